@@ -1,0 +1,50 @@
+// Package testprog builds and finds the programs that tests use as inputs and oracles.
+// A missing tool or library fails the test; nothing is skipped.
+package testprog
+
+import (
+	"bytes"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+)
+
+// Output runs a tool that must succeed and returns its standard output.
+func Output(t testing.TB, tool string, args ...string) string {
+	t.Helper()
+	var stderr bytes.Buffer
+	cmd := exec.Command(tool, args...)
+	cmd.Stderr = &stderr
+	out, err := cmd.Output()
+	require.NoError(t, err, "%s %s\n%s", tool, strings.Join(args, " "), &stderr)
+	return string(out)
+}
+
+// Build compiles or assembles the file at source and returns the path of the result.
+func Build(t testing.TB, compiler, source string, flags ...string) string {
+	t.Helper()
+	name := strings.TrimSuffix(filepath.Base(source), filepath.Ext(source))
+	out := filepath.Join(t.TempDir(), name)
+	Output(t, compiler, append([]string{"-o", out, source}, flags...)...)
+	return out
+}
+
+// BuildText is Build for source text. The extension of name selects the language.
+func BuildText(t testing.TB, compiler, name, text string, flags ...string) string {
+	t.Helper()
+	source := filepath.Join(t.TempDir(), name)
+	require.NoError(t, os.WriteFile(source, []byte(text), 0o644))
+	return Build(t, compiler, source, flags...)
+}
+
+// Library returns the path of one of Debian's shared libraries, such as "libc.so.6".
+func Library(t testing.TB, soname string) string {
+	t.Helper()
+	path := filepath.Join("/usr/lib/x86_64-linux-gnu", soname)
+	require.FileExists(t, path)
+	return path
+}
