@@ -1,0 +1,78 @@
+package callconv
+
+import (
+	"fmt"
+
+	"hoist/x86"
+)
+
+// How many parameters System V passes in registers.
+const (
+	MaxInts    = 6
+	MaxVectors = 8
+)
+
+const slotSize = 8
+
+var (
+	intParams  = [MaxInts]x86.Reg{x86.RDI, x86.RSI, x86.RDX, x86.RCX, x86.R8, x86.R9}
+	intResults = [...]x86.Reg{x86.RAX, x86.RDX}
+)
+
+// Params counts parameter locations. The ABI fills each sequence from its start,
+// so a count includes the unread locations below the last used one.
+type Params struct {
+	Ints    int // of rdi, rsi, rdx, rcx, r8, r9
+	Vectors int // of xmm0 to xmm7
+	Stack   int // 8-byte slots above the return address
+}
+
+// Covers reports whether p has every location that other has.
+func (p Params) Covers(other Params) bool { return p.union(other) == p }
+
+func (p Params) union(other Params) Params {
+	return Params{max(p.Ints, other.Ints), max(p.Vectors, other.Vectors), max(p.Stack, other.Stack)}
+}
+
+// Locations names the locations, such as "rdi", "xmm0" and "stack+8". It is never nil.
+func (p Params) Locations() []string {
+	names := registerNames(intParams[:p.Ints], p.Vectors)
+	for slot := range p.Stack {
+		names = append(names, fmt.Sprintf("stack+%d", slot*slotSize))
+	}
+	return names
+}
+
+// Results counts the registers that carry a result.
+type Results struct {
+	Ints    int  // of rax, rdx
+	Vectors int  // of xmm0, xmm1
+	X87     bool // st0
+}
+
+// Locations names the registers. It is never nil.
+func (r Results) Locations() []string {
+	names := registerNames(intResults[:r.Ints], r.Vectors)
+	if r.X87 {
+		names = append(names, "st0")
+	}
+	return names
+}
+
+func registerNames(ints []x86.Reg, vectors int) []string {
+	names := []string{}
+	for _, reg := range ints {
+		names = append(names, reg.String())
+	}
+	for n := range vectors {
+		names = append(names, fmt.Sprintf("xmm%d", n))
+	}
+	return names
+}
+
+// Signature is the best estimate of how a function is called.
+type Signature struct {
+	Params   Params // of a variadic function, the named ones
+	Results  Results
+	Variadic bool
+}

@@ -1,0 +1,157 @@
+package callconv
+
+import (
+	"slices"
+
+	"hoist/x86"
+	"hoist/x86/cfg"
+)
+
+// Summary bounds what a call may do before it returns. Paths that never return do not count.
+type Summary struct {
+	// Clobbers holds the registers whose values may differ after the call. It never has rsp.
+	Clobbers x86.RegSet
+	// MayFree is set if the callee may free a heap block, or synchronise with a thread that does.
+	MayFree bool
+	// NoReturn is set if the call is certain not to return.
+	NoReturn bool
+	// FlagsIn holds the status flags that the callee may read before it writes them, and FlagsOut
+	// those that some caller reads after it returns. Only hand-written code has either.
+	FlagsIn, FlagsOut x86.Flags
+	// Fresh describes the block that the callee returns, if it always returns a new one.
+	Fresh Allocation
+}
+
+// Allocation describes a fresh heap block in rax. The zero value means that there is none.
+type Allocation struct {
+	// Size is the register that holds the block's size in bytes at the call. If Count is not
+	// NoReg, the size is their product.
+	Size, Count x86.Reg
+	// MayBeNull is set if a failed allocation returns null.
+	MayBeNull bool
+}
+
+// Exists reports whether a describes a block.
+func (a Allocation) Exists() bool { return a.Size != x86.NoReg }
+
+const (
+	calleeSaved = x86.RegSet(1<<x86.RBX | 1<<x86.RBP | 1<<x86.R12 | 1<<x86.R13 | 1<<x86.R14 | 1<<x86.R15)
+	anyRegister = x86.AllRegs &^ (1 << x86.RSP)
+	callerSaved = anyRegister &^ calleeSaved
+)
+
+// unknownCallee is the summary of code in another module, which only the ABI binds.
+func unknownCallee() Summary { return Summary{Clobbers: callerSaved, MayFree: true} }
+
+// Summaries holds the summaries of one program. It is safe for concurrent use.
+type Summaries struct {
+	prog     *cfg.Program
+	byFunc   []Summary
+	replaced []bool // the function belongs to the malloc family
+}
+
+// Summarize computes the summary of every function.
+func Summarize(prog *cfg.Program) *Summaries {
+	s := &Summaries{prog: prog, byFunc: make([]Summary, len(prog.Funcs)), replaced: make([]bool, len(prog.Funcs))}
+	s.nameAllocators()
+	bodies := make([]body, len(prog.Funcs))
+	forEachFunc(prog, func() func(*cfg.Func) {
+		scanner := bodyScanner{summaries: s}
+		return func(f *cfg.Func) { bodies[f.ID] = scanner.scan(f) }
+	})
+	callers := make([][]cfg.FuncID, len(bodies))
+	for id, b := range bodies {
+		for _, callee := range slices.Concat(b.callees, b.doomedCallees) {
+			callers[callee] = append(callers[callee], cfg.FuncID(id))
+		}
+	}
+	s.propagateEffects(bodies, callers)
+	s.propagateFlags(bodies, callers)
+	s.findWrappers(callers)
+	return s
+}
+
+// Of returns the summary of a direct call to f's entry.
+func (s *Summaries) Of(f *cfg.Func) Summary { return s.byFunc[f.ID] }
+
+// At returns the summary of the call or tail jump at instruction id of f.
+func (s *Summaries) At(f *cfg.Func, id cfg.InstID) Summary {
+	summary := s.OfCall(&f.Insts[id])
+	if block := &f.Blocks[f.BlockOf(id)]; block.Exit == cfg.Stop && block.Last() == id {
+		summary.NoReturn = true
+	}
+	return summary
+}
+
+// OfCall is At for an instruction alone. It knows NoReturn only of local functions.
+func (s *Summaries) OfCall(in *x86.Inst) Summary {
+	to := s.resolve(in)
+	if to.local == nil {
+		return to.fixed
+	}
+	summary := s.byFunc[to.local.ID]
+	if to.intoBody {
+		return Summary{Clobbers: anyRegister, MayFree: true, FlagsIn: summary.FlagsIn, FlagsOut: summary.FlagsOut}
+	}
+	summary.Clobbers |= to.fixed.Clobbers
+	return summary
+}
+
+// A target is where a call or tail jump leads.
+type target struct {
+	fixed    Summary   // what holds whatever the local function turns out to do
+	local    *cfg.Func // nil unless its code is certain to run
+	intoBody bool      // the destination is not local's entry
+}
+
+func (s *Summaries) resolve(in *x86.Inst) target {
+	callee := s.prog.Callee(in)
+	switch {
+	case callee.Slot != 0 && (callee.Func == nil || callee.Interposable):
+		return target{fixed: slotSummary(s.prog.Image, callee)}
+	case callee.Func == nil:
+		return target{fixed: unknownCallee()}
+	case callee.Addr != callee.Func.Entry:
+		return target{fixed: Summary{Clobbers: anyRegister, MayFree: true}, local: callee.Func, intoBody: true}
+	case callee.Slot != 0: // lazy binding may run the loader first
+		return target{fixed: Summary{Clobbers: callerSaved}, local: callee.Func}
+	}
+	return target{local: callee.Func}
+}
+
+func (s *Summaries) nameAllocators() {
+	for i := range s.prog.Image.Symbols {
+		symbol := &s.prog.Image.Symbols[i]
+		if summary, ok := allocatorSummary(symbol.Name); ok && symbol.Defined {
+			if f := s.prog.FuncAt(symbol.Addr); f != nil && f.Entry == symbol.Addr {
+				s.byFunc[f.ID], s.replaced[f.ID] = summary, true
+			}
+		}
+	}
+}
+
+// propagateEffects adds to each function the effects of its callees. The sets only grow, so
+// each function is queued a bounded number of times, on cycles of the call graph too.
+func (s *Summaries) propagateEffects(bodies []body, callers [][]cfg.FuncID) {
+	queue := newFuncQueue(len(bodies))
+	for id, f := range s.prog.Funcs {
+		if !s.replaced[id] {
+			s.byFunc[id] = Summary{Clobbers: bodies[id].clobbers, MayFree: bodies[id].mayFree, NoReturn: f.NoReturn}
+		}
+		queue.add(f.ID)
+	}
+	for id := range queue.drain() {
+		for _, caller := range callers[id] {
+			b, summary := &bodies[caller], s.byFunc[caller]
+			if _, returns := slices.BinarySearch(b.callees, id); !returns || s.replaced[caller] {
+				continue
+			}
+			summary.MayFree = summary.MayFree || s.byFunc[id].MayFree
+			summary.Clobbers |= s.byFunc[id].Clobbers & (callerSaved | b.exposed)
+			if summary != s.byFunc[caller] {
+				s.byFunc[caller] = summary
+				queue.add(caller)
+			}
+		}
+	}
+}
