@@ -1,0 +1,91 @@
+package rt
+
+import (
+	"syscall"
+
+	"hoist/translate/rt/launch"
+	"hoist/translate/rt/module"
+	"hoist/translate/rt/sys"
+)
+
+// Entries of the auxiliary vector.
+const (
+	atNull   = 0
+	atPhdr   = 3
+	atPhnum  = 5
+	atBase   = 7
+	atEntry  = 9
+	atExecFn = 31
+)
+
+type auxEntry struct{ kind, value uintptr }
+
+const selfExe = "/proc/self/exe\x00"
+
+// Boot starts the process. The kernel has mapped only the translated program, so that its loader
+// can be a translated one too. AX is the program's header and BX its initial stack; Boot makes
+// that stack look as it would have natively and returns in AX the address to jump to.
+func Boot(r *Regs) {
+	header := sys.At[module.Header](sys.Addr(r.AX))
+	argv := sys.Addr(r.BX) + 8
+	aux := takeSettings(argv.Plus(8 * uintptr(len(sys.Vector(argv))+1)))
+	if standalone() {
+		var buf [sys.MaxPath]byte
+		process.settings[launch.Program] = sys.Keep(sys.ReadLink(selfExe, buf[:]))
+	} else {
+		invoked := process.settings[launch.Invoked]
+		setAux(aux, atExecFn, sys.Path(invoked))
+		sys.Call(syscall.SYS_PRCTL, syscall.PR_SET_NAME, sys.Path(sys.BaseName(invoked)))
+	}
+	process.options.parse(process.settings[launch.Options])
+	register(header, process.settings[launch.Program])
+	process.pid = sys.Pid()
+	catchFaults()
+
+	r.AX = uintptr(header.Loaded(header.Entry))
+	setAux(aux, atEntry, r.AX)
+	setAux(aux, atPhdr, uintptr(header.Loaded(header.Phdrs.Addr)))
+	setAux(aux, atPhnum, uintptr(header.Phdrs.Count))
+	if header.Interpreter.Count != 0 {
+		base, entry := loadInterpreter(header.Text(header.Interpreter))
+		setAux(aux, atBase, uintptr(base))
+		r.AX = uintptr(entry)
+	}
+}
+
+// takeSettings removes hoist's entries from the environment and returns the auxiliary vector,
+// which has to follow the environment directly.
+func takeSettings(envp sys.Addr) (aux sys.Addr) {
+	env := sys.Vector(envp)
+	aux = envp.Plus(8 * uintptr(len(env)+1))
+	first := len(env) - int(launch.Count)
+	if first < 0 {
+		return aux
+	}
+	if _, isSetting := sys.CutPrefix(sys.CString(env[first]), launch.Prefix); !isSetting {
+		return aux
+	}
+	for i, at := range env[first:] {
+		entry := sys.CString(at)
+		value, _ := sys.CutPrefix(entry, launch.Prefix)
+		process.settings[i] = sys.Keep(value)
+		sys.Fill(at, uintptr(len(entry)), 0) // for /proc/self/environ
+	}
+	env[first] = 0
+	moved := sys.AddrOf(&env[first]) + 8
+	for i := uintptr(0); ; i += 16 {
+		entry := *sys.At[auxEntry](aux.Plus(i))
+		*sys.At[auxEntry](moved.Plus(i)) = entry
+		if entry.kind == atNull {
+			return moved
+		}
+	}
+}
+
+func setAux(aux sys.Addr, kind, value uintptr) {
+	for ; sys.At[auxEntry](aux).kind != atNull; aux += 16 {
+		if entry := sys.At[auxEntry](aux); entry.kind == kind {
+			entry.value = value
+		}
+	}
+}

@@ -1,0 +1,180 @@
+package rt
+
+import (
+	"hoist/translate/rt/heap"
+	"hoist/translate/rt/report"
+	"hoist/translate/rt/stack"
+	"hoist/translate/rt/sys"
+)
+
+// A Contract says which bytes a string function may use. The C library's versions read past the
+// end on purpose, so their own accesses cannot be checked; the call is checked instead.
+type Contract uint8
+
+// The contracts, with the arguments that they take, and the bits that vary them.
+const (
+	CopyMemory    Contract = iota // memcpy(dst, src, n)
+	SetMemory                     // memset(dst, c, n)
+	CompareMemory                 // memcmp(a, b, n)
+	FindByte                      // memchr(s, c, n)
+	FindLastByte                  // memrchr(s, c, n)
+	Measure                       // strlen(s), strnlen(s, n)
+	FindChar                      // strchr(s, c)
+	Compare                       // strcmp(a, b), strncmp(a, b, n)
+	CompareFolded                 // strcasecmp(a, b), strncasecmp(a, b, n)
+	Copy                          // strcpy(dst, src), strncpy(dst, src, n)
+	Append                        // strcat(dst, src), strncat(dst, src, n)
+	SpanIn                        // strspn(s, set)
+	SpanNotIn                     // strcspn(s, set)
+	Search                        // strstr(s, needle)
+
+	Bounded Contract = 1 << 6 // the last argument limits the length
+	Wide    Contract = 1 << 7 // the characters are wchar_t
+)
+
+const unlimited = ^uintptr(0) >> 3
+
+// An operand is a pointer argument. Reading it through char stops at the end of its block, where
+// the error is reported, so checking never touches memory that the program may not.
+type operand struct {
+	from  stack.Frame
+	start sys.Addr
+	width uintptr // of a character
+	room  uintptr // in characters
+}
+
+func newOperand(r *Regs, start, width uintptr) operand {
+	o := operand{r.frame(), sys.Addr(start), width, unlimited}
+	if heap.Holds(o.start) {
+		o.room = heap.Room(o.start) >> (width / 2)
+	}
+	return o
+}
+
+// use checks an access to the first n characters.
+func (o *operand) use(n uintptr, write bool) bool {
+	return n <= o.room || checkRange(o.from, report.Access{Addr: o.start, Size: n * o.width, Write: write})
+}
+
+// char returns character i, or 0 after reporting that it is out of bounds.
+func (o *operand) char(i uintptr) uint32 {
+	if i >= o.room && !o.use(i+1, false) {
+		return 0
+	}
+	if o.width == 1 {
+		return uint32(*sys.At[byte](o.start.Plus(i)))
+	}
+	return *sys.At[uint32](o.start.Plus(4 * i))
+}
+
+// find returns the index of the first character below limit that is a or b, or else limit.
+func (o *operand) find(a, b uint32, limit uintptr) uintptr {
+	i := uintptr(0)
+	if o.width == 1 {
+		i = skipWords(o.start, min(limit, o.room), byte(a), byte(b))
+	}
+	for ; i < limit; i++ {
+		if c := o.char(i); c == a || c == b || i >= o.room {
+			break
+		}
+	}
+	return i
+}
+
+func (o *operand) length(limit uintptr) uintptr { return o.find(0, 0, limit) }
+
+// CheckContract checks a call of a string function, whose Contract is in AX.
+func CheckContract(r *Regs) {
+	contract, width, mask := Contract(r.AX), uintptr(1), uint32(0xff)
+	if contract&Wide != 0 {
+		width, mask = 4, ^uint32(0)
+	}
+	limit := unlimited
+	if contract&Bounded != 0 {
+		limit = min(r.DX, unlimited)
+	}
+	first, second := newOperand(r, r.DI, width), newOperand(r, r.SI, width)
+	wanted := uint32(r.SI) & mask
+	switch kind := contract &^ (Bounded | Wide); kind {
+	case CopyMemory:
+		_ = second.use(limit, false) && first.use(limit, true)
+	case SetMemory:
+		first.use(limit, true)
+	case FindByte:
+		first.find(wanted, wanted, limit)
+	case FindLastByte:
+		first.use(limit, false)
+	case Measure:
+		if contract&Bounded != 0 {
+			limit = min(r.SI, unlimited)
+		}
+		first.length(limit)
+	case FindChar:
+		first.find(wanted, 0, unlimited)
+	case CompareMemory, Compare, CompareFolded:
+		checkComparison(&first, &second, limit, kind)
+	case Copy:
+		if n := second.length(limit) + 1; contract&Bounded == 0 {
+			limit = n
+		}
+		first.use(limit, true)
+	case Append:
+		end := newOperand(r, r.DI+first.length(unlimited)*width, width)
+		end.use(second.length(limit)+1, true)
+	case SpanIn, SpanNotIn:
+		checkSpan(&first, &second, kind == SpanIn)
+	case Search:
+		checkSearch(&first, &second)
+	}
+}
+
+func checkComparison(a, b *operand, limit uintptr, kind Contract) {
+	for i := range limit {
+		x, y := a.char(i), b.char(i)
+		if kind == CompareFolded {
+			x, y = lower(x), lower(y)
+		}
+		if x != y || x == 0 && kind != CompareMemory || i >= min(a.room, b.room) {
+			return
+		}
+	}
+}
+
+func lower(c uint32) uint32 {
+	if 'A' <= c && c <= 'Z' {
+		return c + 'a' - 'A'
+	}
+	return c
+}
+
+func checkSpan(s, set *operand, inSet bool) {
+	var member [4]uint64
+	for i := range set.length(unlimited) {
+		c := byte(set.char(i))
+		member[c/64] |= 1 << (c % 64)
+	}
+	for i := uintptr(0); ; i++ {
+		if c := byte(s.char(i)); c == 0 || (member[c/64]>>(c%64)&1 != 0) != inSet {
+			return
+		}
+	}
+}
+
+func checkSearch(s, needle *operand) {
+	n := needle.length(unlimited)
+	for start := uintptr(0); ; start++ {
+		i := uintptr(0)
+		for ; i < n; i++ {
+			c := s.char(start + i)
+			if c == 0 {
+				return
+			}
+			if c != needle.char(i) {
+				break
+			}
+		}
+		if i == n {
+			return
+		}
+	}
+}

@@ -1,0 +1,127 @@
+package rt
+
+import (
+	"debug/elf"
+	"syscall"
+	"unsafe"
+
+	"hoist/translate/rt/launch"
+	"hoist/translate/rt/sys"
+)
+
+// execution is the working memory of one exec. The new argument and environment vectors follow it.
+type execution struct {
+	target            launch.Target
+	path, real, entry [sys.MaxPath]byte
+	settings          [launch.Count][sys.MaxPath + len(launch.Prefix)]byte
+}
+
+// execute replaces the process with the translation of another program. Whatever it cannot run
+// that way it leaves to the kernel, which then also gives the right error.
+//
+//go:noinline
+func execute(r *Regs) (sys.Result, bool) {
+	folder, pathAt, argvAt, envAt := sys.FD(-1), sys.Addr(r.DI), sys.Addr(r.SI), sys.Addr(r.DX)
+	if r.AX == sysExecveat {
+		folder, pathAt, argvAt, envAt = sys.FD(int32(r.DI)), sys.Addr(r.SI), sys.Addr(r.DX), sys.Addr(r.R10)
+	}
+	if standalone() || !sys.Readable(pathAt&^7) || argvAt != 0 && !sys.Readable(argvAt) || envAt != 0 && !sys.Readable(envAt) {
+		return 0, false
+	}
+	path, isSelf := sys.CString(pathAt), namesOwnExecutable(pathAt)
+	if isSelf {
+		path = process.settings[launch.Program]
+	}
+	if t := threadOf(threadPointer()); t != nil && !process.options.ignoreChildren {
+		argv, env := sys.Vector(argvAt), sys.Vector(envAt)
+		const spareEntries = 64
+		if at := t.scratchOf(unsafe.Sizeof(execution{}) + 8*uintptr(len(argv)+len(env)+spareEntries)); at != 0 {
+			x := sys.At[execution](at)
+			x.run(x.pathFrom(folder, path), argv, env)
+		}
+	}
+	if isSelf {
+		return sys.Call(syscall.SYS_EXECVE, sys.Path(path), uintptr(argvAt), uintptr(envAt)), true
+	}
+	return 0, false
+}
+
+// pathFrom spells a path that is relative to an open folder as the kernel does.
+func (x *execution) pathFrom(folder sys.FD, path string) string {
+	if folder < 0 || path != "" && path[0] == '/' {
+		return path
+	}
+	text := sys.NewText(x.path[:])
+	text.Add("/dev/fd/")
+	text.Decimal(uintptr(folder))
+	if path != "" {
+		text.Add("/", path)
+	}
+	return text.String()
+}
+
+// run returns only if the program is to run as it is.
+func (x *execution) run(path string, argv, env []sys.Addr) {
+	if x.target.Resolve(path) != 0 {
+		return
+	}
+	file := x.target.File
+	translated := x.translate()
+	link := sys.NewText(x.settings[0][:])
+	link.Add("/proc/self/fd/")
+	link.Decimal(uintptr(file))
+	real := sys.ReadLink(link.String(), x.real[:])
+	file.Close()
+	if !translated {
+		return
+	}
+
+	vectors := sys.AddrOf(x).Plus(unsafe.Sizeof(*x))
+	end := vectors
+	push := func(a sys.Addr) {
+		*sys.At[sys.Addr](end) = a
+		end += 8
+	}
+	for i, word := range x.target.Leading() {
+		if push(sys.StringAddr(word)); i == 0 && len(argv) > 0 {
+			argv = argv[1:]
+		}
+	}
+	for _, arg := range argv {
+		push(arg)
+	}
+	push(0)
+	newEnv := end
+	for _, entry := range env {
+		push(entry)
+	}
+	settings := process.settings
+	settings[launch.Program], settings[launch.Invoked] = real, path
+	for i := range settings {
+		text := sys.NewText(x.settings[i][:])
+		text.Add(launch.Prefix, settings[i])
+		push(sys.StringAddr(text.String()))
+	}
+	push(0)
+	if !sys.Call(syscall.SYS_EXECVE, sys.Ptr(&x.entry), uintptr(vectors), uintptr(newEnv)).Is(syscall.E2BIG) {
+		notice(path, "not checked: its translation cannot be executed")
+	}
+}
+
+// translate puts the path of the target's translation in x.entry, if it can have one.
+func (x *execution) translate() bool {
+	var magic [len(elf.ELFMAG)]byte
+	x.target.File.ReadAt(magic[:], 0)
+	if sys.String(sys.AddrOf(&magic), uintptr(len(magic))) != elf.ELFMAG {
+		return false
+	}
+	if x.target.Privileged {
+		notice(x.target.Path, "not checked: a translation would lose its privileges")
+		return false
+	}
+	file := openCached(x.target.File, launch.AsProgram, x.target.Path, x.entry[:])
+	if file >= 0 {
+		file.Close()
+	}
+	return file >= 0
+}

@@ -1,0 +1,199 @@
+package heap
+
+import (
+	"math/bits"
+
+	"hoist/translate/rt/sys"
+)
+
+// Family is a set of functions that may release one another's blocks.
+type Family uint8
+
+// The families. The zero value marks a chunk that has never held a block.
+const (
+	Malloc Family = iota + 1
+	New
+	NewArray
+)
+
+// ThreadID numbers threads from 0, the main thread.
+type ThreadID uint32
+
+// UnknownThread stands for every thread whose number is too large for a record.
+const UnknownThread ThreadID = 1<<threadBits - 1
+
+// An Event says who allocated or freed a block. The heap only stores it.
+type Event struct {
+	Stack  uint32
+	Thread ThreadID
+}
+
+// A record describes the latest block of a chunk. From the top, state holds a freed bit, the
+// size, the family and the two threads. A freed block thus has a negative size, and one
+// comparison tests both bounds and liveness.
+type record struct {
+	state                 int64
+	allocStack, freeStack uint32
+}
+
+const (
+	threadBits  = 12
+	familyShift = 2 * threadBits
+	sizeShift   = familyShift + 2
+	freedBit    = -1 << 63
+)
+
+func (r *record) allocate(size uintptr, family Family, by Event) {
+	r.state = int64(size)<<sizeShift | int64(family)<<familyShift | int64(by.Thread)<<threadBits
+	r.allocStack = by.Stack
+}
+
+func (r *record) free(by Event) {
+	r.state |= freedBit | int64(by.Thread)
+	r.freeStack = by.Stack
+}
+
+func (r *record) live() bool     { return r.state > 0 }
+func (r *record) size() uintptr  { return uintptr(r.state&^freedBit) >> sizeShift }
+func (r *record) family() Family { return Family(r.state >> familyShift & 3) }
+
+// A Block describes an allocation, live or freed.
+type Block struct {
+	Start            sys.Addr
+	Size             uintptr
+	Family           Family
+	Freed            bool
+	Allocation, Free Event
+}
+
+// End returns the address just past the block.
+func (b Block) End() sys.Addr { return b.Start.Plus(b.Size) }
+
+func classAt(a sys.Addr) classID { return classID(a>>regionBits - sys.HeapBase>>regionBits) }
+
+// Holds reports whether a lies in the heap's part of the address space.
+func Holds(a sys.Addr) bool { return classAt(a) < regions }
+
+// HoldsSmall reports whether a lies among the small blocks, which stay mapped when they are freed.
+func HoldsSmall(a sys.Addr) bool { return classAt(a) < smallClasses }
+
+// locate returns the chunk number of a, which the heap holds, and the offset of a in that chunk.
+func (g *geometry) locate(a sys.Addr) (chunk, offset uintptr) {
+	inRegion := uintptr(a) & (regionSize - 1)
+	quotient, _ := bits.Mul64(uint64(inRegion), g.reciprocal)
+	return uintptr(quotient), inRegion - uintptr(quotient)*g.size
+}
+
+// room returns the distance from a to the end of its chunk's block. It is negative if a is past
+// that end or there is no live block.
+func (g *geometry) room(a sys.Addr) int64 {
+	inRegion := uint64(a) & (regionSize - 1)
+	chunk, _ := bits.Mul64(inRegion, g.reciprocal)
+	if uintptr(chunk) >= g.chunks {
+		return -1
+	}
+	return *sys.At[int64](g.records + sys.Addr(chunk*recordSize))>>sizeShift - int64(inRegion-chunk*uint64(g.size))
+}
+
+// Room returns how many bytes from a, which the heap holds, are addressable.
+//
+//go:nosplit
+func Room(a sys.Addr) uintptr { return uintptr(max(geometries[classAt(a)].room(a), 0)) }
+
+// Addressable reports whether the n bytes at a lie within one live block or outside the heap.
+// It says no to any length of a terabyte or more, which is a negative one in disguise.
+//
+//go:nosplit
+func Addressable(a sys.Addr, n uintptr) bool {
+	if n>>40 != 0 {
+		return false
+	}
+	if class := classAt(a); class < regions {
+		return int64(n) <= geometries[class].room(a)
+	}
+	return !Holds(a.Plus(n))
+}
+
+// FirstBad returns the first of the n bytes at a that the program may not touch.
+func FirstBad(a sys.Addr, n uintptr) (bad sys.Addr, found bool) {
+	if !Holds(a) {
+		return 0, false
+	}
+	room := Room(a)
+	return a.Plus(room), n > room
+}
+
+func (c classID) block(chunk uintptr) (Block, bool) {
+	if chunk >= geometries[c].chunks {
+		return Block{}, false
+	}
+	r := c.record(chunkID(chunk))
+	return Block{
+		Start:      c.start(chunkID(chunk)),
+		Size:       r.size(),
+		Family:     r.family(),
+		Freed:      !r.live(),
+		Allocation: Event{r.allocStack, ThreadID(r.state>>threadBits) & UnknownThread},
+		Free:       Event{r.freeStack, ThreadID(r.state) & UnknownThread},
+	}, r.state != 0
+}
+
+// Nearest returns the block that an access to a most likely meant: the one that holds a, or
+// else the closer neighbour, a live one before a freed one.
+func Nearest(a sys.Addr) (Block, bool) {
+	if !Holds(a) {
+		return Block{}, false
+	}
+	class := classAt(a)
+	chunk, _ := geometries[class].locate(a)
+	before, hasBefore := class.block(chunk)
+	after, hasAfter := class.block(chunk + 1)
+	// Chunks that are still unused count as redzone of the last block below them.
+	for back := uintptr(1); !hasBefore && back <= min(chunk, batchCapacity); back++ {
+		before, hasBefore = class.block(chunk - back)
+	}
+	switch {
+	case !hasAfter || hasBefore && a < before.End():
+		return before, hasBefore
+	case !hasBefore:
+		return after, true
+	}
+	past, short := a-before.End(), after.Start-a
+	if before.Freed != after.Freed && max(past, short) <= 4*MinRedzone {
+		if before.Freed {
+			return after, true
+		}
+		return before, true
+	}
+	if past <= short {
+		return before, true
+	}
+	return after, true
+}
+
+// A Live refers to a live block.
+type Live struct {
+	start  sys.Addr
+	record *record
+	chunk  chunkID
+}
+
+// Find returns the live block that starts at a.
+func Find(a sys.Addr) (Live, bool) {
+	if !Holds(a) {
+		return Live{}, false
+	}
+	g := &geometries[classAt(a)]
+	chunk, offset := g.locate(a)
+	if offset != 0 || chunk >= g.chunks {
+		return Live{}, false
+	}
+	r := sys.At[record](g.records.Plus(chunk * recordSize))
+	return Live{a, r, chunkID(chunk)}, r.live()
+}
+
+// Size returns the size that the program asked for.
+func (b Live) Size() uintptr { return b.record.size() }
+
+// Family returns the family that allocated the block.
+func (b Live) Family() Family { return b.record.family() }

@@ -1,0 +1,123 @@
+// Package heap is the allocator that replaces the program's own. It fills redzones and freed
+// blocks with Poison, delays the reuse of freed blocks, and finds the block of any address in
+// constant time.
+//
+// Each size class owns one region of the address space, cut into equal chunks. A block starts
+// at its chunk's start, and the rest of the chunk is redzone for it and for the next block.
+// Records lie in a region of their own, out of reach of the program's overflows.
+package heap
+
+import (
+	"math/bits"
+
+	"hoist/translate/rt/sys"
+)
+
+// Poison fills redzones and freed blocks. It never occurs in UTF-8 text and seldom in small
+// numbers or pointers. Data that equals it costs time and is never reported.
+const Poison = 0xf5
+
+// MinRedzone is the least number of poisoned bytes on each side of a block, and the alignment
+// of every block.
+const MinRedzone = 16
+
+const (
+	regionBits = 37
+	regionSize = 1 << regionBits
+	regions    = 96
+	recordBits = 35
+	recordSize = 16
+
+	// Chunk sizes step by MinRedzone up to linearLimit, by quarters of a power of two up to
+	// smallLimit, and then double.
+	linearBits    = 9
+	linearLimit   = 1 << linearBits
+	linearClasses = linearLimit/MinRedzone + 1
+	smallBits     = 17
+	smallLimit    = 1 << smallBits
+	smallClasses  = linearClasses + 4*(smallBits-linearBits)
+	classCount    = smallClasses + regionBits - 1 - smallBits
+)
+
+// MaxSize bounds the size of a block.
+const MaxSize = regionSize/2 - 2*sys.PageSize
+
+type classID uintptr
+
+// A chunkID numbers a chunk within its class. Chunk 0 is only the redzone before chunk 1.
+type chunkID uint32
+
+// geometry is what a lookup needs of a class. It is zero until the class is first used.
+type geometry struct {
+	reciprocal uint64 // 2^64 / size, rounded up
+	size       uintptr
+	chunks     uintptr // how many have records
+	records    sys.Addr
+}
+
+var geometries [regions]geometry
+
+// classFor returns the smallest class whose chunks hold n bytes.
+func classFor(n uintptr) classID {
+	if n <= linearLimit {
+		return classID((n + MinRedzone - 1) / MinRedzone)
+	}
+	power := uintptr(bits.Len(uint(n-1))) - 1
+	if n <= smallLimit {
+		return classID(linearClasses + 4*(power-linearBits) + (n-1)>>((power-2)&63)&3)
+	}
+	return classID(smallClasses + power - smallBits)
+}
+
+func (c classID) chunkSize() uintptr {
+	switch {
+	case c < linearClasses:
+		return uintptr(c) * MinRedzone
+	case c < smallClasses:
+		step := uintptr(c - linearClasses)
+		return (5 + step%4) << (linearBits - 2 + step/4)
+	}
+	return smallLimit << (c - smallClasses + 1)
+}
+
+func (c classID) region() sys.Addr { return sys.HeapBase + sys.Addr(c)<<regionBits }
+
+func (c classID) start(chunk chunkID) sys.Addr {
+	return c.region().Plus(uintptr(chunk) * geometries[c].size)
+}
+
+func (c classID) record(chunk chunkID) *record {
+	return sys.At[record](geometries[c].records.Plus(uintptr(chunk) * recordSize))
+}
+
+// redzoneFor grows with the block, because larger blocks hold larger elements and so are
+// overrun by more.
+func redzoneFor(size uintptr) uintptr {
+	switch {
+	case size <= 64:
+		return MinRedzone
+	case size <= 448:
+		return 2 * MinRedzone
+	}
+	return 4 * MinRedzone
+}
+
+// recordAreas holds the mapped part of each class's records. The central lock guards it.
+var recordAreas [classCount]sys.Area
+
+// nextChunks maps records for count more chunks and returns the first of them, or 0 when the
+// class is full. The chunks do not exist for lookups until the caller raises geometry.chunks.
+func (c classID) nextChunks(count uintptr) chunkID {
+	g := &geometries[c]
+	if g.size == 0 {
+		g.size = c.chunkSize()
+		g.reciprocal = ^uint64(0)/uint64(g.size) + 1
+		g.records = sys.RecordBase + sys.Addr(c)<<recordBits
+	}
+	first := max(g.chunks, 1)
+	end := first + count
+	if end*g.size > regionSize || end*recordSize > 1<<recordBits || !recordAreas[c].Grow(g.records, end*recordSize) {
+		return 0
+	}
+	return chunkID(first)
+}

@@ -1,0 +1,76 @@
+package rt
+
+import (
+	"debug/elf"
+	"syscall"
+	"unsafe"
+
+	"hoist/translate/rt/launch"
+	"hoist/translate/rt/module"
+	"hoist/translate/rt/sys"
+)
+
+// loadInterpreter maps the translation of the dynamic loader, as the kernel would have mapped
+// the original.
+//
+//go:noinline
+func loadInterpreter(path string) (base, entry sys.Addr) {
+	var buf [sys.MaxPath]byte
+	var file sys.FD
+	if standalone() {
+		if file = openBundled(launch.BundledLoader, buf[:]); file < 0 {
+			giveUp(sys.CString(sys.AddrOf(&buf)), "cannot open; keep the folder beside the program")
+		}
+	} else {
+		original := sys.Open(path, syscall.O_RDONLY)
+		if original < 0 {
+			giveUp(path, "cannot open the program's loader")
+		}
+		if file = openCached(original, launch.AsLoader, path, buf[:]); file < 0 {
+			giveUp(path, "cannot run without a translation of the program's loader")
+		}
+		original.Close()
+	}
+
+	var header elf.Header64
+	var table [32]elf.Prog64
+	file.ReadAt(sys.Slice[byte](sys.AddrOf(&header), unsafe.Sizeof(header)), 0)
+	segments := table[:min(int(header.Phnum), len(table))]
+	file.ReadAt(sys.Slice[byte](sys.AddrOf(&table), unsafe.Sizeof(table)), uintptr(header.Phoff))
+	var last elf.Prog64
+	for _, segment := range segments {
+		if segment.Type == uint32(elf.PT_LOAD) {
+			last = segment
+		}
+	}
+	base = sys.Map(uintptr(last.Vaddr + last.Memsz))
+	for i := range segments {
+		if base == 0 || segments[i].Type == uint32(elf.PT_LOAD) && !mapSegment(file, &segments[i], base) {
+			giveUp(path, "cannot map the translation of the program's loader")
+		}
+	}
+	file.Close()
+	register(sys.At[module.Header](base+sys.Addr(last.Vaddr)), path)
+	return base, base + sys.Addr(header.Entry)
+}
+
+// mapSegment maps a segment over zeroed memory, which then serves as its bss.
+func mapSegment(file sys.FD, segment *elf.Prog64, base sys.Addr) bool {
+	protection := uintptr(syscall.PROT_READ)
+	if segment.Flags&uint32(elf.PF_W) != 0 {
+		protection |= syscall.PROT_WRITE
+	}
+	if segment.Flags&uint32(elf.PF_X) != 0 {
+		protection |= syscall.PROT_EXEC
+	}
+	start, size := uintptr(base)+uintptr(segment.Vaddr), uintptr(segment.Filesz)
+	slack := start % sys.PageSize
+	if size > 0 && sys.Call(syscall.SYS_MMAP, start-slack, size+slack, protection,
+		syscall.MAP_PRIVATE|syscall.MAP_FIXED, uintptr(file), uintptr(segment.Off)-slack).Failed() {
+		return false
+	}
+	if end := start + size; segment.Memsz > segment.Filesz {
+		sys.Fill(sys.Addr(end), sys.RoundUp(end, sys.PageSize)-end, 0)
+	}
+	return true
+}

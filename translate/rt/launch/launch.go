@@ -1,0 +1,61 @@
+// Package launch is the agreement between the hoist command and the runtime: how settings reach a
+// translated program, and where each finds the other's files.
+package launch
+
+import (
+	"syscall"
+
+	"hoist/translate/rt/sys"
+)
+
+// A Setting is one thing that `hoist run` tells the runtime. Settings are the last entries of the
+// environment, in order, each after Prefix. The runtime removes them before the program starts.
+// A program that starts without them is a standalone one.
+type Setting int
+
+const (
+	Tool       Setting = iota // the hoist executable, which translates on demand
+	Profile                   // the translation options, as Tool takes them back
+	Cache                     // the folder of translations for this Tool and Profile
+	Options                   // run-time options
+	FailureLog                // a file that any process of the run creates when it reports
+	Root                      // the process id whose exit status is the run's
+	Program                   // the real path of the original program
+	Invoked                   // the path by which it was executed
+	Count
+)
+
+// Prefix starts each setting in the environment.
+const Prefix = "hoist:="
+
+// FillCommand is the hidden command by which the runtime has a file translated:
+//
+//	Tool FillCommand Profile ROLE PATH DESTINATION
+//
+// with the file itself as standard input. If it cannot translate the file, it says why.
+const FillCommand = "fill-cache\x00"
+
+// The roles in which a file can be translated.
+const (
+	AsProgram = "program\x00"
+	AsLibrary = "library\x00"
+	AsLoader  = "loader\x00"
+)
+
+// BundleSuffix, after a standalone program's path, names the folder of its libraries.
+const BundleSuffix = ".hoist"
+
+// BundledLoader is the dynamic loader's name in that folder.
+const BundledLoader = "ld.so"
+
+// AppendEntry appends the path of a file's translation in the cache. The name is the file's
+// identity, with the change time that no program can set, so a warm start reads no contents.
+func AppendEntry(t *sys.Text, cache, role string, file *syscall.Stat_t) {
+	t.Add(cache, "/", role[:len(role)-1])
+	for _, n := range [...]int64{
+		int64(file.Dev), int64(file.Ino), file.Size, file.Mtim.Sec, file.Mtim.Nsec, file.Ctim.Sec, file.Ctim.Nsec,
+	} {
+		t.Byte('-')
+		t.Number(uintptr(n), 16, 1)
+	}
+}

@@ -1,0 +1,93 @@
+// Package module defines what the translator tells the runtime about a translated file: a header
+// at the start of the added segment, a map from translated to original code, and function names.
+// It holds the encoder, which the translator uses, and the decoder, which runs in the process.
+// The format is private to one version of hoist: a translated program carries its own runtime.
+package module
+
+import (
+	"unsafe"
+
+	"hoist/translate/rt/sys"
+)
+
+// Magic starts every Header.
+const Magic = 0x01_7473696f68_7f // "\x7fhoist\x01"
+
+// Addr is a link-time address, the kind that objdump and addr2line use.
+type Addr uint64
+
+// Flags say what a module brings to the process.
+type Flags uint64
+
+const (
+	// CustomNew marks a module that replaces operator new or delete. The standard operators
+	// must then forward as they would natively.
+	CustomNew Flags = 1 << iota
+	// Loader marks the dynamic loader, whose opening of a library is redirected.
+	Loader
+)
+
+// A Table is an array in the added segment.
+type Table struct {
+	Addr  Addr
+	Count uint64
+}
+
+// Header starts the added segment. Every field is eight bytes wide.
+type Header struct {
+	Magic    uint64
+	Flags    Flags
+	Low      Addr // where the original image starts
+	Self     Addr // where this header is
+	End      Addr // where the added segment ends
+	Index    Table
+	Rows     Table
+	Symbols  Table
+	Names    Table
+	ErrnoFor Addr // __errno_location, if the module defines it
+
+	// For a program: what it would have found in its auxiliary vector, and its loader.
+	Entry       Addr
+	Phdrs       Table
+	Interpreter Table
+}
+
+// Bias returns what the loader added to the module's link-time addresses.
+func (h *Header) Bias() sys.Addr { return sys.AddrOf(h) - sys.Addr(h.Self) }
+
+// Loaded returns where a link-time address is in the process.
+func (h *Header) Loaded(a Addr) sys.Addr { return h.Bias() + sys.Addr(a) }
+
+// Text returns a table of bytes as a string.
+func (h *Header) Text(t Table) string { return sys.String(h.Loaded(t.Addr), uintptr(t.Count)) }
+
+// A Symbol names a function of the original image. The table is sorted by Start.
+type Symbol struct {
+	Start Addr
+	Size  uint32
+	Name  uint32 // offset of a NUL-terminated string in Names
+}
+
+// SymbolAt returns the name of the function that holds a, or "".
+func (h *Header) SymbolAt(a Addr) string {
+	symbols := sys.Slice[Symbol](h.Loaded(h.Symbols.Addr), uintptr(h.Symbols.Count))
+	i := lastAtMost(sys.AddrOf(unsafe.SliceData(symbols)), len(symbols), uint64(a))
+	if i < 0 || a-symbols[i].Start >= Addr(symbols[i].Size) {
+		return ""
+	}
+	return sys.CString(h.Loaded(h.Names.Addr).Plus(uintptr(symbols[i].Name)))
+}
+
+// lastAtMost searches a sorted table of 16-byte entries that start with their key. It returns
+// the last entry whose key is at most key, or -1.
+func lastAtMost(table sys.Addr, count int, key uint64) int {
+	low, high := 0, count
+	for low < high {
+		if middle := (low + high) / 2; *sys.At[uint64](table.Plus(16 * uintptr(middle))) <= key {
+			low = middle + 1
+		} else {
+			high = middle
+		}
+	}
+	return low - 1
+}

@@ -1,0 +1,130 @@
+package module
+
+import (
+	"encoding/binary"
+
+	"hoist/translate/rt/sys"
+)
+
+// Kind says what sort of translated code a Row covers.
+type Kind uint8
+
+const (
+	Copied Kind = iota // original instructions, byte for byte
+	Added              // other code that stands for one original instruction, or for none
+	Call               // one call instruction, so that the row's end is a return address
+	Probes             // probes that end in a 32-bit branch, which a fault on any of them takes
+	end                // marks where a block of rows ends
+)
+
+// A Row describes the translated code from Start to End.
+type Row struct {
+	Start, End Addr
+	Origin     Addr // the original address of Start; 0 in code that is hoist's alone
+	Rule       Rule
+	Kind       Kind
+}
+
+// OriginOf returns the original address of a, which the row covers.
+func (r Row) OriginOf(a Addr) Addr {
+	if r.Kind == Copied {
+		return r.Origin + (a - r.Start)
+	}
+	return r.Origin
+}
+
+// An IndexEntry locates a block of rows. The index is sorted by Start.
+type IndexEntry struct {
+	Start  Addr
+	Offset uint64 // in Rows
+}
+
+// In a block, each row is varints: its distance from the previous row with its kind and a bit
+// for a new rule; the change of origin; and the new rule. A row of kind end has only the first.
+const (
+	blockRows = 32
+	kindBits  = 3
+	newRule   = 1 << kindBits
+)
+
+// A RowWriter encodes the rows of a stretch of code. Its addresses are relative to that stretch
+// until the linker adds the stretch's place to Index.
+type RowWriter struct {
+	Index []IndexEntry
+	Data  []byte
+
+	last    Row
+	inBlock int
+}
+
+// Add appends a row, whose End is the next row's Start.
+func (w *RowWriter) Add(row Row) {
+	continues := row.Kind == w.last.Kind && row.Kind <= Added && row.Rule == w.last.Rule
+	if w.inBlock > 0 && continues && row.Origin == w.last.OriginOf(row.Start) {
+		return
+	}
+	if w.inBlock == blockRows {
+		w.Close(row.Start)
+	}
+	if w.inBlock == 0 {
+		w.Index = append(w.Index, IndexEntry{row.Start, uint64(len(w.Data))})
+		w.last = Row{Start: row.Start}
+	}
+	head := uint64(row.Start-w.last.Start)<<(kindBits+1) | uint64(row.Kind)
+	if row.Rule != w.last.Rule {
+		head |= newRule
+	}
+	w.Data = binary.AppendUvarint(w.Data, head)
+	w.Data = binary.AppendVarint(w.Data, int64(row.Origin-w.last.Origin))
+	if row.Rule != w.last.Rule {
+		w.Data = binary.AppendUvarint(w.Data, uint64(row.Rule))
+	}
+	w.last = row
+	w.inBlock++
+}
+
+// Close ends the last row at the given address.
+func (w *RowWriter) Close(at Addr) {
+	if w.inBlock > 0 {
+		w.Data = binary.AppendUvarint(w.Data, uint64(at-w.last.Start)<<(kindBits+1)|uint64(end))
+		w.inBlock = 0
+	}
+}
+
+// RowAt returns the row that covers the translated code at a.
+func (h *Header) RowAt(a Addr) (Row, bool) {
+	index := h.Loaded(h.Index.Addr)
+	i := lastAtMost(index, int(h.Index.Count), uint64(a))
+	if i < 0 {
+		return Row{}, false
+	}
+	block := sys.Slice[IndexEntry](index, uintptr(h.Index.Count))[i]
+	data := h.Loaded(h.Rows.Addr).Plus(uintptr(block.Offset))
+	row := Row{Start: block.Start}
+	for {
+		head := uvarint(&data)
+		row.End = row.Start + Addr(head>>(kindBits+1))
+		if a < row.End {
+			return row, true
+		}
+		if row.Start, row.Kind = row.End, Kind(head%newRule); row.Kind == end {
+			return Row{}, false
+		}
+		zigzag := uvarint(&data)
+		row.Origin += Addr(zigzag>>1 ^ -(zigzag & 1))
+		if head&newRule != 0 {
+			row.Rule = Rule(uvarint(&data))
+		}
+	}
+}
+
+// uvarint is binary.Uvarint, which the runtime cannot link.
+func uvarint(at *sys.Addr) (value uint64) {
+	for shift := 0; ; shift += 7 {
+		b := *sys.At[byte](*at)
+		*at++
+		if value |= uint64(b&0x7f) << (shift & 63); b < 0x80 {
+			return value
+		}
+	}
+}

@@ -1,0 +1,175 @@
+// Package report turns a memory error into text in AddressSanitizer's layout. Frames are printed
+// at the original binary's addresses, as module+offset.
+package report
+
+import (
+	"hoist/translate/rt/heap"
+	"hoist/translate/rt/stack"
+	"hoist/translate/rt/sys"
+)
+
+// Kind is a kind of error.
+type Kind uint8
+
+// The kinds of error.
+const (
+	Overflow Kind = iota
+	UseAfterFree
+	DoubleFree
+	BadFree
+	Mismatch
+	WildAccess
+)
+
+var kindNames = [...]string{
+	Overflow:     "heap-buffer-overflow",
+	UseAfterFree: "heap-use-after-free",
+	DoubleFree:   "double-free",
+	BadFree:      "bad-free",
+	Mismatch:     "alloc-dealloc-mismatch",
+	WildAccess:   "SEGV",
+}
+
+// Name returns the kind's name in reports.
+func (k Kind) Name() string { return kindNames[k] }
+
+// An Access is a read or a write of memory.
+type Access struct {
+	Addr  sys.Addr
+	Size  uintptr // 0 if it is not known
+	Write bool
+}
+
+// An Error is one memory error.
+type Error struct {
+	Kind     Kind
+	Access   Access      // for a free, only Addr is set
+	Bad      sys.Addr    // the first byte that is wrong
+	Releaser heap.Family // for Mismatch
+	Thread   heap.ThreadID
+	Frame    stack.Frame
+	Stack    stack.Trace
+}
+
+var (
+	allocatorNames = [...]string{heap.Malloc: "malloc", heap.New: "operator new", heap.NewArray: "operator new []"}
+	releaserNames  = [...]string{heap.Malloc: "free", heap.New: "operator delete", heap.NewArray: "operator delete []"}
+)
+
+// Format appends the report of e, which happened in process pid.
+func Format(t *sys.Text, e *Error, pid uintptr) {
+	block, nearBlock := heap.Nearest(e.Bad)
+	t.Add("=================================================================\n==")
+	t.Decimal(pid)
+	t.Add("==ERROR: hoist: ")
+	headline(t, e, block)
+	frames(t, e.Stack)
+	if nearBlock {
+		position(t, e.Bad, block)
+		history(t, block)
+	} else if e.Kind != WildAccess {
+		t.Hex(uintptr(e.Bad))
+		t.Add(" is not in or near a heap block\n\n")
+	}
+	t.Add("SUMMARY: hoist: ", e.Kind.Name())
+	if at, found := innermost(e.Stack); found {
+		t.Add(" ")
+		place(t, at)
+		function(t, at)
+	}
+	t.Add("\n")
+}
+
+func headline(t *sys.Text, e *Error, block heap.Block) {
+	switch e.Kind {
+	case DoubleFree:
+		t.Add("attempting double-free on ")
+	case BadFree:
+		t.Add("attempting free on address which was not malloc()-ed: ")
+	case Mismatch:
+		t.Add("alloc-dealloc-mismatch (", allocatorNames[block.Family], " vs ", releaserNames[e.Releaser], ") on ")
+	default:
+		accessHeadline(t, e)
+		return
+	}
+	t.Hex(uintptr(e.Bad))
+	t.Add(" in ")
+	thread(t, e.Thread)
+	t.Add("\n")
+}
+
+func accessHeadline(t *sys.Text, e *Error) {
+	t.Add(e.Kind.Name(), " on ")
+	if e.Kind == WildAccess {
+		t.Add("unknown ")
+	}
+	t.Add("address ")
+	t.Hex(uintptr(e.Bad))
+	at, _ := innermost(e.Stack)
+	t.Add(" at pc ")
+	t.Hex(uintptr(at.PC()))
+	t.Add(" bp ")
+	t.Hex(uintptr(e.Frame.BP))
+	t.Add(" sp ")
+	t.Hex(uintptr(e.Frame.SP))
+	if e.Access.Write {
+		t.Add("\nWRITE of ")
+	} else {
+		t.Add("\nREAD of ")
+	}
+	if e.Access.Size == 0 {
+		t.Add("unknown size")
+	} else {
+		t.Add("size ")
+		t.Decimal(e.Access.Size)
+	}
+	t.Add(" at ")
+	t.Hex(uintptr(e.Access.Addr))
+	t.Add(" ")
+	thread(t, e.Thread)
+	t.Add("\n")
+}
+
+func thread(t *sys.Text, id heap.ThreadID) {
+	t.Add("thread T")
+	if id == heap.UnknownThread {
+		t.Add("?")
+	} else {
+		t.Decimal(uintptr(id))
+	}
+}
+
+func position(t *sys.Text, a sys.Addr, block heap.Block) {
+	distance, where := a-block.Start, " bytes inside of "
+	if a < block.Start {
+		distance, where = block.Start-a, " bytes before "
+	} else if a >= block.End() {
+		distance, where = a-block.End(), " bytes after "
+	}
+	t.Hex(uintptr(a))
+	t.Add(" is located ")
+	t.Decimal(uintptr(distance))
+	t.Add(where)
+	t.Decimal(block.Size)
+	t.Add("-byte region [")
+	t.Hex(uintptr(block.Start))
+	t.Add(",")
+	t.Hex(uintptr(block.End()))
+	t.Add(")\n")
+}
+
+func history(t *sys.Text, block heap.Block) {
+	if block.Freed {
+		event(t, "freed by ", block.Free)
+		t.Add("previously ")
+	}
+	event(t, "allocated by ", block.Allocation)
+}
+
+func event(t *sys.Text, title string, e heap.Event) {
+	var buf [stack.Depth]sys.Addr
+	t.Add(title)
+	thread(t, e.Thread)
+	t.Add(" here:\n")
+	frames(t, stack.ID(e.Stack).Trace(buf[:]))
+}

@@ -1,0 +1,48 @@
+package sys
+
+import (
+	"sync/atomic"
+	"syscall"
+)
+
+// A Lock is a mutex on the kernel's futex. The zero value is unlocked.
+type Lock struct{ state atomic.Uint32 }
+
+const (
+	unlocked = iota
+	locked
+	contended
+
+	futexWaitPrivate = 128
+	futexWakePrivate = 129
+)
+
+// Lock waits until the lock is free and takes it.
+func (l *Lock) Lock() {
+	if !l.state.CompareAndSwap(unlocked, locked) {
+		l.wait()
+	}
+}
+
+func (l *Lock) wait() {
+	// Critical sections are a few dozen instructions, far shorter than a sleep.
+	const spins = 2000
+	for range spins {
+		if l.state.Load() == unlocked && l.state.CompareAndSwap(unlocked, locked) {
+			return
+		}
+	}
+	for l.state.Swap(contended) != unlocked {
+		Call(syscall.SYS_FUTEX, Ptr(&l.state), futexWaitPrivate, contended)
+	}
+}
+
+// Unlock frees the lock.
+func (l *Lock) Unlock() {
+	if l.state.Swap(unlocked) == contended {
+		Call(syscall.SYS_FUTEX, Ptr(&l.state), futexWakePrivate, 1)
+	}
+}
+
+// Reset frees a lock whose holder did not survive a fork.
+func (l *Lock) Reset() { l.state.Store(unlocked) }

@@ -1,0 +1,125 @@
+package sys
+
+import (
+	"syscall"
+	"unsafe"
+)
+
+// The runtime's part of the address space. The kernel's randomisation leaves it alone.
+const (
+	HeapBase    Addr = 0x4000_0000_0000 // the program's blocks
+	RecordBase  Addr = 0x4c00_0000_0000 // the allocator's record of each block
+	TableBase   Addr = 0x4f00_0000_0000 // the runtime's other growing tables
+	RuntimeBase Addr = 0x4f80_0000_0000 // the runtime's code and variables
+
+	tableSpan = 1 << 36
+)
+
+// Where each growing table starts.
+const (
+	ArenaBase = TableBase + iota*tableSpan
+	DepotBase
+	SlotQueueBase
+)
+
+// Flags of mmap and mremap that package syscall lacks.
+const (
+	MapFixedNoReplace = 0x100000
+	RemapMayMove      = 1
+	RemapFixed        = 2
+)
+
+// HugePageSize is the size of a transparent huge page.
+const HugePageSize = 2 << 20
+
+// ReadWrite is the protection of ordinary data.
+const ReadWrite = syscall.PROT_READ | syscall.PROT_WRITE
+
+const anonymous = syscall.MAP_PRIVATE | syscall.MAP_ANONYMOUS
+
+// MapAt maps n zeroed bytes at a. It fails rather than replace a mapping.
+func MapAt(a Addr, n uintptr) bool {
+	return Call(syscall.SYS_MMAP, uintptr(a), n, ReadWrite, anonymous|MapFixedNoReplace) == Result(a)
+}
+
+// Map maps n zeroed bytes anywhere. It returns 0 when memory has run out.
+func Map(n uintptr) Addr {
+	return Addr(max(Call(syscall.SYS_MMAP, 0, n, ReadWrite, anonymous), 0))
+}
+
+// Unmap removes the mappings of n bytes at a.
+func Unmap(a Addr, n uintptr) { Call(syscall.SYS_MUNMAP, uintptr(a), n) }
+
+// Move moves a mapping's pages to another address without copying them, and resizes it.
+func Move(from Addr, oldSize uintptr, to Addr, newSize uintptr) bool {
+	flags := uintptr(RemapMayMove | RemapFixed)
+	if from == to {
+		flags = 0
+	}
+	return Call(syscall.SYS_MREMAP, uintptr(from), oldSize, newSize, flags, uintptr(to)) == Result(to)
+}
+
+// Protect sets the protection of n bytes at a.
+func Protect(a Addr, n, protection uintptr) bool {
+	return !Call(syscall.SYS_MPROTECT, uintptr(a), n, protection).Failed()
+}
+
+// PreferHugePages asks for huge pages, which spare most page faults and TLB misses.
+func PreferHugePages(a Addr, n uintptr) {
+	Call(syscall.SYS_MADVISE, uintptr(a), n, syscall.MADV_HUGEPAGE)
+}
+
+// An Area is a range of addresses that is mapped in pieces as it fills, so that limits on
+// address space and strict overcommit work. Its user does the locking.
+type Area struct{ mapped uintptr }
+
+// Grow makes sure that the first n bytes of the area at base are mapped.
+func (a *Area) Grow(base Addr, n uintptr) bool {
+	if n <= a.mapped {
+		return true
+	}
+	const smallStep, smallLimit = 256 << 10, HugePageSize
+	end := RoundUp(n, smallStep)
+	if n > smallLimit {
+		end = RoundUp(n, HugePageSize)
+	}
+	if !MapAt(base.Plus(a.mapped), end-a.mapped) {
+		return false
+	}
+	if n > smallLimit {
+		PreferHugePages(base.Plus(a.mapped), end-a.mapped)
+	}
+	a.mapped = end
+	return true
+}
+
+var arena struct {
+	lock Lock
+	area Area
+	used uintptr
+}
+
+// Reserve returns n zeroed bytes that last as long as the process, or 0 when memory has run out.
+func Reserve(n uintptr) Addr {
+	const cacheLine = 64
+	var at Addr
+	arena.lock.Lock()
+	if end := arena.used + RoundUp(n, cacheLine); arena.area.Grow(ArenaBase, end) {
+		at, arena.used = ArenaBase.Plus(arena.used), end
+	}
+	arena.lock.Unlock()
+	return at
+}
+
+// Keep returns a lasting, NUL-terminated copy of s, or "" when memory has run out.
+func Keep(s string) string {
+	at := Reserve(uintptr(len(s)) + 1)
+	if at == 0 {
+		return ""
+	}
+	n := copy(Slice[byte](at, uintptr(len(s))), s)
+	return unsafe.String(At[byte](at), n)
+}
+
+// ArenaLock returns the lock of Reserve, which fork must hold.
+func ArenaLock() *Lock { return &arena.lock }

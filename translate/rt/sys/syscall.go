@@ -1,0 +1,109 @@
+package sys
+
+import (
+	"syscall"
+	"unsafe"
+)
+
+// Result is what a system call returns: a value, or an error number negated.
+type Result int
+
+// Failed reports whether r is an error number.
+func (r Result) Failed() bool { return r < 0 && r > -4096 }
+
+// Is reports whether r is the given error.
+func (r Result) Is(err syscall.Errno) bool { return r == Failure(err) }
+
+// Failure returns the result that stands for err.
+func Failure(err syscall.Errno) Result { return -Result(err) }
+
+// Call makes a system call.
+//
+//go:nosplit
+func Call(number uintptr, args ...uintptr) Result {
+	var a [6]uintptr
+	for i := range args {
+		a[i] = args[i]
+	}
+	value, _, err := syscall.RawSyscall6(number, a[0], a[1], a[2], a[3], a[4], a[5])
+	if err != 0 {
+		return Failure(err)
+	}
+	return Result(value)
+}
+
+// Ptr turns a pointer into a system call's argument.
+func Ptr[T any](p *T) uintptr { return uintptr(unsafe.Pointer(p)) }
+
+// Path turns a NUL-terminated string (see StringAddr) into a system call's argument.
+func Path(s string) uintptr { return uintptr(StringAddr(s)) }
+
+// FD is a file descriptor, or a negated error number.
+type FD int
+
+// Stderr is the program's standard error.
+const Stderr FD = 2
+
+// Open opens a file that exec will close.
+func Open(path string, flags uintptr) FD {
+	return FD(Call(syscall.SYS_OPEN, Path(path), flags|syscall.O_CLOEXEC, 0o666))
+}
+
+// Close closes fd.
+func (fd FD) Close() { Call(syscall.SYS_CLOSE, uintptr(fd)) }
+
+// Stat describes the file.
+func (fd FD) Stat(stat *syscall.Stat_t) { Call(syscall.SYS_FSTAT, uintptr(fd), Ptr(stat)) }
+
+// ReadAt fills buf from the given offset and returns the part that the file had.
+func (fd FD) ReadAt(buf []byte, offset uintptr) []byte {
+	n := Call(syscall.SYS_PREAD64, uintptr(fd), Ptr(unsafe.SliceData(buf)), uintptr(len(buf)), offset)
+	return buf[:max(n, 0)]
+}
+
+// Write writes all of s, unless the file fails.
+func (fd FD) Write(s string) {
+	for len(s) > 0 {
+		n := Call(syscall.SYS_WRITE, uintptr(fd), Path(s), uintptr(len(s)))
+		if n.Failed() && !n.Is(syscall.EINTR) {
+			return
+		}
+		s = s[max(n, 0):]
+	}
+}
+
+// MaxPath is the size of a buffer that holds any path.
+const MaxPath = 4096
+
+// ReadLink returns the NUL-terminated target of a symbolic link, in buf, or "".
+func ReadLink(path string, buf []byte) string {
+	n := max(Call(syscall.SYS_READLINK, Path(path), Ptr(&buf[0]), uintptr(len(buf)-1)), 0)
+	buf[n] = 0
+	return unsafe.String(&buf[0], n)
+}
+
+// Pid returns the process id.
+func Pid() uintptr { return uintptr(Call(syscall.SYS_GETPID)) }
+
+// Exit ends the process without running any of the program's handlers.
+func Exit(status uintptr) { Call(syscall.SYS_EXIT_GROUP, status) }
+
+// Signals is a set of signals as the kernel takes it.
+type Signals uint64
+
+// AllSignals holds every signal.
+const AllSignals = ^Signals(0)
+
+// SetMask replaces the calling thread's blocked signals and returns the old set.
+func SetMask(blocked Signals) (old Signals) {
+	const setMask = 2
+	Call(syscall.SYS_RT_SIGPROCMASK, setMask, Ptr(&blocked), Ptr(&old), 8)
+	return old
+}
+
+// Readable reports whether the eight bytes at a can be read. The kernel copies a signal set
+// before it rejects an unknown operation on it, which makes that the cheapest way to ask.
+func Readable(a Addr) bool {
+	const unknownOperation = 99
+	return Call(syscall.SYS_RT_SIGPROCMASK, unknownOperation, uintptr(a), 0, 8).Is(syscall.EINVAL)
+}

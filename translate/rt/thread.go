@@ -1,0 +1,140 @@
+package rt
+
+import (
+	"syscall"
+	"unsafe"
+
+	"hoist/translate/rt/heap"
+	"hoist/translate/rt/stack"
+	"hoist/translate/rt/sys"
+)
+
+// A thread is found by its thread pointer, which spares the runtime a TLS block of its own.
+type thread struct {
+	tcb   sys.Addr // 0 once the thread has ended
+	next  *thread
+	id    heap.ThreadID
+	cache heap.Cache
+
+	// scratch serves exec. The child of a vfork shares it with its parent, and so leaks nothing.
+	scratch     sys.Addr
+	scratchSize uintptr
+}
+
+const threadBucketBits = 9
+
+// threads is a hash table whose chains only ever grow, so that readers need no lock.
+var threads struct {
+	buckets [1 << threadBucketBits]*thread
+	lock    sys.Lock
+	started heap.ThreadID
+}
+
+func threadBucket(tcb sys.Addr) **thread {
+	return &threads.buckets[uint64(tcb)*0x9e3779b97f4a7c15>>(64-threadBucketBits)]
+}
+
+func findThread(bucket **thread, tcb sys.Addr) *thread {
+	t := *bucket
+	for t != nil && t.tcb != tcb {
+		t = t.next
+	}
+	return t
+}
+
+// threadOf returns a thread's state, or nil if memory has run out.
+func threadOf(tcb sys.Addr) *thread {
+	if t := findThread(threadBucket(tcb), tcb); t != nil {
+		return t
+	}
+	return addThread(tcb)
+}
+
+//go:noinline
+func addThread(tcb sys.Addr) *thread {
+	isMain := uintptr(sys.Call(syscall.SYS_GETTID)) == sys.Pid()
+	bucket := threadBucket(tcb)
+	threads.lock.Lock()
+	t := findThread(bucket, 0)
+	if t == nil {
+		if t = sys.At[thread](sys.Reserve(unsafe.Sizeof(*t))); t != nil {
+			t.next = *bucket
+			*bucket = t
+		}
+	}
+	if t != nil {
+		t.tcb, t.id = tcb, 0
+		if !isMain {
+			threads.started = min(threads.started+1, heap.UnknownThread)
+			t.id = threads.started
+		}
+	}
+	threads.lock.Unlock()
+	return t
+}
+
+// threadPointer asks the kernel, because hooks may run before the program has set one.
+func threadPointer() sys.Addr {
+	const getFS = 0x1003
+	var tcb sys.Addr
+	sys.Call(syscall.SYS_ARCH_PRCTL, getFS, sys.Ptr(&tcb))
+	return max(tcb, 1)
+}
+
+func endThread() {
+	tcb := threadPointer()
+	if t := findThread(threadBucket(tcb), tcb); t != nil {
+		// A signal handler that allocated from here on would revive the thread.
+		sys.SetMask(sys.AllSignals)
+		t.cache.Flush()
+		t.tcb = 0
+	}
+}
+
+func (t *thread) scratchOf(size uintptr) sys.Addr {
+	if size > t.scratchSize {
+		sys.Unmap(t.scratch, t.scratchSize)
+		if t.scratch, t.scratchSize = sys.Map(size), size; t.scratch == 0 {
+			t.scratchSize = 0
+		}
+	}
+	return t.scratch
+}
+
+// fork makes a system call that copies the process. It holds every lock meanwhile, so that the
+// child gets whole data structures, and blocks signals, whose handlers might want those locks.
+//
+//go:noinline
+func fork(r *Regs) sys.Result {
+	locks := [...]*sys.Lock{&threads.lock, stack.Lock(), heap.Lock(), sys.ArenaLock()}
+	mask := sys.SetMask(sys.AllSignals)
+	for _, lock := range &locks {
+		lock.Lock()
+	}
+	pid := r.syscall()
+	for _, lock := range &locks {
+		lock.Unlock()
+	}
+	if pid == 0 {
+		process.pid = sys.Pid()
+		reporting.Reset()
+		forgetOtherThreads()
+	}
+	sys.SetMask(mask)
+	return pid
+}
+
+// forgetOtherThreads drops the caches of threads that a fork stopped at any instruction.
+func forgetOtherThreads() {
+	if threads.started == 0 {
+		return
+	}
+	own := threadPointer()
+	for _, t := range &threads.buckets {
+		for ; t != nil; t = t.next {
+			if t.tcb != own {
+				t.tcb, t.cache = 0, heap.Cache{}
+			}
+		}
+	}
+}
