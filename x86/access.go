@@ -1,5 +1,7 @@
 package x86
 
+import "golang.org/x/arch/x86/x86asm"
+
 // Shape says which bytes an access touches.
 type Shape uint8
 
@@ -53,5 +55,123 @@ func (in *Inst) HasAccess() bool { return in.Is(ReadsMem | WritesMem) }
 
 // Accesses appends the instruction's memory accesses to buf, in the order in which it makes them.
 func (in *Inst) Accesses(buf []Access) []Access {
+	if !in.HasAccess() {
+		return buf
+	}
+	if in.Op == POP {
+		buf = append(buf, in.stackLoad(RSP))
+	}
+	if in.Is(loadsArg | storesArg) {
+		buf = append(buf, in.operandAccess())
+	}
+	switch in.Op {
+	case PUSH, PUSHFQ, Op(x86asm.PUSHF), CALL, ENTER:
+		slot := Mem{Base: RSP, Disp: -int64(in.elem)}
+		return append(buf, Access{Mem: slot, Size: int(in.elem), Write: true, Implicit: true})
+	case RET, POPFQ, Op(x86asm.POPF):
+		return append(buf, in.stackLoad(RSP))
+	case LEAVE:
+		return append(buf, in.stackLoad(RBP))
+	case MOVS:
+		return append(buf, in.stringAccess(RSI, false), in.stringAccess(RDI, true))
+	case CMPS:
+		return append(buf, in.stringAccess(RSI, false), in.stringAccess(RDI, false))
+	case LODS:
+		return append(buf, in.stringAccess(RSI, false))
+	case STOS, SCAS:
+		return append(buf, in.stringAccess(RDI, in.Op == STOS))
+	case Op(x86asm.XLATB):
+		return append(buf, Access{Mem: in.through(RBX), Read: true, Implicit: true, Shape: Variable})
+	case Op(x86asm.MASKMOVQ):
+		return append(buf, Access{Mem: in.through(RDI), Write: true, Implicit: true, Shape: Variable})
+	case Op(x86asm.MASKMOVDQU), Op(x86asm.VMASKMOVDQU):
+		return append(buf, Access{Mem: in.through(RDI), Size: 16, Write: true, Implicit: true,
+			Shape: Masked, Mask: in.Args[1].Reg, Elem: 1, Lanes: 16})
+	case movdir64b:
+		line := Mem{Base: in.Args[0].Reg, Addr32: in.Mem.Addr32}
+		return append(buf, Access{Mem: line, Size: 64, Write: true, Implicit: true})
+	}
 	return buf
+}
+
+// operandAccess describes the access to the operand in Mem.
+func (in *Inst) operandAccess() Access {
+	a := Access{Mem: in.Mem, Size: int(in.Args[in.MemArg()].Size), Read: in.Is(loadsArg), Write: in.Is(storesArg)}
+	switch {
+	case in.lanes != 0:
+		in.divideIntoLanes(&a)
+	case a.Size == 0:
+		if a.Size = in.saveArea(); a.Size == xsaveMinimum {
+			a.Shape = Variable
+		}
+	case in.Op == POP && a.Mem.Base == RSP: // the address is formed after the pop
+		a.Mem.Disp += int64(a.Size)
+	case in.Op == BT || in.Op == BTC || in.Op == BTR || in.Op == BTS:
+		if in.Args[1].Kind == KindReg {
+			a.Shape = BitString
+		}
+	}
+	return a
+}
+
+func (in *Inst) divideIntoLanes(a *Access) {
+	a.Shape, a.Mask, a.Elem, a.Lanes = Masked, in.laneMask(), in.elem, in.lanes
+	switch {
+	case in.Is(packsLanes):
+		a.Shape = Compressed
+	case in.Mem.Index.IsVector():
+		a.Shape, a.Size, a.IndexSize = Gathered, int(in.elem)*int(in.lanes), 4
+		if in.Is(wideIndex) {
+			a.IndexSize = 8
+		}
+	}
+}
+
+// laneMask returns the register that says which lanes of the memory operand are active.
+func (in *Inst) laneMask() Reg {
+	switch {
+	case in.Mask != NoReg:
+		return in.Mask
+	case in.Mem.Index.IsVector():
+		return in.Args[2].Reg
+	}
+	return in.Args[1].Reg
+}
+
+const (
+	fxsaveSize   = 512
+	xsaveMinimum = fxsaveSize + 64 // with the header
+)
+
+// saveArea returns the least size of the area that holds the processor's state, or 0 if the
+// instruction has none.
+func (in *Inst) saveArea() int {
+	switch x86asm.Op(in.Op) {
+	case x86asm.FXSAVE, x86asm.FXSAVE64, x86asm.FXRSTOR, x86asm.FXRSTOR64:
+		return fxsaveSize
+	case x86asm.XSAVE, x86asm.XSAVE64, x86asm.XSAVEC, x86asm.XSAVEC64, x86asm.XSAVEOPT,
+		x86asm.XSAVEOPT64, x86asm.XRSTOR, x86asm.XRSTOR64:
+		return xsaveMinimum
+	}
+	return 0
+}
+
+func (in *Inst) stackLoad(base Reg) Access {
+	return Access{Mem: Mem{Base: base}, Size: int(in.elem), Read: true, Implicit: true}
+}
+
+func (in *Inst) stringAccess(base Reg, write bool) Access {
+	a := Access{Mem: in.through(base), Size: int(in.elem), Read: !write, Write: write, Implicit: true}
+	if base == RDI { // its segment cannot be overridden
+		a.Mem.Seg = NoSeg
+	}
+	if in.Is(Rep | RepNE) {
+		a.Shape = Repeated
+	}
+	return a
+}
+
+// through returns [base] under the instruction's segment and address size.
+func (in *Inst) through(base Reg) Mem {
+	return Mem{Base: base, Seg: in.Mem.Seg, Addr32: in.Mem.Addr32}
 }

@@ -19,9 +19,11 @@ const (
 	AllFlags    = StatusFlags | DF
 )
 
+var flagNames = [...]string{"cf", "pf", "af", "zf", "sf", "of", "df"}
+
 func (f Flags) String() string {
 	var names []string
-	for i, name := range [...]string{"cf", "pf", "af", "zf", "sf", "of", "df"} {
+	for i, name := range flagNames {
 		if f>>i&1 != 0 {
 			names = append(names, name)
 		}

@@ -30,8 +30,9 @@ type Inst struct {
 
 	// Reads and Writes include implicit registers, and Reads those that form addresses.
 	// A register that is written in part or on a condition is in both. An idiom whose result
-	// does not depend on its operand, such as "xor eax, eax", does not read it. For a call or
-	// a system call these are the effects of the instruction, not of the code that it enters.
+	// does not depend on its operand, such as "xor eax, eax", does not read it. An SSE write
+	// of all of an xmm register counts as whole. A call has the effects of the instruction alone;
+	// a system call also reads Linux's argument registers and writes rax.
 	Reads, Writes RegSet
 
 	// Args are the explicit operands in Intel order, destination first, without the EVEX mask.
@@ -53,7 +54,7 @@ type Inst struct {
 	RelOff   uint8 // offset of the rip-relative displacement or relative branch field; 0 if none
 	RelSize  uint8 // width of that field: 1 or 4
 
-	elem  uint8 // bytes in a lane of a masked access, or in an element of a string
+	elem  uint8 // bytes in a lane of a masked access, or in a string element or stack slot
 	lanes uint8 // mask bits that govern a masked access; 0 if none do
 }
 
@@ -159,6 +160,8 @@ const (
 	WritesMem                  // some access writes
 	ZeroIdiom                  // sets Args[0] to zero whatever it held, as "xor eax, eax" does
 
-	loadsArg  // the operand in Mem is read
-	storesArg // the operand in Mem is written
+	loadsArg   // the operand in Mem is read
+	storesArg  // the operand in Mem is written
+	packsLanes // compress or expand: the active lanes lie side by side in memory
+	wideIndex  // a gather or scatter has 8-byte indices
 )

@@ -1,6 +1,11 @@
 package x86
 
-import "golang.org/x/arch/x86/x86asm"
+import (
+	"strconv"
+	"strings"
+
+	"golang.org/x/arch/x86/x86asm"
+)
 
 // Op is an operation. Those that analyses name have constants; String names every one.
 type Op uint16
@@ -153,7 +158,18 @@ const (
 	SCAS
 	INT3
 	ENDBR64
+	movdir64b
 )
+
+var ownOpNames = [...]string{"jcc", "cmovcc", "setcc", "movs", "cmps", "stos", "lods", "scas", "int3", "endbr64", "movdir64b"}
+
+// String returns the mnemonic in lower case.
+func (op Op) String() string {
+	if names := tables().names; int(op) < len(names) {
+		return strings.TrimSuffix(names[op], "_xmm")
+	}
+	return "op(" + strconv.Itoa(int(op)) + ")"
+}
 
 // firstOwnOp lies above every x86asm number.
 const firstOwnOp = 2048
