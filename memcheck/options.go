@@ -1,0 +1,40 @@
+package memcheck
+
+import (
+	"fmt"
+	"slices"
+
+	"hoist/x86/cfg"
+)
+
+// Level says how hard the planner works to remove checks.
+type Level uint8
+
+// The levels.
+const (
+	None  Level = iota // probe both ends of every access that is not plainly outside the heap
+	Local              // also discharge by address space, and merge within a block
+	Full               // every pass
+)
+
+var levelNames = []string{"none", "local", "full"}
+
+func (l Level) String() string { return levelNames[l] }
+
+// ParseLevel is the inverse of Level.String.
+func ParseLevel(name string) (Level, error) {
+	i := slices.Index(levelNames, name)
+	if i < 0 {
+		return 0, fmt.Errorf("unknown level %q: want none, local or full", name)
+	}
+	return Level(i), nil
+}
+
+// Options selects what a Planner does.
+type Options struct {
+	Level Level
+	// LevelOf, if not nil, gives each function's level instead. It is called concurrently.
+	LevelOf func(*cfg.Func) Level
+	// Disabled passes do not run, whatever the level.
+	Disabled PassSet
+}

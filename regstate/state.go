@@ -1,0 +1,118 @@
+package regstate
+
+import (
+	"hoist/x86"
+	"hoist/x86/cfg"
+	"hoist/x86/image"
+)
+
+// CallerSaved holds the general registers that the System V ABI lets a callee change.
+const CallerSaved = x86.GPRs &^ (1<<x86.RBX | 1<<x86.RSP | 1<<x86.RBP | 1<<x86.R12 | 1<<x86.R13 | 1<<x86.R14 | 1<<x86.R15)
+
+// Effect is what a call or a tail jump does to the caller's state.
+type Effect struct {
+	Clobbers  x86.RegSet // may differ afterwards
+	FlagsIn   x86.Flags  // status flags that the destination may read
+	Allocates bool       // rax holds a new heap block afterwards, or null
+}
+
+// Callees says what is known of the code outside a function.
+type Callees interface {
+	// Effect describes the call or tail jump at instruction id of f.
+	Effect(f *cfg.Func, id cfg.InstID) Effect
+	// FlagsOut returns the status flags that f's callers may read when it has returned.
+	FlagsOut(f *cfg.Func) x86.Flags
+}
+
+// ABI is the Callees that knows only the System V ABI.
+type ABI struct{}
+
+// Effect implements Callees. A direct jump may lead into the middle of a function, so every flag
+// may be read there.
+func (ABI) Effect(f *cfg.Func, id cfg.InstID) Effect {
+	if in := &f.Insts[id]; isCall(in) || in.Flow == x86.IndirectJump {
+		return Effect{Clobbers: CallerSaved}
+	}
+	return Effect{Clobbers: CallerSaved, FlagsIn: x86.StatusFlags}
+}
+
+// FlagsOut implements Callees.
+func (ABI) FlagsOut(*cfg.Func) x86.Flags { return 0 }
+
+func isCall(in *x86.Inst) bool { return in.Flow == x86.Call || in.Flow == x86.IndirectCall }
+
+// EntersKernel reports whether an instruction is a system call or a software interrupt.
+func EntersKernel(in *x86.Inst) bool {
+	return in.Op == x86.SYSCALL || in.Op == x86.INT || in.Op == x86.INT3
+}
+
+// State holds the analysis of one function. The zero value is ready, and may be reused for one
+// function after another to save allocation. It is not safe for concurrent use, queries included.
+type State struct {
+	Func  *cfg.Func
+	Dom   *cfg.DomTree    // set by Analyze
+	Loops *cfg.LoopForest // set by Analyze
+
+	image   *image.Image
+	effects []Effect // by instruction
+	entry   []bool   // by block
+
+	liveness
+	numbering
+	ssa
+	frame
+	traits []traits // by Value
+}
+
+// AnalyzeLiveness computes only what Live needs. Callees may be nil, which stands for ABI.
+func (s *State) AnalyzeLiveness(f *cfg.Func, callees Callees) {
+	if callees == nil {
+		callees = ABI{}
+	}
+	s.Func = f
+	s.effects = Zeroed(s.effects, len(f.Insts))
+	for i := range f.Insts {
+		if isCall(&f.Insts[i]) {
+			s.effects[i] = callees.Effect(f, cfg.InstID(i))
+		}
+	}
+	s.entry = Zeroed(s.entry, len(f.Blocks))
+	for _, e := range f.Entries {
+		s.entry[e.Block] = true
+	}
+	s.solveLiveness(callees)
+}
+
+// Analyze computes everything about f, which lies in img. Callees may be nil, which stands for ABI.
+func (s *State) Analyze(img *image.Image, f *cfg.Func, callees Callees) {
+	s.AnalyzeLiveness(f, callees)
+	s.image = img
+	s.Dom = f.Dominators()
+	s.Loops = s.Dom.Loops()
+	s.resetFrame()
+	s.placePhis()
+	s.buildSSA()
+	if s.promoteSlots() {
+		s.placePhis()
+		s.buildSSA()
+	}
+	s.inferTraits()
+}
+
+// IsEntry reports whether control may arrive at a block from outside the function.
+func (s *State) IsEntry(b cfg.BlockID) bool { return s.entry[b] }
+
+// Zeroed returns n zero elements, in buf's memory if that is large enough.
+func Zeroed[T any](buf []T, n int) []T {
+	buf = resized(buf, n)
+	clear(buf)
+	return buf
+}
+
+// resized is Zeroed for a caller that will set every element.
+func resized[T any](buf []T, n int) []T {
+	if cap(buf) < n {
+		return make([]T, n, n+n/4)
+	}
+	return buf[:n]
+}
