@@ -72,9 +72,9 @@ func (f *FDE) readCallSites(r *reader, enc encoding, padBase x86.Addr) (sites []
 		site.Action = uint32(action)
 		switch {
 		case site.Start < covered || site.End < site.Start || site.End > f.End:
-			r.failf("call site at %#x is out of order or outside its function", uint64(site.Start))
+			r.failf("call site at %v is out of order or outside its function", site.Start)
 		case site.LandingPad != 0 && f.CIE.table.Find(site.LandingPad) == nil:
-			r.failf("landing pad %#x is outside every function", uint64(site.LandingPad))
+			r.failf("landing pad %v is outside every function", site.LandingPad)
 		case action > math.MaxInt32:
 			r.failf("action %d is out of range", action)
 		case site.Start < site.End:

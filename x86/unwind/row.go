@@ -47,7 +47,7 @@ const (
 	ValExpression                 // is what an expression gives
 )
 
-// A Rule locates one value. Equal rules of one Table mean the same.
+// A Rule locates one value. Equal rules of one FDE mean the same.
 type Rule struct {
 	Kind   RuleKind
 	Reg    Reg
@@ -87,9 +87,8 @@ func (f *FDE) Rows() (Rows, error) {
 
 // AppendRows is Rows for callers that reuse a buffer.
 func (f *FDE) AppendRows(rows Rows) (Rows, error) {
-	table := f.CIE.table
 	m := machine{cie: f.CIE, state: f.CIE.initial, rows: rows, end: f.End}
-	m.reader = reader{data: table.data[:f.program.end], base: table.Addr, pos: int(f.program.start)}
+	m.reader = reader{data: f.CIE.data[:f.program.end], base: f.CIE.addr, pos: int(f.program.start)}
 	m.row.Addr = f.Start
 	if f.CIE.initialErr != nil {
 		m.fail(f.CIE.initialErr)
@@ -107,7 +106,7 @@ func (f *FDE) Expression(rule Rule) []byte {
 	if !rule.isExpression() {
 		return nil
 	}
-	r := reader{data: f.CIE.table.data}
+	r := reader{data: f.CIE.data}
 	r.seek(int64(rule.Offset))
 	return r.bytes(r.uleb())
 }

@@ -11,6 +11,8 @@ type source struct {
 	rows     Rows
 	sites    []CallSite
 	handlers handlers
+
+	hasComputedRegs bool // some register is in another, or is given by an expression
 }
 
 // Rewritable returns nil if the FDE's tables can be written anew for code at another address,
@@ -23,7 +25,7 @@ func (s *source) load(f *FDE) (err error) {
 	if s.rows, err = f.AppendRows(s.rows); err != nil {
 		return err
 	}
-	if err := f.checkRules(s.rows); err != nil {
+	if err := s.checkRules(f); err != nil {
 		return f.wrap("unwind rules", err)
 	}
 	if f.LSDA != 0 {
@@ -37,15 +39,15 @@ func (s *source) load(f *FDE) (err error) {
 	return nil
 }
 
-func (f *FDE) checkRules(rows Rows) error {
+func (s *source) checkRules(f *FDE) error {
 	if f.CIE.unknown != 0 {
 		return fmt.Errorf("unknown augmentation %q", f.CIE.unknown)
 	}
 	if f.CIE.returnColumn != uint64(RIP) {
 		return fmt.Errorf("the return address is in column %d", f.CIE.returnColumn)
 	}
-	for i := range rows {
-		row := &rows[i]
+	for i := range s.rows {
+		row := &s.rows[i]
 		if row.CFA.Kind == Unspecified {
 			return errors.New("the CFA is not defined")
 		}
@@ -56,6 +58,7 @@ func (f *FDE) checkRules(rows Rows) error {
 			if rule.Kind < Register {
 				continue
 			}
+			s.hasComputedRegs = true
 			if err := f.checkRule(rule); err != nil {
 				return err
 			}

@@ -16,8 +16,7 @@ type Table struct {
 	Addr x86.Addr // of .eh_frame
 	FDEs []FDE    // sorted by Start; those that cover nothing are left out
 
-	mem  Memory
-	data []byte // from Addr on
+	mem Memory
 }
 
 // A CIE holds what several FDEs share.
@@ -26,6 +25,8 @@ type CIE struct {
 	SignalFrame bool    // the frames are signal trampolines
 
 	table        *Table
+	addr         x86.Addr
+	data         []byte // from addr on, FDEs included
 	codeAlign    uint64
 	dataAlign    int64
 	returnColumn uint64
@@ -47,7 +48,7 @@ type FDE struct {
 	program extent
 }
 
-// An extent is a range of offsets in .eh_frame.
+// An extent is a range of offsets from the start of a CIE.
 type extent struct{ start, end int32 }
 
 // Find returns the FDE that covers addr, or nil.
@@ -64,20 +65,20 @@ func (t *Table) Find(addr x86.Addr) *FDE {
 
 // Parse reads the .eh_frame at addr. If size is 0, it reads up to the terminating record.
 func Parse(mem Memory, addr x86.Addr, size uint64) (*Table, error) {
-	p, err := newParser(mem, addr, size)
-	if err != nil {
-		return nil, err
+	available := uint64(len(mem.At(addr)))
+	if available == 0 || size > available {
+		return nil, fmt.Errorf(".eh_frame at %v lies outside the file", addr)
 	}
-	const terminatorSize = 4
-	for offset := int64(0); offset < int64(len(p.table.data)); {
-		next, err := p.record(offset)
+	p := newParser(mem, addr)
+	for at, end := addr, addr+x86.Addr(cmp.Or(size, available)); at < end; {
+		next, err := p.record(at)
 		if err != nil {
 			return nil, err
 		}
-		if size == 0 && next == offset+terminatorSize {
+		if size == 0 && next == at+terminatorSize {
 			break
 		}
-		offset = next
+		at = next
 	}
 	return p.finish(), nil
 }
@@ -87,20 +88,16 @@ func Parse(mem Memory, addr x86.Addr, size uint64) (*Table, error) {
 func ParseHeader(mem Memory, addr x86.Addr) (*Table, error) {
 	frames, records, err := readHeader(mem, addr)
 	if err != nil {
-		return nil, fmt.Errorf(".eh_frame_hdr at %#x: %w", uint64(addr), err)
+		return nil, fmt.Errorf(".eh_frame_hdr at %v: %w", addr, err)
 	}
 	if records == nil {
 		return Parse(mem, frames, 0)
 	}
 	slices.Sort(records)
-	records = slices.Compact(records)
-	p, err := newParser(mem, frames, 0)
-	if err != nil {
-		return nil, err
-	}
+	p := newParser(mem, frames)
 	p.fdes = make([]FDE, 0, len(records))
-	for _, record := range records {
-		if _, err := p.record(int64(record - frames)); err != nil {
+	for _, record := range slices.Compact(records) {
+		if _, err := p.record(record); err != nil {
 			return nil, err
 		}
 	}
@@ -108,6 +105,7 @@ func ParseHeader(mem Memory, addr x86.Addr) (*Table, error) {
 }
 
 const (
+	terminatorSize = 4
 	headerVersion  = 1
 	searchEncoding = encDataRel | encSData4 // the only one that unwinders search
 )
@@ -132,20 +130,12 @@ func readHeader(mem Memory, addr x86.Addr) (frames x86.Addr, records []x86.Addr,
 
 type parser struct {
 	table *Table
-	cies  map[int64]*CIE
+	cies  map[x86.Addr]*CIE
 	fdes  []FDE
 }
 
-func newParser(mem Memory, addr x86.Addr, size uint64) (*parser, error) {
-	data := mem.At(addr)
-	if data == nil || size > uint64(len(data)) {
-		return nil, fmt.Errorf(".eh_frame at %#x lies outside the file", uint64(addr))
-	}
-	if size != 0 {
-		data = data[:size]
-	}
-	table := &Table{Addr: addr, mem: mem, data: data[:min(len(data), math.MaxInt32)]}
-	return &parser{table: table, cies: map[int64]*CIE{}}, nil
+func newParser(mem Memory, addr x86.Addr) *parser {
+	return &parser{table: &Table{Addr: addr, mem: mem}, cies: map[x86.Addr]*CIE{}}
 }
 
 func (p *parser) finish() *Table {
@@ -156,10 +146,9 @@ func (p *parser) finish() *Table {
 	return p.table
 }
 
-// open returns a reader that starts after the length of the record at offset and ends with it.
-func (t *Table) open(offset int64) reader {
-	r := reader{data: t.data, base: t.Addr}
-	r.seek(offset)
+// open returns a reader of the record at addr, placed after its length.
+func (p *parser) open(addr x86.Addr) reader {
+	r := readerAt(p.table.mem, addr)
 	length := r.fixed(4)
 	if length == math.MaxUint32 {
 		length = r.fixed(8)
@@ -171,26 +160,30 @@ func (t *Table) open(offset int64) reader {
 	return r
 }
 
-// record reads the record at offset, keeps it if it is an FDE, and returns the offset after it.
-func (p *parser) record(offset int64) (int64, error) {
-	r := p.table.open(offset)
-	addr := p.table.Addr + x86.Addr(offset)
+// record reads the record at addr, keeps it if it is an FDE, and returns the address after it.
+func (p *parser) record(addr x86.Addr) (x86.Addr, error) {
+	r := p.open(addr)
 	if r.more() {
-		here := int64(r.pos)
-		if back := int64(int32(r.fixed(4))); back != 0 {
+		here := r.addr()
+		if back := x86.Addr(r.fixed(4)); back != 0 {
 			p.fde(&r, addr, here-back)
 		}
 	}
 	if r.err != nil {
-		return 0, fmt.Errorf(".eh_frame record at %#x: %w", uint64(addr), r.err)
+		return 0, fmt.Errorf(".eh_frame record at %v: %w", addr, r.err)
 	}
-	return int64(len(r.data)), nil
+	return addr + x86.Addr(len(r.data)), nil
 }
 
-func (p *parser) fde(r *reader, addr x86.Addr, cieOffset int64) {
-	cie, err := p.cie(cieOffset)
+func (p *parser) fde(r *reader, addr, cieAddr x86.Addr) {
+	cie, err := p.cie(cieAddr)
 	if err != nil {
 		r.failf("its CIE: %w", err)
+		return
+	}
+	offset := int(addr - cieAddr)
+	if offset < 0 || offset+len(r.data) > len(cie.data) {
+		r.failf("it does not follow its CIE")
 		return
 	}
 	f := FDE{Addr: addr, CIE: cie, Start: r.address(cie.fdeEncoding)}
@@ -204,18 +197,18 @@ func (p *parser) fde(r *reader, addr x86.Addr, cieOffset int64) {
 			r.fail(data.err)
 		}
 	}
-	f.program = extent{int32(r.pos), int32(len(r.data))}
+	f.program = extent{int32(offset + r.pos), int32(offset + len(r.data))}
 	// Linkers leave a null start in the FDE of a function that they discard.
 	if f.Start != 0 && f.Start < f.End {
 		p.fdes = append(p.fdes, f)
 	}
 }
 
-func (p *parser) cie(offset int64) (*CIE, error) {
-	if cie := p.cies[offset]; cie != nil {
+func (p *parser) cie(addr x86.Addr) (*CIE, error) {
+	if cie := p.cies[addr]; cie != nil {
 		return cie, nil
 	}
-	r := p.table.open(offset)
+	r := p.open(addr)
 	if r.fixed(4) != 0 {
 		r.failf("not a CIE")
 	}
@@ -225,7 +218,9 @@ func (p *parser) cie(offset int64) (*CIE, error) {
 	}
 	letters, _, _ := bytes.Cut(r.data[r.pos:], []byte{0})
 	r.bytes(uint64(len(letters)) + 1)
-	cie := &CIE{table: p.table, lsdaEncoding: encOmit, codeAlign: r.uleb(), dataAlign: r.sleb()}
+	data := p.table.mem.At(addr)
+	cie := &CIE{table: p.table, addr: addr, data: data[:min(len(data), math.MaxInt32)], lsdaEncoding: encOmit}
+	cie.codeAlign, cie.dataAlign = r.uleb(), r.sleb()
 	if version == 1 {
 		cie.returnColumn = uint64(r.byte())
 	} else {
@@ -238,7 +233,7 @@ func (p *parser) cie(offset int64) (*CIE, error) {
 		return nil, r.err
 	}
 	cie.initial, cie.initialErr = cie.initialState(r)
-	p.cies[offset] = cie
+	p.cies[addr] = cie
 	return cie, nil
 }
 
@@ -273,5 +268,5 @@ func (f *FDE) wrap(what string, err error) error {
 	if err == nil {
 		return nil
 	}
-	return fmt.Errorf("%s of the code at %#x: %w", what, uint64(f.Start), err)
+	return fmt.Errorf("%s of the code at %v: %w", what, f.Start, err)
 }

@@ -1,0 +1,169 @@
+package unwind
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"sort"
+
+	"hoist/x86"
+)
+
+// A Span is new code that stands for one original instruction. It ends where the next begins.
+type Span struct {
+	Offset     uint32   // from the start of the fragment
+	StackShift int32    // bytes by which rsp is lower here than at the original instruction
+	Origin     x86.Addr // the instruction whose row and call site apply
+}
+
+// A Fragment holds the tables of one stretch of new code, all but their addresses.
+type Fragment struct {
+	size       uint32
+	cie        cieKey
+	program    []byte
+	exceptions *exceptionTable // nil if the original had none
+}
+
+// An Encoder makes Fragments. It keeps the last FDE decoded, so give it the fragments of an FDE
+// in a row. The zero value is ready; use one for each goroutine.
+type Encoder struct {
+	source  source
+	program programWriter
+	sites   []newSite
+
+	row, site interval // the last ones looked up
+}
+
+// An interval is a range of original addresses over which a look-up gives index.
+type interval struct {
+	start, end x86.Addr
+	index      int
+}
+
+func (i interval) has(addr x86.Addr) bool { return i.start <= addr && addr < i.end }
+
+// Encode describes size bytes of new code that were made from the code of fde.
+//
+// The spans are in order of Offset, and the first also covers what precedes it. Each Origin lies
+// in the FDE or at its end. A landing pad is entered with no StackShift. If fde is nil, the code
+// is glue: its return address is at rsp+StackShift, and Origins mean nothing.
+func (e *Encoder) Encode(fde *FDE, size uint32, spans []Span) (*Fragment, error) {
+	if err := e.start(fde); err != nil {
+		return nil, err
+	}
+	if fde != nil && size > 0 && len(spans) == 0 {
+		return nil, errors.New("a fragment has no spans")
+	}
+	var start uint32
+	for i, span := range spans {
+		end := size
+		if i+1 < len(spans) {
+			end = spans[i+1].Offset
+		}
+		if end < span.Offset {
+			return nil, fmt.Errorf("span %d, at offset %#x, is out of order or outside its fragment", i, span.Offset)
+		}
+		if start == end {
+			continue
+		}
+		if err := e.add(span, start, end); err != nil {
+			return nil, fmt.Errorf("span %d, for %v: %w", i, span.Origin, err)
+		}
+		start = end
+	}
+	return e.finish(size), nil
+}
+
+func (e *Encoder) start(fde *FDE) error {
+	if fde == nil {
+		e.source = source{rows: append(e.source.rows[:0], entryRow())}
+	} else if fde != e.source.fde {
+		if err := e.source.load(fde); err != nil {
+			return err
+		}
+	}
+	e.program.reset(&e.source)
+	e.sites, e.row, e.site = e.sites[:0], interval{}, interval{}
+	return nil
+}
+
+// add describes the code from start to end.
+func (e *Encoder) add(span Span, start, end uint32) error {
+	if fde := e.source.fde; fde != nil && (span.Origin < fde.Start || span.Origin > fde.End) {
+		return fmt.Errorf("it lies outside the FDE of %v", fde.Start)
+	}
+	row := e.rowAt(span.Origin)
+	argsSize := int64(row.ArgsSize)
+	if site := e.siteAt(span.Origin); site != nil {
+		e.addSite(newSite{start, end, site.LandingPad, site.Action})
+		if site.LandingPad != 0 {
+			// The unwinder pops this much, which undoes the shift on the way to the pad.
+			argsSize += int64(span.StackShift)
+		}
+	}
+	if argsSize < 0 {
+		return errors.New("rsp is raised where an exception can land")
+	}
+	e.program.moveTo(start, position{row, span.StackShift, argsSize})
+	return nil
+}
+
+func (e *Encoder) rowAt(addr x86.Addr) *Row {
+	rows := e.source.rows
+	if !e.row.has(addr) {
+		i := rows.index(addr)
+		e.row = interval{rows[i].Addr, math.MaxUint64, i}
+		if i+1 < len(rows) {
+			e.row.end = rows[i+1].Addr
+		}
+	}
+	return &rows[e.row.index]
+}
+
+// siteAt returns the call site that covers addr, or nil in a gap.
+func (e *Encoder) siteAt(addr x86.Addr) *CallSite {
+	if !e.site.has(addr) {
+		e.site = findSite(e.source.sites, addr)
+	}
+	if e.site.index < 0 {
+		return nil
+	}
+	return &e.source.sites[e.site.index]
+}
+
+// findSite returns the call site around addr, or the gap around it with a negative index.
+func findSite(sites []CallSite, addr x86.Addr) interval {
+	i := sort.Search(len(sites), func(i int) bool { return sites[i].End > addr })
+	gap := interval{0, math.MaxUint64, -1}
+	if i < len(sites) {
+		if sites[i].Start <= addr {
+			return interval{sites[i].Start, sites[i].End, i}
+		}
+		gap.end = sites[i].Start
+	}
+	if i > 0 {
+		gap.start = sites[i-1].End
+	}
+	return gap
+}
+
+func (e *Encoder) addSite(site newSite) {
+	if n := len(e.sites); n > 0 {
+		if last := &e.sites[n-1]; last.end == site.start && last.pad == site.pad && last.action == site.action {
+			last.end = site.end
+			return
+		}
+	}
+	e.sites = append(e.sites, site)
+}
+
+func (e *Encoder) finish(size uint32) *Fragment {
+	f := &Fragment{size: size, program: append([]byte(nil), e.program.out...)}
+	if fde := e.source.fde; fde != nil {
+		f.cie = cieKey{fde.CIE.Personality, fde.LSDA != 0, fde.CIE.SignalFrame}
+		if fde.LSDA != 0 {
+			f.exceptions = newExceptionTable(e.sites, e.source.handlers)
+		}
+	}
+	return f
+}

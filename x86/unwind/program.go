@@ -1,0 +1,177 @@
+package unwind
+
+import (
+	"bytes"
+	"encoding/binary"
+	"math"
+)
+
+// The new CIEs count code in bytes and data in bytes downwards, so any offset can be written
+// and those of saved registers still take one byte.
+const (
+	newCodeAlign = 1
+	newDataAlign = -1
+
+	addressSize = 8
+)
+
+// entryRow returns the row at a function's entry, which is the initial row of the new CIEs.
+func entryRow() Row {
+	row := Row{CFA: Rule{Kind: Register, Reg: RSP, Offset: addressSize}}
+	row.Regs[RIP] = Rule{Kind: Offset, Offset: -addressSize}
+	return row
+}
+
+func appendEntryRow(out []byte) []byte {
+	return append(out, cfaDefCFA, byte(RSP), addressSize, cfaOffset|byte(RIP), addressSize)
+}
+
+// A position is all that decides the rules at some new code.
+type position struct {
+	row      *Row
+	shift    int32
+	argsSize int64
+}
+
+// A programWriter writes a call frame program as the differences between positions.
+type programWriter struct {
+	out     []byte
+	fde     *FDE
+	at      position
+	written uint32 // the offset that out has advanced to
+	entry   Row
+	// shiftsRegs is whether any register's rule may depend on rsp, which few do.
+	shiftsRegs bool
+
+	before, expr []byte // scratch
+}
+
+func (w *programWriter) reset(s *source) {
+	w.out, w.fde, w.written, w.entry = w.out[:0], s.fde, 0, entryRow()
+	w.at, w.shiftsRegs = position{row: &w.entry}, s.hasComputedRegs
+}
+
+// moveTo makes the rules from offset on those of to.
+func (w *programWriter) moveTo(offset uint32, to position) {
+	from := w.at
+	if to == from {
+		return
+	}
+	w.at = to
+	undo := len(w.out)
+	w.out = appendAdvance(w.out, offset-w.written)
+	advanced := len(w.out)
+
+	w.changeCFA(from, to)
+	if to.row != from.row || w.shiftsRegs {
+		w.changeRegs(from, to)
+	}
+	if to.argsSize != from.argsSize {
+		w.out = appendULEB(append(w.out, cfaArgsSize), uint64(to.argsSize))
+	}
+	if len(w.out) == advanced {
+		w.out = w.out[:undo]
+	} else {
+		w.written = offset
+	}
+}
+
+func appendAdvance(out []byte, delta uint32) []byte {
+	switch {
+	case delta == 0:
+		return out
+	case delta <= cfaOperandMask:
+		return append(out, cfaAdvanceLoc|byte(delta))
+	case delta <= math.MaxUint8:
+		return append(out, cfaAdvanceLoc1, byte(delta))
+	case delta <= math.MaxUint16:
+		return binary.LittleEndian.AppendUint16(append(out, cfaAdvanceLoc2), uint16(delta))
+	}
+	return binary.LittleEndian.AppendUint32(append(out, cfaAdvanceLoc4), delta)
+}
+
+// cfaOffset returns the offset of a CFA that is based on a register.
+func (p position) cfaOffset() int64 {
+	if p.row.CFA.Reg == RSP {
+		return int64(p.row.CFA.Offset) + int64(p.shift)
+	}
+	return int64(p.row.CFA.Offset)
+}
+
+func (w *programWriter) changeCFA(from, to position) {
+	was, now := from.row.CFA, to.row.CFA
+	if now.isExpression() {
+		w.before = w.before[:0]
+		if was.isExpression() {
+			w.before = w.appendExpression(append(w.before, cfaDefCFAExpression), was, from.shift)
+		}
+		w.keepIfNew(w.appendExpression(append(w.out, cfaDefCFAExpression), now, to.shift))
+		return
+	}
+	// A negative offset wraps, which unwinders take as it is meant.
+	switch offset := to.cfaOffset(); {
+	case was.isExpression() || was.Reg != now.Reg:
+		w.out = appendULEB(appendULEB(append(w.out, cfaDefCFA), uint64(now.Reg)), uint64(offset))
+	case offset != from.cfaOffset():
+		w.out = appendULEB(append(w.out, cfaDefCFAOffset), uint64(offset))
+	}
+}
+
+// keepIfNew takes out, which extends w.out, unless it only adds what w.before says.
+func (w *programWriter) keepIfNew(out []byte) {
+	if bytes.Equal(out[len(w.out):], w.before) {
+		out = out[:len(w.out)]
+	}
+	w.out = out
+}
+
+func (w *programWriter) changeRegs(from, to position) {
+	for reg := range Reg(NumRegs) {
+		switch was, now := from.row.Regs[reg], to.row.Regs[reg]; {
+		case now.Kind >= Register:
+			w.before = w.appendRule(w.before[:0], reg, was, from.shift)
+			w.keepIfNew(w.appendRule(w.out, reg, now, to.shift))
+		case now != was:
+			w.out = w.appendRule(w.out, reg, now, to.shift)
+		}
+	}
+}
+
+func (w *programWriter) appendRule(out []byte, reg Reg, rule Rule, shift int32) []byte {
+	column, factored := byte(reg), int64(rule.Offset)/newDataAlign
+	switch rule.Kind {
+	case Unspecified:
+		if reg != RIP { // whose initial rule is another
+			return append(out, cfaRestore|column)
+		}
+	case Undefined:
+		return append(out, cfaUndefined, column)
+	case Offset:
+		if factored >= 0 {
+			return appendULEB(append(out, cfaOffset|column), uint64(factored))
+		}
+		return appendSLEB(append(out, cfaOffsetExtendedSF, column), factored)
+	case ValOffset:
+		return appendSLEB(append(out, cfaValOffsetSF, column), factored)
+	case Register:
+		if rule.Reg != RSP || shift == 0 {
+			return appendULEB(append(out, cfaRegister, column), uint64(rule.Reg))
+		}
+		return w.appendExpression(append(out, cfaValExpression, column), rule, shift)
+	case Expression:
+		return w.appendExpression(append(out, cfaExpression, column), rule, shift)
+	case ValExpression:
+		return w.appendExpression(append(out, cfaValExpression, column), rule, shift)
+	}
+	return append(out, cfaSameValue, column)
+}
+
+// appendExpression appends, with its length, the expression of a rule, or of "is in rsp".
+func (w *programWriter) appendExpression(out []byte, rule Rule, shift int32) []byte {
+	expr := []byte{opBreg0 + byte(RSP), 0}
+	if rule.isExpression() {
+		expr = w.fde.Expression(rule)
+	}
+	w.expr, _ = appendShifted(w.expr[:0], expr, shift) // loading the source has checked it
+	return append(appendULEB(out, uint64(len(w.expr))), w.expr...)
+}
