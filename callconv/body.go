@@ -3,6 +3,7 @@ package callconv
 import (
 	"slices"
 
+	"hoist/regstate"
 	"hoist/x86"
 	"hoist/x86/cfg"
 )
@@ -27,6 +28,7 @@ type bodyScanner struct {
 	returns   []bool // by block: a path from it returns
 	frames    []frame
 	atLabels  frame // where unresolved jumps lead
+	flags     flagSolver
 	work      []cfg.BlockID
 }
 
@@ -43,7 +45,7 @@ func (s *bodyScanner) scan(f *cfg.Func) body {
 		}
 	}
 	s.traceFrames()
-	s.body.oddFlags = readsForeignFlags(f)
+	s.body.oddFlags = s.flags.readsForeign(f)
 	for _, ids := range [...]*[]cfg.FuncID{&s.body.callees, &s.body.doomedCallees} {
 		slices.Sort(*ids)
 		*ids = slices.Compact(*ids)
@@ -67,7 +69,7 @@ func leaves(f *cfg.Func, block *cfg.Block) bool {
 
 func (s *bodyScanner) markReturning() {
 	blocks := s.f.Blocks
-	s.returns = append(s.returns[:0], make([]bool, len(blocks))...)
+	s.returns = regstate.Zeroed(s.returns, len(blocks))
 	for b := range blocks {
 		if leaves(s.f, &blocks[b]) {
 			s.work = append(s.work, cfg.BlockID(b))
@@ -101,10 +103,6 @@ func (s *bodyScanner) pop() cfg.BlockID {
 
 func isCall(in *x86.Inst) bool { return in.Flow == x86.Call || in.Flow == x86.IndirectCall }
 
-func entersKernel(in *x86.Inst) bool {
-	return in.Op == x86.SYSCALL || in.Op == x86.INT || in.Op == x86.INT3
-}
-
 func (s *bodyScanner) scanBlock(b cfg.BlockID) {
 	var own Summary
 	insts := s.f.BlockInsts(b)
@@ -114,7 +112,7 @@ func (s *bodyScanner) scanBlock(b cfg.BlockID) {
 		switch {
 		case isCall(in):
 			s.addCallee(s.summaries.resolve(in), s.returns[b])
-		case entersKernel(in):
+		case regstate.EntersKernel(in):
 			own.MayFree, own.Clobbers = true, own.Clobbers|x86.Regs(x86.RAX, x86.RCX, x86.R11)
 		case in.Is(x86.Locked | x86.Fence | x86.Pause):
 			own.MayFree = true

@@ -1,68 +1,60 @@
 package callconv
 
 import (
+	"hoist/regstate"
 	"hoist/x86"
 	"hoist/x86/cfg"
 )
 
 // statusRead returns the status flags that matter to an instruction. The kernel only copies them.
 func statusRead(in *x86.Inst) x86.Flags {
-	if entersKernel(in) {
+	if regstate.EntersKernel(in) {
 		return 0
 	}
 	return in.FlagsRead & x86.StatusFlags
 }
 
-// flagsBefore returns the flags that are live before an instruction, given those live after it.
-func flagsBefore(in *x86.Inst, after x86.Flags) x86.Flags {
-	return after&^in.FlagsKilled | statusRead(in)
+// A flagSolver finds the live status flags, with the caller's own rules for calls and exits.
+type flagSolver struct {
+	solver        regstate.Solver[x86.Flags]
+	before, after []x86.Flags // by block
 }
 
-// liveFlags returns the status flags that are live at the start of each block. across gives those
-// live before a call, and atExit those live where a block leaves the function.
-func liveFlags(f *cfg.Func, across func(*x86.Inst, x86.Flags) x86.Flags, atExit func(*cfg.Block) x86.Flags) []x86.Flags {
-	live := make([]x86.Flags, len(f.Blocks))
-	work := make([]cfg.BlockID, len(f.Blocks))
-	for b := range work {
-		work[b] = cfg.BlockID(b)
+// liveAtEntries returns the flags that f needs from outside. across gives those live before a
+// call, and atExit those live where a block leaves the function.
+func (s *flagSolver) liveAtEntries(f *cfg.Func, across func(*x86.Inst, x86.Flags) x86.Flags, atExit func(*cfg.Block) x86.Flags) (live x86.Flags) {
+	s.before, s.after = regstate.Zeroed(s.before, len(f.Blocks)), regstate.Zeroed(s.after, len(f.Blocks))
+	for b := range f.Blocks {
+		s.after[b] = atExit(&f.Blocks[b])
 	}
-	for len(work) > 0 {
-		b := work[len(work)-1]
-		work = work[:len(work)-1]
-		block := &f.Blocks[b]
-		flags := atExit(block)
-		for _, succ := range block.Succs {
-			flags |= live[succ]
-		}
-		for id := block.Last(); id >= block.First; id-- {
-			if in := &f.Insts[id]; isCall(in) {
-				flags = across(in, flags)
-			} else {
-				flags = flagsBefore(in, flags)
+	s.solver.Solve(f, regstate.Problem[x86.Flags]{
+		Direction: regstate.Backward,
+		Meet:      func(a, b x86.Flags) x86.Flags { return a | b },
+		Transfer: func(b cfg.BlockID, flags x86.Flags) x86.Flags {
+			for id := f.Blocks[b].Last(); id >= f.Blocks[b].First; id-- {
+				if in := &f.Insts[id]; isCall(in) {
+					flags = across(in, flags)
+				} else {
+					flags = flags&^in.FlagsKilled | statusRead(in)
+				}
 			}
-		}
-		if flags&^live[b] != 0 {
-			live[b] |= flags
-			work = append(work, block.Preds...)
-		}
+			s.before[b] = flags
+			return flags
+		},
+	}, s.after)
+	for _, entry := range f.Entries {
+		live |= s.before[entry.Block]
 	}
 	return live
 }
 
-func liveAtEntries(f *cfg.Func, live []x86.Flags) (flags x86.Flags) {
-	for _, entry := range f.Entries {
-		flags |= live[entry.Block]
-	}
-	return flags
-}
-
-// readsForeignFlags reports whether f reads flags that its caller or one of its callees set.
-func readsForeignFlags(f *cfg.Func) bool {
-	var foreign x86.Flags
-	live := liveFlags(f,
-		func(_ *x86.Inst, after x86.Flags) x86.Flags { foreign |= after; return 0 },
+// readsForeign reports whether f reads flags that its caller or one of its callees set.
+func (s *flagSolver) readsForeign(f *cfg.Func) bool {
+	var fromCallees x86.Flags
+	fromCaller := s.liveAtEntries(f,
+		func(_ *x86.Inst, after x86.Flags) x86.Flags { fromCallees |= after; return 0 },
 		func(*cfg.Block) x86.Flags { return 0 })
-	return foreign|liveAtEntries(f, live) != 0
+	return fromCaller|fromCallees != 0
 }
 
 // propagateFlags computes FlagsIn and FlagsOut, starting from the few functions that read foreign flags.
@@ -84,6 +76,7 @@ func (s *Summaries) propagateFlags(bodies []body, callers [][]cfg.FuncID) {
 		}
 		return callee.FlagsIn
 	}
+	var solver flagSolver
 	for id := range queue.drain() {
 		f, summary := s.prog.Funcs[id], &s.byFunc[id]
 		atExit := func(block *cfg.Block) (flags x86.Flags) {
@@ -98,7 +91,7 @@ func (s *Summaries) propagateFlags(bodies []body, callers [][]cfg.FuncID) {
 			return flags
 		}
 		across := func(in *x86.Inst, after x86.Flags) x86.Flags { return enter(s.resolve(in), after) }
-		if in := liveAtEntries(f, liveFlags(f, across, atExit)); in&^summary.FlagsIn != 0 {
+		if in := solver.liveAtEntries(f, across, atExit); in&^summary.FlagsIn != 0 {
 			summary.FlagsIn |= in
 			queue.add(callers[id]...)
 		}

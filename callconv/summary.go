@@ -3,6 +3,7 @@ package callconv
 import (
 	"slices"
 
+	"hoist/regstate"
 	"hoist/x86"
 	"hoist/x86/cfg"
 )
@@ -35,8 +36,8 @@ type Allocation struct {
 func (a Allocation) Exists() bool { return a.Size != x86.NoReg }
 
 const (
-	calleeSaved = x86.RegSet(1<<x86.RBX | 1<<x86.RBP | 1<<x86.R12 | 1<<x86.R13 | 1<<x86.R14 | 1<<x86.R15)
 	anyRegister = x86.AllRegs &^ (1 << x86.RSP)
+	calleeSaved = anyRegister & x86.GPRs &^ regstate.CallerSaved
 	callerSaved = anyRegister &^ calleeSaved
 )
 
@@ -74,18 +75,34 @@ func Summarize(prog *cfg.Program) *Summaries {
 // Of returns the summary of a direct call to f's entry.
 func (s *Summaries) Of(f *cfg.Func) Summary { return s.byFunc[f.ID] }
 
-// At returns the summary of the call or tail jump at instruction id of f.
+// At returns the summary of the call or tail jump at instruction id of f. Where control falls out
+// of the function after the instruction, that counts as a tail jump too.
 func (s *Summaries) At(f *cfg.Func, id cfg.InstID) Summary {
-	summary := s.OfCall(&f.Insts[id])
-	if block := &f.Blocks[f.BlockOf(id)]; block.Exit == cfg.Stop && block.Last() == id {
-		summary.NoReturn = true
+	in, block := &f.Insts[id], &f.Blocks[f.BlockOf(id)]
+	if isCall(in) && (block.Last() != id || block.Exit != cfg.TailCall) {
+		summary := s.ofTarget(s.resolve(in))
+		summary.NoReturn = summary.NoReturn || block.Last() == id && block.Exit == cfg.Stop
+		return summary
+	}
+	targets := s.tailTargets(f, block)
+	if isCall(in) {
+		targets = append(targets, s.resolve(in))
+	}
+	if block.Last() != id || len(targets) == 0 {
+		return unknownCallee()
+	}
+	summary := s.ofTarget(targets[0])
+	for _, to := range targets[1:] {
+		other := s.ofTarget(to)
+		summary = Summary{
+			Clobbers: summary.Clobbers | other.Clobbers, MayFree: summary.MayFree || other.MayFree,
+			FlagsIn: summary.FlagsIn | other.FlagsIn, FlagsOut: summary.FlagsOut | other.FlagsOut,
+		}
 	}
 	return summary
 }
 
-// OfCall is At for an instruction alone. It knows NoReturn only of local functions.
-func (s *Summaries) OfCall(in *x86.Inst) Summary {
-	to := s.resolve(in)
+func (s *Summaries) ofTarget(to target) Summary {
 	if to.local == nil {
 		return to.fixed
 	}
@@ -96,6 +113,15 @@ func (s *Summaries) OfCall(in *x86.Inst) Summary {
 	summary.Clobbers |= to.fixed.Clobbers
 	return summary
 }
+
+// Effect implements regstate.Callees.
+func (s *Summaries) Effect(f *cfg.Func, id cfg.InstID) regstate.Effect {
+	summary := s.At(f, id)
+	return regstate.Effect{Clobbers: summary.Clobbers, FlagsIn: summary.FlagsIn, Allocates: summary.Fresh.Exists()}
+}
+
+// FlagsOut implements regstate.Callees.
+func (s *Summaries) FlagsOut(f *cfg.Func) x86.Flags { return s.byFunc[f.ID].FlagsOut }
 
 // A target is where a call or tail jump leads.
 type target struct {

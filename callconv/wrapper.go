@@ -1,6 +1,7 @@
 package callconv
 
 import (
+	"hoist/regstate"
 	"hoist/x86"
 	"hoist/x86/cfg"
 )
@@ -60,10 +61,10 @@ func (w *wrapperSearch) follow(b cfg.BlockID, path wrapperPath) bool {
 	}
 	for id := block.First; id < block.End; id++ {
 		in := &w.f.Insts[id]
-		if tail := id == block.Last() && leaves(w.f, block) && block.Exit != cfg.Return; tail && len(block.Succs) > 0 {
+		if tail := id == block.Last() && leaves(w.f, block) && block.Exit != cfg.Return; tail && block.Next != 0 {
 			return false
 		} else if tail || isCall(in) {
-			path.call(w.summaries.OfCall(in))
+			path.call(w.summaries.At(w.f, id))
 		} else {
 			path.step(in)
 		}
@@ -118,7 +119,7 @@ func (p *wrapperPath) step(in *x86.Inst) {
 		return
 	}
 	p.tested = p.tested && in.FlagsWritten == 0
-	p.spoiled = p.spoiled || entersKernel(in) || in.Is(x86.Locked|x86.Fence|x86.Pause)
+	p.spoiled = p.spoiled || regstate.EntersKernel(in) || in.Is(x86.Locked|x86.Fence|x86.Pause)
 	for reg := range (in.Reads & x86.GPRs).All() {
 		p.spoiled = p.spoiled || p.holds[reg] == theBlock // it may escape
 	}
