@@ -94,6 +94,8 @@ func (d *description) refineEffect() {
 		if d.MemArg() < 0 {
 			f.roles = "x"
 		}
+	case d.Op == Op(x86asm.VP2INTERSECTD) || d.Op == Op(x86asm.VP2INTERSECTQ):
+		f.writes = Regs(K0 + Reg(d.Args[0].Reg.Num()^1)) // the other of a pair
 	case f.is(stringOp):
 		d.refineString()
 	case f.is(stackOp):
@@ -101,6 +103,8 @@ func (d *description) refineEffect() {
 		if d.enc.operandSize() == 2 {
 			d.elem = 2
 		}
+	case f.is(shiftsVector) && d.enc.immKind == immNone:
+		f.traits |= ignoresMask
 	case f.is(vectorIndex):
 		f.writes = f.writes.With(d.Mask)
 	}
@@ -291,38 +295,4 @@ func (d *description) setLanes() {
 	if masked {
 		d.lanes = uint8(span / elem)
 	}
-}
-
-// valid rejects what the processor refuses, and what Intel's and AMD's processors disagree on.
-func (d *description) valid() bool {
-	e, f := d.enc, &d.effect
-	switch {
-	case e.lock && !(f.is(lockable) && d.Is(storesArg)):
-		return false
-	case d.Flow != Next && d.Flow != Stop && e.operandSize() == 2:
-		return false
-	case d.Op == ENTER && e.selector() != 0: // nested frames
-		return false
-	case e.rounds() && !f.is(canRound|canSuppress), e.mask != 0 && f.is(unmaskable):
-		return false
-	case e.zeroing && (!d.Args[0].Reg.IsVector() || f.is(vectorIndex)):
-		return false
-	case f.is(vectorIndex):
-		return e.hasSIB() && d.distinctGatherRegisters()
-	}
-	return d.maskRegistersExist()
-}
-
-func (d *description) distinctGatherRegisters() bool {
-	dest, index, mask := d.Args[0].Reg, d.Mem.Index, d.laneMask()
-	return dest != index && dest != mask && index != mask
-}
-
-// maskRegistersExist reports whether no extension bit asks for a mask register beyond k7.
-func (d *description) maskRegistersExist() bool {
-	e := d.enc
-	if d.Args[0].Reg.IsMask() && (e.rex&rexR != 0 || e.highReg) {
-		return false
-	}
-	return e.scheme != vex || e.vvvv < 8 || !d.Args[1].Reg.IsMask()
 }

@@ -19,7 +19,7 @@ const (
 )
 
 // trait is a property of an operation that guides describe and does not appear in Inst.
-type trait uint16
+type trait uint32
 
 const (
 	lockable trait = 1 << iota
@@ -32,6 +32,9 @@ const (
 	canRound
 	canSuppress
 	ignoresMask
+	shiftsVector
+	distinctDest
+	no66
 	unmaskable
 	tiles
 	blends
@@ -42,7 +45,8 @@ const (
 var traitNames = map[string]trait{
 	"lock": lockable, "zero": clearsSelf, "shift": countsShift, "string": stringOp, "stack": stackOp,
 	"aligned": alignsAlways, "unaligned": alignsNever, "round": canRound, "sae": canSuppress, "whole": ignoresMask,
-	"nomask": unmaskable, "tile": tiles, "blend": blends, "signmask": signMask, "vsib": vectorIndex,
+	"count": shiftsVector, "distinct": distinctDest, "np": no66, "nomask": unmaskable,
+	"tile": tiles, "blend": blends, "signmask": signMask, "vsib": vectorIndex,
 }
 
 var attrNames = map[string]Attr{

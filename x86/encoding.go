@@ -251,7 +251,15 @@ func (e *encoding) addressSize() int {
 	return 8
 }
 
-func (e *encoding) vectorSize() int { return 16 << e.vectorLen }
+// rounds reports whether EVEX.b selects a rounding mode or suppresses exceptions.
+func (e *encoding) rounds() bool { return e.evexB && !e.hasMem() }
+
+func (e *encoding) vectorSize() int {
+	if e.rounds() { // the mode takes the place of the length
+		return 64
+	}
+	return 16 << e.vectorLen
+}
 
 func (e *encoding) immediateKind() immKind {
 	switch {

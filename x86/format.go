@@ -51,11 +51,11 @@ func (in *Inst) formatOperands(e *encoding, n *named) []string {
 		return nil
 	}
 	var operands []string
-	immediates := in.immediates(e)
+	immediates, lastRegister := in.immediates(e), 0
 	for i, arg := range n.args {
 		switch arg := arg.(type) {
 		case x86asm.Reg:
-			operands = append(operands, registerText(arg))
+			operands, lastRegister = append(operands, registerText(arg)), i
 		case x86asm.Mem:
 			operands = append(operands, in.formatMem(in.Args[i].Size, e, n))
 		case x86asm.Rel:
@@ -72,7 +72,7 @@ func (in *Inst) formatOperands(e *encoding, n *named) []string {
 		operands[0] += "{z}"
 	}
 	if e.rounds() {
-		operands = append(operands, in.rounding(e))
+		operands[lastRegister] += in.rounding(e)
 	}
 	return operands
 }

@@ -93,7 +93,7 @@ func (f *form) fits(e *encoding) bool {
 	if e.hasMem() && (f.rm != unconstrained || f.has("RUA")) || !e.hasMem() && f.has("M") {
 		return false
 	}
-	return is(f.pp, e.opcodePrefix()) && is(f.w, e.rex>>3&1) && is(f.vectorLen, e.vectorLen) &&
+	return is(f.pp, e.opcodePrefix()) && is(f.w, e.rex>>3&1) && is(f.vectorLen, uint8(e.vectorSize()/32)) &&
 		is(f.reg, e.reg()) && is(f.rm, e.rm())
 }
 
@@ -134,18 +134,21 @@ func (f *form) apply(e *encoding) (named, bool) {
 		}
 		count++
 	}
-	if e.evexB && e.hasMem() {
-		n.bcst = tables().effects[f.op].laneSize(e)
+	row := tables().effects[f.op]
+	if row == nil {
+		return n, false
 	}
-	return n, (e.vvvv == 0 || f.has("BH")) && (n.bcst == 0 || n.bcst < n.memSize)
+	if e.evexB && e.hasMem() {
+		if n.bcst = row.laneSize(e); n.bcst >= n.memSize {
+			return n, false
+		}
+	}
+	return n, (e.vvvv == 0 || f.has("BH")) && (e.mask == 0 || !row.is(unmaskable))
 }
 
 // sizeOf returns the bytes that an operand's size code stands for.
 func (e *encoding) sizeOf(code string) int {
 	vector := e.vectorSize()
-	if e.rounds() {
-		vector = 64
-	}
 	switch code {
 	case "v":
 		return e.operandSize()

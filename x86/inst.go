@@ -3,6 +3,20 @@
 // It takes bytes and their address. It gives an [Inst]: the operands, the registers and flags
 // read and written, where control goes next, and each memory [Access]. An instruction whose
 // effects are not known is an error, never a guess.
+//
+// Decoding has four steps:
+//
+//  1. scan finds the fields of the encoding, and so its length and its memory operand.
+//  2. recognise names the operation and its registers: through x86asm, or from forms.txt where
+//     x86asm lacks an encoding or gets it wrong.
+//  3. describe applies the operation's row of effects.txt.
+//  4. place fills in the address, displacement and immediate. A [Decoder] remembers the result of
+//     steps 2 and 3, which does not depend on them.
+//
+// User-mode instructions up to AVX-512 (FP16 included) decode. These do not: privileged
+// instructions, far branches, branches with a 16-bit operand size, 3DNow!, AMX, APX, AVX10, most
+// of Xeon Phi's extensions, and encodings that set a W, L or prefix which their opcode ignores,
+// outside the one-byte map.
 package x86
 
 import "strconv"
@@ -153,7 +167,7 @@ const (
 	Rep                        // a string instruction with rep or repe
 	RepNE                      // a string instruction with repne
 	NoTrack                    // an indirect branch that needs no endbr64 at its target
-	Aligned                    // faults unless Mem is a multiple of its size (16 for fxsave, 64 for xsave)
+	Aligned                    // an access faults unless Mem is a multiple of its size (16 for fxsave, 64 for xsave)
 	Broadcast                  // EVEX: one element of memory fills every lane
 	Zeroing                    // EVEX: lanes that Mask leaves out are cleared
 	ReadsMem                   // some access reads

@@ -44,9 +44,6 @@ func (e *encoding) wellFormed() bool {
 	return fixedBit && (e.mask != 0 || !e.zeroing) && (e.vectorLen < 3 || e.rounds())
 }
 
-// rounds reports whether EVEX.b selects a rounding mode or suppresses exceptions.
-func (e *encoding) rounds() bool { return e.evexB && !e.hasMem() }
-
 // recogniseLegacy shows x86asm only the prefixes that choose an opcode or an operand size,
 // because it mishandles several orders and repetitions of the others.
 func (e *encoding) recogniseLegacy() (named, bool) {
@@ -94,17 +91,29 @@ func (e *encoding) recogniseVector() (named, bool) {
 		return named{}, false
 	}
 	n := named{op: Op(raw.Op), args: raw.Args, memSize: raw.MemBytes}
+	if e.vectorSize() == 16 {
+		narrow(&n.args)
+	}
 	if e.mask != 0 {
 		if variant(body, 3, body[3]&^7).Args == raw.Args {
 			return named{}, false
 		}
-		copy(n.args[1:], raw.Args[2:])
+		copy(n.args[1:], n.args[2:])
 	}
 	if e.evexB && e.hasMem() {
 		n.memSize, n.bcst = variant(body, 3, body[3]&^0x10).MemBytes, raw.MemBytes
 		return n, raw.Broadcast
 	}
 	return n, true
+}
+
+// narrow mends the 128-bit conversions, whose half-width operand x86asm takes for a ymm register.
+func narrow(args *x86asm.Args) {
+	for i, arg := range args {
+		if r, ok := arg.(x86asm.Reg); ok && x86asm.Y0 <= r && r <= x86asm.Y31 {
+			args[i] = r - x86asm.Y0 + x86asm.X0
+		}
+	}
 }
 
 func (e *encoding) usesVVVV(raw *x86asm.Inst) bool {
