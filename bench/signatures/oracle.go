@@ -1,0 +1,142 @@
+package main
+
+import (
+	"debug/dwarf"
+	"debug/elf"
+	"fmt"
+	"regexp"
+	"slices"
+
+	"hoist/callconv"
+)
+
+// An exclusion is a reason to leave a function out of the score.
+type exclusion uint8
+
+const (
+	included exclusion = iota
+	assembly           // DWARF gives it no prototype
+	clone              // the compiler changed the prototype that DWARF gives
+)
+
+// A prototype is what DWARF says about one function.
+type prototype struct {
+	name      string
+	signature callconv.Signature
+	excluded  exclusion
+}
+
+const (
+	languageAssembly = 0x8001
+	conventionNoCall = 0x3 // clang's mark for a function whose parameters it changed
+	tagParameterPack = dwarf.Tag(0x4108)
+)
+
+var cloneSuffix = regexp.MustCompile(`\.(isra|constprop|part|specialized|argprom)\b`)
+
+// readPrototypes returns the functions that the DWARF of a binary describes, by entry address.
+func readPrototypes(path string) (map[uint64]prototype, error) {
+	file, err := openDebugFile(path)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	info, err := readDebugInfo(file)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	symbols, err := file.Symbols()
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	names := map[uint64][]string{}
+	for _, symbol := range symbols {
+		if kind := elf.ST_TYPE(symbol.Info); symbol.Value != 0 && (kind == elf.STT_FUNC || kind == elf.STT_GNU_IFUNC) {
+			names[symbol.Value] = append(names[symbol.Value], symbol.Name)
+		}
+	}
+	return collectPrototypes(info, names)
+}
+
+func collectPrototypes(info *debugInfo, names map[uint64][]string) (map[uint64]prototype, error) {
+	prototypes := map[uint64]prototype{}
+	inAssembly := false
+	for reader := info.data.Reader(); ; {
+		raw, err := reader.Next()
+		if raw == nil {
+			return prototypes, err
+		}
+		if raw.Tag == dwarf.TagCompileUnit {
+			inAssembly = raw.Val(dwarf.AttrLanguage) == int64(languageAssembly)
+		}
+		if raw.Tag != dwarf.TagSubprogram {
+			continue
+		}
+		// A function with a cold part lists its entry's range first. A copy that the
+		// linker discarded has an address where no symbol is.
+		ranges, _ := info.data.Ranges(raw)
+		if len(ranges) == 0 || names[ranges[0][0]] == nil {
+			continue
+		}
+		address := ranges[0][0]
+		if _, seen := prototypes[address]; seen {
+			continue
+		}
+		function := info.intern(raw)
+		p := prototype{name: names[address][0]}
+		switch {
+		case inAssembly:
+			p.excluded = assembly
+		case slices.ContainsFunc(names[address], cloneSuffix.MatchString),
+			function.holder(dwarf.AttrCalling).number(dwarf.AttrCalling) == conventionNoCall:
+			p.excluded = clone
+		default:
+			p.signature = signatureOf(function)
+		}
+		prototypes[address] = p
+	}
+}
+
+func signatureOf(function *entry) (signature callconv.Signature) {
+	var hidden bool
+	if signature.Results, hidden = classifyReturn(function.dataType()); hidden {
+		signature.Params.Ints = 1
+	}
+	for _, param := range declaredParams(function) {
+		addParam(&signature.Params, param.dataType())
+	}
+	for e := function; e != nil; e = e.origin() {
+		signature.Variadic = signature.Variadic ||
+			slices.ContainsFunc(e.children(), func(child *entry) bool { return child.Tag == dwarf.TagUnspecifiedParameters })
+	}
+	return signature
+}
+
+// declaredParams returns a function's parameters in source order, which only the abstract
+// instance keeps. gcc's abstract constructors and destructors also list parameters that
+// just some of their variants take.
+func declaredParams(function *entry) []*entry {
+	concrete := formalParams(function)
+	abstract := formalParams(function.ref(dwarf.AttrAbstractOrigin))
+	abstract = slices.DeleteFunc(abstract, func(param *entry) bool {
+		name := param.name()
+		return (name == "__in_chrg" || name == "__vtt_parm") &&
+			!slices.ContainsFunc(concrete, func(c *entry) bool { return c.name() == name })
+	})
+	if len(abstract) == 0 {
+		return concrete
+	}
+	return abstract
+}
+
+func formalParams(function *entry) (params []*entry) {
+	for _, child := range function.children() {
+		switch child.Tag {
+		case dwarf.TagFormalParameter:
+			params = append(params, child)
+		case tagParameterPack:
+			params = append(params, formalParams(child)...)
+		}
+	}
+	return params
+}

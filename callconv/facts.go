@@ -1,0 +1,164 @@
+package callconv
+
+import (
+	"slices"
+
+	"hoist/regstate"
+	"hoist/regstate/memssa"
+	"hoist/x86"
+	"hoist/x86/cfg"
+)
+
+// paramRegs lists the integer parameters, the vector ones, and rax, whose low byte counts the
+// vector arguments of a variadic call.
+var paramRegs = [...]x86.Reg{
+	x86.RDI, x86.RSI, x86.RDX, x86.RCX, x86.R8, x86.R9,
+	x86.V0, x86.V1, x86.V2, x86.V3, x86.V4, x86.V5, x86.V6, x86.V7, x86.RAX,
+}
+
+const raxIndex = len(paramRegs) - 1
+
+func paramIndex(reg x86.Reg) int { return slices.Index(paramRegs[:], reg) }
+
+var resultRegs = [...]x86.Reg{x86.RAX, x86.RDX, x86.V0, x86.V1}
+
+// facts is what one function's code shows, before anything is known of the others.
+type facts struct {
+	valueGraph
+	sites      []site
+	returns    [][len(resultRegs)]valueID // at each return and tail call
+	stackReads int                        // incoming stack slots, up to the last one that is used
+	variadic   bool
+	named      Params // of a variadic function
+	leavesX87  bool
+}
+
+// A site is a call or a tail call.
+type site struct {
+	inst      cfg.InstID
+	tail      bool
+	popsX87   bool
+	callee    cfg.Callee
+	routine   *routine
+	args      [len(paramRegs)]valueID
+	stackArgs int
+	constants []Constant // of the integer registers and rax
+}
+
+// An extractor reduces a function to its facts.
+type extractor struct {
+	facts
+	*graphBuilder
+	prog    *cfg.Program
+	state   *regstate.State
+	ssa     *memssa.SSA
+	frame   frameUse
+	padding map[cfg.InstID]bool // pushes that only align the stack
+}
+
+func extractFacts(summaries *Summaries, state *regstate.State, f *cfg.Func) facts {
+	state.Analyze(summaries.prog.Image, f, summaries)
+	ssa := memssa.BuildRegisters(f, summaries, x86.Regs(paramRegs[:]...))
+	e := extractor{graphBuilder: newGraphBuilder(f, ssa), prog: summaries.prog, state: state, ssa: ssa, padding: map[cfg.InstID]bool{}}
+	e.findSites()
+	e.surveyFrame()
+	e.findVariadic()
+	e.markReads()
+	e.collectValues()
+	e.traceX87()
+	for i := range e.sites {
+		e.sites[i].stackArgs = e.outgoingSlots(&e.sites[i])
+	}
+	e.facts.valueGraph = e.graphBuilder.valueGraph
+	return e.facts
+}
+
+func (e *extractor) findSites() {
+	for b := range e.f.Blocks {
+		block := &e.f.Blocks[b]
+		for id := block.First; id < block.End; id++ {
+			in := &e.f.Insts[id]
+			tail := id == block.Last() && in.Flow != x86.Next && !isCall(in) && e.isTailCall(block)
+			if isCall(in) || tail {
+				e.siteAt[id] = int32(len(e.sites))
+				e.sites = append(e.sites, site{inst: id, tail: tail, callee: e.prog.Callee(in), constants: e.constantsAt(id)})
+			}
+		}
+	}
+}
+
+func (e *extractor) isTailCall(block *cfg.Block) bool {
+	if block.Exit == cfg.IndirectLocal {
+		return e.state.Reg(block.Last(), x86.RSP) == regstate.FrameBase
+	}
+	return block.Exit == cfg.IndirectTail || block.Exit == cfg.TailCall && block.Taken == cfg.NoBlock
+}
+
+func (e *extractor) constantsAt(id cfg.InstID) (constants []Constant) {
+	for _, reg := range paramRegs {
+		if !reg.IsGPR() {
+			continue
+		}
+		if root, value := e.state.Split(e.state.Reg(id, reg)); root == regstate.Zero || root == regstate.ImageBase {
+			constants = append(constants, Constant{Reg: reg, Value: value, InImage: root == regstate.ImageBase})
+		}
+	}
+	return constants
+}
+
+// markReads marks the values that instructions really read.
+func (e *extractor) markReads() {
+	for a := range e.ssa.All() {
+		if a.Kind == memssa.Use && e.reallyReads(a) {
+			e.markRead(a.Defining(), a.Var.Reg())
+		}
+	}
+}
+
+func (e *extractor) reallyReads(use *memssa.Access) bool {
+	in, reg := &e.f.Insts[use.Inst], use.Var.Reg()
+	switch {
+	case in.Op == x86.SYSCALL:
+		return e.syscallReads(use.Inst).Has(reg)
+	case !in.Reads.Has(reg) || mergedInto(in) == reg || e.frame.varargSaves[use.Inst]:
+		return false
+	case in.Op == x86.PUSH && in.Args[0].Reg == reg:
+		e.padding[use.Inst] = e.isPadding(use)
+		return !e.padding[use.Inst]
+	}
+	return true
+}
+
+// collectValues builds the graph from what calls and returns see, and from the results that are read.
+func (e *extractor) collectValues() {
+	var returned [len(resultRegs)]valueID
+	for a := range e.ssa.All() {
+		if a.Inst == cfg.NoInst {
+			continue
+		}
+		reg := a.Var.Reg()
+		site, isSite := e.siteAt[a.Inst]
+		result := slices.Index(resultRegs[:], reg)
+		switch {
+		case a.Kind == memssa.Def:
+			if isSite && result >= 0 && e.read[a.ID] {
+				e.valueOf(a, reg)
+			}
+		case isSite:
+			e.sites[site].args[paramIndex(reg)] = e.valueOf(a.Defining(), reg)
+		case e.f.Insts[a.Inst].Flow == x86.Return && result >= 0:
+			// Uses come in the order of their registers, so xmm1 is the last.
+			if returned[result] = e.valueOf(a.Defining(), reg); reg == x86.V1 {
+				e.returns = append(e.returns, returned)
+			}
+		}
+	}
+	for i := range e.sites {
+		if e.sites[i].tail {
+			for r, reg := range resultRegs {
+				returned[r] = e.add(value{kind: callValue, reg: reg, site: int32(i)})
+			}
+			e.returns = append(e.returns, returned)
+		}
+	}
+}

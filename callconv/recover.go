@@ -1,0 +1,62 @@
+package callconv
+
+import (
+	"hoist/regstate"
+	"hoist/x86"
+	"hoist/x86/cfg"
+)
+
+// Function is a function's signature and its calls.
+type Function struct {
+	Func *cfg.Func
+	Signature
+	Calls []Call // in the order of their instructions
+}
+
+// Call is one call or tail call. Its Params include the unnamed arguments of a variadic call.
+type Call struct {
+	Inst   cfg.InstID
+	Callee cfg.Callee // zero for an indirect call
+	Tail   bool
+	Signature
+	Constants []Constant
+}
+
+// Constant is an integer argument whose value is the same on every path.
+type Constant struct {
+	Reg     x86.Reg
+	Value   int64
+	InImage bool // Value is a link-time address, to which the load bias is added
+}
+
+// Recover estimates the signature of every function and call. The result is indexed by cfg.FuncID.
+func Recover(summaries *Summaries) []Function {
+	prog := summaries.prog
+	all := make([]facts, len(prog.Funcs))
+	forEachFunc(prog, func() func(*cfg.Func) {
+		var state regstate.State
+		return func(f *cfg.Func) { all[f.ID] = extractFacts(summaries, &state, f) }
+	})
+	in := newInference(summaries, all)
+	in.solve()
+	functions := make([]Function, len(all))
+	for id, f := range prog.Funcs {
+		functions[id] = Function{Func: f, Signature: in.routines[id].Signature, Calls: in.callsOf(f.ID)}
+	}
+	return functions
+}
+
+func (in *inference) callsOf(id cfg.FuncID) []Call {
+	view := in.view(id)
+	calls := make([]Call, len(view.sites))
+	for i := range view.sites {
+		s := &view.sites[i]
+		calls[i] = Call{Inst: s.inst, Callee: s.callee, Tail: s.tail, Signature: view.signatureAt(i)}
+		for _, constant := range s.constants {
+			if paramIndex(constant.Reg) < calls[i].Params.Ints {
+				calls[i].Constants = append(calls[i].Constants, constant)
+			}
+		}
+	}
+	return calls
+}

@@ -1,0 +1,142 @@
+package callconv
+
+import (
+	"hoist/regstate/memssa"
+	"hoist/x86"
+	"hoist/x86/cfg"
+)
+
+// A valueID indexes valueGraph.values.
+type valueID int32
+
+// A source is a set of the places that a register's value may come from.
+type source uint8
+
+const (
+	fromEntry     source = 1 << iota // the function's caller
+	fromCall                         // whatever a callee left behind
+	fromResult                       // a callee's result
+	fromScratch                      // an instruction whose value is used elsewhere, or a by-product
+	fromDedicated                    // an instruction that has no other purpose
+	fromShared                       // an instruction whose only purpose is one of several calls
+
+	fromInst = fromScratch | fromDedicated | fromShared
+)
+
+type valueKind uint8
+
+const (
+	entryValue valueKind = iota
+	instValue
+	byProduct // written by an instruction that may be there for another reason
+	callValue
+	unwinderValue
+	phiValue
+)
+
+// A value is a definition or phi of one register.
+type value struct {
+	kind valueKind
+	reg  x86.Reg
+	read bool  // an instruction reads it, perhaps through phis
+	site int32 // of a callValue, the call
+	// firstInput and firstUser start lists in valueGraph.links. Zero ends a list.
+	firstInput, firstUser int32
+}
+
+// A link joins a phi to one of its inputs.
+type link struct {
+	phi, input          valueID
+	nextInput, nextUser int32
+}
+
+// A valueGraph is the part of a function's MemorySSA that its calls and returns can see.
+// It is small enough to keep for a whole program.
+type valueGraph struct {
+	values []value
+	links  []link
+}
+
+// spreadBack offers v to visit, and the inputs of each phi that visit accepts.
+func (g *valueGraph) spreadBack(v valueID, visit func(valueID) bool) {
+	if visit(v) {
+		for l := g.values[v].firstInput; l != 0; l = g.links[l].nextInput {
+			g.spreadBack(g.links[l].input, visit)
+		}
+	}
+}
+
+// spreadSource adds a source to v and to the phis that v reaches.
+func (g *valueGraph) spreadSource(sources []source, v valueID, from source) {
+	if sources[v]&from == 0 {
+		sources[v] |= from
+		for l := g.values[v].firstUser; l != 0; l = g.links[l].nextUser {
+			g.spreadSource(sources, g.links[l].phi, from)
+		}
+	}
+}
+
+// A graphBuilder copies accesses into a valueGraph as they are asked for.
+type graphBuilder struct {
+	valueGraph
+	f      *cfg.Func
+	read   []bool    // by access
+	copied []valueID // by access, plus one
+	siteAt map[cfg.InstID]int32
+}
+
+// newGraphBuilder starts a graph in which the entry value of paramRegs[i] has id i.
+func newGraphBuilder(f *cfg.Func, ssa *memssa.SSA) *graphBuilder {
+	b := &graphBuilder{f: f, read: make([]bool, ssa.NumIDs()), copied: make([]valueID, ssa.NumIDs()), siteAt: map[cfg.InstID]int32{}}
+	b.links = make([]link, 1)
+	for _, reg := range paramRegs {
+		b.add(value{kind: entryValue, reg: reg})
+	}
+	return b
+}
+
+func (b *graphBuilder) add(v value) valueID {
+	b.values = append(b.values, v)
+	return valueID(len(b.values) - 1)
+}
+
+// markRead records that an instruction reads reg as def leaves it.
+func (b *graphBuilder) markRead(def *memssa.Access, reg x86.Reg) {
+	if def.Kind == memssa.LiveOnEntry {
+		b.values[paramIndex(reg)].read = true
+	} else if !b.read[def.ID] {
+		b.read[def.ID] = true
+		for _, input := range def.Incoming() {
+			b.markRead(input, reg)
+		}
+	}
+}
+
+// valueOf returns the value of reg as def leaves it. Every read must have been marked.
+func (b *graphBuilder) valueOf(def *memssa.Access, reg x86.Reg) valueID {
+	if def.Kind == memssa.LiveOnEntry {
+		return valueID(paramIndex(reg))
+	}
+	if id := b.copied[def.ID]; id != 0 {
+		return id - 1
+	}
+	v := value{kind: instValue, reg: reg, read: b.read[def.ID]}
+	switch {
+	case def.Kind == memssa.Phi:
+		v.kind = phiValue
+	case def.Inst == cfg.NoInst:
+		v.kind = unwinderValue
+	case isCall(&b.f.Insts[def.Inst]):
+		v.kind, v.site = callValue, b.siteAt[def.Inst]
+	case isByProduct(b.f, def.Inst, reg):
+		v.kind = byProduct
+	}
+	id := b.add(v)
+	b.copied[def.ID] = id + 1
+	for _, access := range def.Incoming() {
+		input := b.valueOf(access, reg)
+		b.links = append(b.links, link{id, input, b.values[id].firstInput, b.values[input].firstUser})
+		b.values[id].firstInput, b.values[input].firstUser = int32(len(b.links)-1), int32(len(b.links)-1)
+	}
+	return id
+}

@@ -1,0 +1,116 @@
+package callconv
+
+import (
+	"hoist/regstate"
+	"hoist/x86/cfg"
+)
+
+// A view reads one function's facts in the light of the signatures so far.
+type view struct {
+	*facts
+	self    *routine
+	needed  []bool   // by value: an instruction, a callee or a caller is known to depend on it
+	sources []source // by value
+	takers  []taker  // by value
+}
+
+// A taker is the call that a value reaches, plus one, or one of these.
+type taker int32
+
+const (
+	noTaker    taker = 0
+	theCaller  taker = -1
+	manyTakers taker = -2
+)
+
+// needs returns a view without sources. It is valid until the next one is made.
+func (in *inference) needs(id cfg.FuncID) *view {
+	v := &in.scratch
+	v.facts, v.self = &in.facts[id], in.routines[id]
+	v.needed = regstate.Zeroed(v.needed, len(v.values))
+	need := func(id valueID) bool {
+		was := v.needed[id]
+		v.needed[id] = true
+		return !was
+	}
+	for i := range v.sites {
+		for r, arg := range v.sites[i].args {
+			if v.sites[i].routine.Params.has(r) {
+				v.spreadBack(arg, need)
+			}
+		}
+	}
+	for _, returned := range v.returns {
+		for r, reg := range resultRegs {
+			if v.self.used.has(reg) {
+				v.spreadBack(returned[r], need)
+			}
+		}
+	}
+	for id := range v.values {
+		v.needed[id] = v.needed[id] || v.values[id].read
+	}
+	return v
+}
+
+// view returns a whole view. It is valid until the next one is made.
+func (in *inference) view(id cfg.FuncID) *view {
+	v := in.needs(id)
+	v.findTakers()
+	v.sources = regstate.Zeroed(v.sources, len(v.values))
+	for id := range valueID(len(v.values)) {
+		if v.values[id].kind != phiValue {
+			v.spreadSource(v.sources, id, v.sourceOf(id))
+		}
+	}
+	return v
+}
+
+func (v *view) findTakers() {
+	v.takers = regstate.Zeroed(v.takers, len(v.values))
+	var by taker
+	take := func(id valueID) bool {
+		switch v.takers[id] {
+		case by, manyTakers:
+			return false
+		case noTaker:
+			v.takers[id] = by
+		default:
+			v.takers[id] = manyTakers
+		}
+		return true
+	}
+	for i := range v.sites {
+		if s := &v.sites[i]; !s.routine.known || s.routine.Variadic {
+			by = taker(i + 1)
+			for _, arg := range s.args {
+				v.spreadBack(arg, take)
+			}
+		}
+	}
+	by = theCaller
+	for _, returned := range v.returns {
+		for _, result := range returned {
+			v.spreadBack(result, take)
+		}
+	}
+}
+
+func (v *view) sourceOf(id valueID) source {
+	switch value := &v.values[id]; {
+	case value.kind == entryValue:
+		return fromEntry
+	case value.kind == unwinderValue:
+		return fromCall
+	case value.kind == callValue:
+		if callee := v.sites[value.site].routine; callee.Results.has(value.reg) || callee.used.has(value.reg) {
+			return fromResult
+		}
+		return fromCall
+	case value.kind == byProduct || v.needed[id]:
+		return fromScratch
+	case v.takers[id] == manyTakers:
+		return fromShared
+	}
+	return fromDedicated
+}
