@@ -16,7 +16,7 @@ import (
 // index serves the queries on a Program.
 type index struct {
 	parts []ownedPart // sorted by address
-	uses  *codeMap
+	uses  byteMap[use]
 }
 
 type ownedPart struct {

@@ -54,13 +54,14 @@ type Reason string
 
 // The reasons for skipping.
 const (
-	Undecodable    Reason = "holds an instruction that cannot be decoded"
-	GoCode         Reason = "Go code, whose runtime reads its own program counters"
-	SignalFrame    Reason = "signal trampoline"
-	Restartable    Reason = "holds a restartable sequence (rseq)"
-	TextRelocation Reason = "modified by a text relocation"
-	BadUnwind      Reason = "its unwind data cannot be rewritten"
-	NotCode        Reason = "data, or code that nothing is known to reach"
+	Undecodable     Reason = "holds an instruction that cannot be decoded"
+	GoCode          Reason = "Go code, whose runtime reads its own program counters"
+	SignalFrame     Reason = "signal trampoline"
+	Restartable     Reason = "holds a restartable sequence (rseq)"
+	TextRelocation  Reason = "modified by a text relocation"
+	BadUnwind       Reason = "its unwind data cannot be rewritten"
+	ReadsOwnAddress Reason = "reads its own address from the stack"
+	NotCode         Reason = "data, or code that nothing is known to reach"
 )
 
 // Stub is a PLT stub: a jump through a GOT slot.
@@ -106,6 +107,7 @@ type Block struct {
 	Succs, Preds []BlockID
 	// Next is the address after the last instruction, unless that is an unconditional jump or a
 	// return; then it is zero. It is set even after a trap or a call that never returns.
+	// Where control falls out of the function through padding, it is the address after that.
 	Next x86.Addr
 	// Fall is the successor at Next. It is NoBlock if control never falls through, or falls out
 	// of the function.
@@ -130,7 +132,7 @@ const (
 	Return                    // by a return instruction
 	Stop                      // not at all: a trap, or a call that never returns
 	TailCall                  // by a direct jump or branch, or by falling through, to code outside the function
-	TableJump                 // by a JumpTable's jump: to Succs, or anywhere if an unbounded index exceeds the table
+	TableJump                 // by a JumpTable's jump: to Succs, or out of the function by a NoBlock target or an index past the table
 	IndirectTail              // by an indirect jump to another function
 	IndirectLocal             // by an indirect jump that may reach the function's Label entries, or another function
 )

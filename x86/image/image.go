@@ -80,6 +80,7 @@ const (
 // Symbol is an entry of the dynamic or the static symbol table.
 type Symbol struct {
 	Name         string // without a version
+	Version      string // of a dynamic symbol, such as GLIBC_2.14; empty if it has none
 	Addr         x86.Addr
 	Size         uint64
 	Kind         SymbolKind

@@ -43,24 +43,24 @@ func (img *Image) readDynamicSymbols() error {
 	if table == nil {
 		return damaged("the dynamic symbols lie outside the file")
 	}
-	_, names, err := img.dynTable(elf.DT_STRTAB, elf.DT_STRSZ)
+	_, nameBytes, err := img.dynTable(elf.DT_STRTAB, elf.DT_STRSZ)
 	if err != nil {
 		return err
 	}
-	return img.addSymbols(table, names, true)
+	names := newStringTable(nameBytes)
+	if err := img.addSymbols(table, names, true); err != nil {
+		return err
+	}
+	img.readVersions(names)
+	return names.err
 }
 
 // countDynamicSymbols finds the length of a table that no tag gives: it is just long enough for
 // the hash tables and the relocations.
 func (img *Image) countDynamicSymbols() uint64 {
-	count := uint64(1)
-	if addr, ok := img.DynValue(elf.DT_GNU_HASH); ok {
-		count = max(count, countGNUHashed(img.At(x86.Addr(addr))))
-	}
-	if addr, ok := img.DynValue(elf.DT_HASH); ok {
-		if table := img.At(x86.Addr(addr)); len(table) >= 8 {
-			count = max(count, uint64(le.Uint32(table[4:])))
-		}
+	count := max(1, countGNUHashed(img.dynData(elf.DT_GNU_HASH)))
+	if table := img.dynData(elf.DT_HASH); len(table) >= 8 {
+		count = max(count, uint64(le.Uint32(table[4:])))
 	}
 	for _, r := range img.Relocs {
 		count = max(count, uint64(r.Sym)+1)
@@ -100,7 +100,7 @@ func (img *Image) readStaticSymbols() error {
 	symtab, strtab := img.Sections[i], img.Sections[img.Sections[i].Link]
 	table, _ := img.fileBytes(symtab.Offset, symtab.Size)
 	names, _ := img.fileBytes(strtab.Offset, strtab.Size)
-	err := img.addSymbols(table, names, false)
+	err := img.addSymbols(table, newStringTable(names), false)
 	if errors.Is(err, ErrDamaged) {
 		img.Symbols = img.Symbols[:img.dynsyms]
 		return nil
@@ -108,13 +108,12 @@ func (img *Image) readStaticSymbols() error {
 	return err
 }
 
-func (img *Image) addSymbols(table, nameBytes []byte, dynamic bool) error {
+func (img *Image) addSymbols(table []byte, names *stringTable, dynamic bool) error {
 	count := len(table) / symSize
 	if count > MaxSymbols {
 		return tooLarge("symbols", uint64(count), MaxSymbols)
 	}
 	img.Symbols = slices.Grow(img.Symbols, count)
-	names := newStringTable(nameBytes)
 	preemptible := img.IsLibrary() && !img.hasDynFlag(elf.DF_SYMBOLIC, elf.DT_SYMBOLIC)
 	for ; len(table) >= symSize; table = table[symSize:] {
 		binding, visibility := elf.ST_BIND(table[4]), elf.ST_VISIBILITY(table[5])

@@ -1,0 +1,193 @@
+package cfg
+
+import (
+	"cmp"
+	"debug/elf"
+	"encoding/binary"
+	"iter"
+	"slices"
+	"sort"
+	"strings"
+
+	"hoist/x86"
+	"hoist/x86/image"
+)
+
+// byteMap holds a set of flags for each address from an image's first instruction to its last.
+type byteMap[T ~uint8 | ~uint16] struct {
+	start x86.Addr
+	bytes []T
+}
+
+func newByteMap[T ~uint8 | ~uint16](img *image.Image) byteMap[T] {
+	code := img.Code()
+	if len(code) == 0 {
+		return byteMap[T]{}
+	}
+	return byteMap[T]{code[0].Start, make([]T, code[len(code)-1].End-code[0].Start)}
+}
+
+func (m *byteMap[T]) covers(addr x86.Addr) bool { return uint64(addr-m.start) < uint64(len(m.bytes)) }
+
+func (m *byteMap[T]) get(addr x86.Addr) T {
+	if m.covers(addr) {
+		return m.bytes[addr-m.start]
+	}
+	return 0
+}
+
+// has reports whether addr has any of the flags.
+func (m *byteMap[T]) has(addr x86.Addr, flags T) bool { return m.get(addr)&flags != 0 }
+
+func (m *byteMap[T]) add(addr x86.Addr, flags T) {
+	if m.covers(addr) {
+		m.bytes[addr-m.start] |= flags
+	}
+}
+
+// in returns the flags of a range that the map covers.
+func (m *byteMap[T]) in(r Range) []T { return m.bytes[r.Start-m.start : r.End-m.start] }
+
+func (m *byteMap[T]) addRange(r Range, flags T) {
+	bytes := m.in(r)
+	for i := range bytes {
+		bytes[i] |= flags
+	}
+}
+
+// evidence is what is known of an address in the code. Most comes from linear sweeps, which
+// may have taken data for instructions.
+type evidence uint16
+
+const (
+	declared     evidence = 1 << iota // a function symbol, or code that the loader runs
+	called                            // by a direct call
+	jumpedTo                          // from another region
+	pointed                           // by a relocation, a lea or an exported label
+	guessed                           // by a number that may be an address, in an image with fixed addresses
+	accessed                          // read or written as data
+	boundary                          // a region starts or ends here
+	entered                           // by a transfer
+	neverReturns                      // a call to here does not return
+	endsRegion                        // some call to here is the last instruction of its region
+	returnsTwice
+
+	referenced = declared | called | jumpedTo | pointed | guessed | accessed
+)
+
+// pointer is a mention of a code address as a value.
+type pointer struct {
+	target x86.Addr
+	slot   x86.Addr // the word that holds it; zero for an operand
+	kind   evidence // pointed or guessed
+}
+
+func (r *recovery) notePointer(p pointer) {
+	if r.evidence.covers(p.target) {
+		r.evidence.add(p.target, p.kind)
+		r.pointers = append(r.pointers, p)
+	}
+}
+
+// sortPointers keeps the pointers that may be labels, since they are not to the start of a function.
+func (r *recovery) sortPointers() {
+	r.pointers = slices.DeleteFunc(r.pointers, func(p pointer) bool { return r.evidence.has(p.target, declared|called) })
+	slices.SortFunc(r.pointers, func(a, b pointer) int {
+		return cmp.Or(cmp.Compare(a.target, b.target), cmp.Compare(a.slot, b.slot), cmp.Compare(a.kind, b.kind))
+	})
+	r.pointers = slices.Compact(r.pointers)
+}
+
+func (r *recovery) pointersInto(span Range) []pointer {
+	rest := r.pointers[sort.Search(len(r.pointers), func(i int) bool { return r.pointers[i].target >= span.Start }):]
+	return rest[:sort.Search(len(rest), func(i int) bool { return rest[i].target >= span.End })]
+}
+
+func isColdName(name string) bool { return strings.Contains(name, ".cold") }
+
+// rootTransfers returns the ways into the code that the file declares.
+func (r *recovery) rootTransfers() []transfer {
+	img := r.img
+	var roots []transfer
+	for _, addr := range slices.Concat([]x86.Addr{img.Entry, img.Init, img.Fini}, img.PreinitArray, img.InitArray, img.FiniArray) {
+		// Some linkers give a library the start of its text as an entry point, whatever is there.
+		if addr != 0 && (addr != img.Entry || !img.IsLibrary() || img.Interp != "" || img.Unwind.Find(addr) == nil) {
+			roots = append(roots, transfer{to: addr, kind: Loader})
+		}
+	}
+	for i := range img.Symbols {
+		if sym := &img.Symbols[i]; sym.Defined && (sym.Kind == image.Func || sym.Kind == image.IFunc) && !isColdName(sym.Name) {
+			roots = append(roots, transfer{to: sym.Addr, kind: Named})
+		}
+	}
+	return roots
+}
+
+func (r *recovery) noteSymbols() {
+	for _, root := range r.rootTransfers() {
+		r.evidence.add(root.to, declared)
+	}
+	for i := range r.img.Symbols {
+		switch sym := &r.img.Symbols[i]; {
+		case !sym.Defined:
+		case sym.Kind == image.Object:
+			r.evidence.add(sym.Addr, accessed)
+		case sym.Kind == image.NoType && sym.Exported:
+			r.notePointer(pointer{target: sym.Addr, kind: pointed})
+		case sym.Kind == image.Func && sym.Global:
+			r.evidence.add(sym.Addr, knownBehaviour(sym.Name))
+		}
+	}
+}
+
+func (r *recovery) noteDataPointers() {
+	for i := range r.img.Relocs {
+		reloc := &r.img.Relocs[i]
+		if target, ok := r.img.Target(reloc); ok {
+			r.notePointer(pointer{target, reloc.Addr, pointed})
+		}
+		if reloc.Type == elf.R_X86_64_JMP_SLOT || reloc.Type == elf.R_X86_64_GLOB_DAT {
+			r.slots[reloc.Addr] = knownBehaviour(r.img.Symbols[reloc.Sym].Name)
+		}
+	}
+	if r.img.PositionIndependent() {
+		return
+	}
+	for _, span := range r.img.Data() {
+		for slot, word := range alignedWords(r.img, span) {
+			r.notePointer(pointer{word, slot, guessed})
+		}
+	}
+}
+
+const wordSize = 8
+
+// alignedWords yields the address and the unrelocated value of each aligned word in a range.
+func alignedWords(img *image.Image, span Range) iter.Seq2[x86.Addr, x86.Addr] {
+	return func(yield func(slot, word x86.Addr) bool) {
+		data := img.Bytes(span)
+		for i := int(-span.Start % wordSize); i+wordSize <= len(data); i += wordSize {
+			if !yield(span.Start+x86.Addr(i), x86.Addr(binary.LittleEndian.Uint64(data[i:]))) {
+				return
+			}
+		}
+	}
+}
+
+// operandAddress returns the fixed address that an instruction names other than as a branch
+// target, and what that says of the address.
+func (r *recovery) operandAddress(in *x86.Inst) (x86.Addr, evidence) {
+	switch {
+	case in.Mem.Base == x86.RIP && in.Op == x86.LEA:
+		return x86.Addr(in.Mem.Disp), pointed
+	case r.img.PositionIndependent() && in.Mem.Base != x86.RIP:
+		return 0, 0
+	case !r.img.PositionIndependent() && in.Imm >= int64(r.img.Span().Start) && (in.Op == x86.MOV || in.Op == x86.PUSH):
+		return x86.Addr(in.Imm), guessed
+	case in.Mem.Base == x86.RIP:
+		return x86.Addr(in.Mem.Disp), accessed
+	case in.Mem.Base == x86.NoReg && in.Mem.Disp > 0 && in.Mem.Seg == x86.NoSeg && in.HasAccess():
+		return x86.Addr(in.Mem.Disp), accessed
+	}
+	return 0, 0
+}

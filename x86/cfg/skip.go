@@ -1,0 +1,112 @@
+package cfg
+
+import (
+	"bytes"
+	"encoding/binary"
+
+	"hoist/x86"
+	"hoist/x86/image"
+)
+
+// goRegions returns the text of a Go program as skipped regions. C code that the system's linker
+// added for cgo lies outside it.
+func (r *recovery) goRegions() []*region {
+	text, ok := findGoText(r.img)
+	if !ok {
+		return nil
+	}
+	var regions []*region
+	for _, code := range r.img.Code() {
+		if span := (Range{Start: max(code.Start, text.Start), End: min(code.End, text.End)}); span.Start < span.End {
+			regions = append(regions, &region{Range: span, skip: GoCode})
+		}
+	}
+	return regions
+}
+
+// findGoText reads the bounds of the text from the runtime's moduledata, which starts with a
+// pointer to the table of program counters. Failing that, all of a Go program counts as text.
+func findGoText(img *image.Image) (text Range, isGo bool) {
+	const (
+		buildInfoMark = "\xff Go buildinf:\x08"
+		minPCOffset   = 20 * wordSize
+	)
+	data := img.Data()
+	for _, span := range data {
+		isGo = isGo || img.Writable(span.End-1) && bytes.Contains(img.Bytes(span), []byte(buildInfoMark))
+	}
+	if !isGo {
+		return Range{}, false
+	}
+	for _, span := range data {
+		for slot := range alignedWords(img, span) {
+			if table, _ := img.Pointer(slot); isGoPCTable(img.At(table)) {
+				text.Start, _ = img.Pointer(slot + minPCOffset)
+				text.End, _ = img.Pointer(slot + minPCOffset + wordSize)
+				if text.Start < text.End && img.Executable(text.Start) && img.Executable(text.End-1) {
+					return text, true
+				}
+			}
+		}
+	}
+	return img.Span(), true
+}
+
+// isGoPCTable recognises the header of each version of the table: a magic number from 0xfffffff0
+// up, two zeros, and the sizes of an instruction and of a pointer.
+func isGoPCTable(data []byte) bool {
+	return len(data) >= 8 && data[0] >= 0xf0 && string(data[1:8]) == "\xff\xff\xff\x00\x00\x01\x08"
+}
+
+// skipUnmovable marks the regions that work only at their own addresses.
+func (r *recovery) skipUnmovable() {
+	r.parallel(len(r.regions), func(_ *explorer, i int) {
+		if reg := r.regions[i]; reg.skip == "" && !reg.plt {
+			reg.skip = r.unmovable(reg)
+		}
+	})
+	for _, p := range r.pointers {
+		start, ok := r.restartableSequence(p)
+		if !ok {
+			continue
+		}
+		for _, addr := range []x86.Addr{start, p.target} {
+			if reg := r.regionAt(addr); reg != nil {
+				reg.skip = Restartable
+			}
+		}
+	}
+}
+
+func (r *recovery) unmovable(reg *region) Reason {
+	// Unwinders recognise a trampoline without unwind data by these bytes.
+	const sigreturn = "\x48\xc7\xc0\x0f\x00\x00\x00\x0f\x05" // mov rax, 15; syscall
+	switch {
+	case reg.fde != nil && reg.fde.CIE.SignalFrame, bytes.HasPrefix(r.img.Bytes(reg.Range), []byte(sigreturn)):
+		return SignalFrame
+	case len(r.img.RelocsIn(reg.Range)) > 0:
+		return TextRelocation
+	case reg.fde != nil && reg.fde.Rewritable() != nil:
+		return BadUnwind
+	}
+	return ""
+}
+
+// restartableSequence returns the start of a critical section, if p is the abort_ip of a struct
+// rseq_cs. The kernel demands a signature before the abort handler.
+func (r *recovery) restartableSequence(p pointer) (start x86.Addr, ok bool) {
+	const (
+		structSize, startOffset, abortOffset = 32, 8, 24
+		usualSignature                       = 0x53053053
+	)
+	if p.slot%structSize != abortOffset {
+		return 0, false
+	}
+	before := r.img.At(p.target - 4)
+	if signed := len(before) >= 4 && binary.LittleEndian.Uint32(before) == usualSignature; !signed {
+		if s := r.img.Section("__rseq_cs"); s == nil || uint64(p.slot)-s.Addr >= s.Size {
+			return 0, false
+		}
+	}
+	return r.img.Pointer(p.slot - abortOffset + startOffset)
+}
