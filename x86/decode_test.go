@@ -94,6 +94,8 @@ func TestFormat(t *testing.T) {
 		"64488b042528000000":   "mov rax, qword ptr fs:[0x28]",
 		"62f17cd9584701":       "vaddps zmm0{k1}{z}, zmm0, dword ptr [rdi+0x4]{1to16}",
 		"67410f5f3cbd10000000": "maxps xmm7, xmmword ptr [edi*4+0x10]",
+		"62117d08c5e903":       "vpextrw r13d, xmm25, 0x3",
+		"48a10000000001000000": "mov rax, qword ptr [0x100000000]",
 		"48660fb6c0":           "movzx ax, al",
 		"06":                   "(bad)",
 	} {

@@ -14,9 +14,9 @@
 //     steps 2 and 3, which does not depend on them.
 //
 // User-mode instructions up to AVX-512 (FP16 included) decode. These do not: privileged
-// instructions, far branches, branches with a 16-bit operand size, 3DNow!, AMX, APX, AVX10, most
-// of Xeon Phi's extensions, and encodings that set a W, L or prefix which their opcode ignores,
-// outside the one-byte map.
+// instructions, far branches, branches with a 16-bit operand size, 3DNow!, PadLock, Key Locker,
+// LWP, AMX, APX, AVX10, some of Xeon Phi's extensions, and most encodings outside the one-byte map
+// that set a W, L or prefix which their opcode ignores.
 package x86
 
 import "strconv"
