@@ -106,7 +106,7 @@ func (l *Linker) Place(section string, addr x86.Addr) {
 }
 
 // Limit makes it an error for a section to exceed size bytes. The error's position is the first
-// byte too many, and it names the last symbol that was exported before that.
+// byte too many, and it names the nearest exported symbol before that.
 func (l *Linker) Limit(section string, size uint64) {
 	for i := range l.units {
 		u := &l.units[i]
@@ -121,12 +121,13 @@ func (l *Linker) Limit(section string, size uint64) {
 	}
 }
 
-// itemAt returns the last symbol that was exported at or before a place, or else the object's name.
+// itemAt returns the nearest exported symbol at or before a place, or else the object's name.
 func (o *Object) itemAt(piece int, offset uint32) Symbol {
-	item := o.name
+	item, start := o.name, int64(0)
 	for _, n := range o.nodes {
-		if n.kind == nodeExport && int(n.piece) == piece && n.offset <= offset {
-			item = n.symbol
+		inPiece := n.kind == nodeExport && n.plus == pieceTerm(uint16(piece)) && n.minus == 0
+		if inPiece && start <= n.constant && n.constant <= int64(offset) {
+			item, start = n.symbol, n.constant
 		}
 	}
 	return item

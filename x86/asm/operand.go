@@ -2,7 +2,6 @@ package asm
 
 import (
 	"fmt"
-	"math/bits"
 	"strings"
 
 	"hoist/x86"
@@ -174,4 +173,4 @@ func (o Operand) addressString() string {
 	return "[" + strings.Join(append(parts, o.valueString()), "+") + "]"
 }
 
-func isPowerOfTwo(n int) bool { return n > 0 && bits.OnesCount(uint(n)) == 1 }
+func isPowerOfTwo(n int) bool { return n > 0 && n&(n-1) == 0 }

@@ -1,6 +1,7 @@
 package asm
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 )
@@ -212,5 +213,8 @@ func (u *unit) check() (errs Errors) {
 			}
 		}
 	}
+	slices.SortStableFunc(errs, func(a, b Error) int {
+		return cmp.Or(cmp.Compare(a.Position.Section, b.Position.Section), cmp.Compare(a.Position.Offset, b.Position.Offset))
+	})
 	return errs
 }

@@ -93,7 +93,7 @@ type handlers struct {
 }
 
 // maxHandlerBytes bounds each part of handlers, whose ends are not recorded anywhere.
-const maxHandlerBytes = 1 << 20
+const maxHandlerBytes = 1 << 16
 
 // handlers reads as much of the actions, types and specifications as the call sites reach.
 func (l *lsda) handlers() (h handlers) {
