@@ -42,14 +42,19 @@ const (
 // scale is that of a gather's index.
 func NewUse(size, lanes, scale int) Use { return Use(size | scale<<scaleShift | lanes<<lanesShift) }
 
-func (u Use) size() uintptr  { return uintptr(uint16(u)) }
+// Size returns the size of the access, or of one lane.
+func (u Use) Size() uintptr { return uintptr(uint16(u)) }
+
+// Lanes returns the number of lanes.
+func (u Use) Lanes() uintptr { return uintptr(u >> lanesShift) }
+
 func (u Use) scale() uintptr { return uintptr(u >> scaleShift & 15) }
 
 // active returns the bits of mask that stand for lanes.
-func (u Use) active(mask uintptr) uint64 { return uint64(mask) & (1<<(u>>lanesShift) - 1) }
+func (u Use) active(mask uintptr) uint64 { return uint64(mask) & (1<<u.Lanes() - 1) }
 
 func (u Use) at(a uintptr, elements uintptr) report.Access {
-	return report.Access{Addr: sys.Addr(a), Size: elements * u.size(), Write: u&Writes != 0}
+	return report.Access{Addr: sys.Addr(a), Size: elements * u.Size(), Write: u&Writes != 0}
 }
 
 // CheckPlain checks an ordinary access at the address in AX.
@@ -78,7 +83,7 @@ func isPartialLoad(a report.Access) bool {
 func CheckMasked(r *Regs) {
 	use := Use(r.CX)
 	for mask := use.active(r.DX); mask != 0; mask &= mask - 1 {
-		checkRange(r.frame(), use.at(r.AX+uintptr(bits.TrailingZeros64(mask))*use.size(), 1))
+		checkRange(r.frame(), use.at(r.AX+uintptr(bits.TrailingZeros64(mask))*use.Size(), 1))
 	}
 }
 
@@ -112,32 +117,45 @@ func CheckGathered(r *Regs) {
 	}
 }
 
+// CheckBitString checks the word that a bit instruction finds from AX and the bit number in DX.
+func CheckBitString(r *Regs) {
+	use := Use(r.CX)
+	unused := (64 - 8*use.Size()) & 63
+	byteOffset := int64(r.DX) << unused >> unused >> 3
+	checkRange(r.frame(), use.at(r.AX+uintptr(byteOffset)&^(use.Size()-1), 1))
+}
+
 // A Repeat names a string instruction to CheckRepeated, which takes it in DX.
 type Repeat uint8
 
-// The string instructions. WhileEqual and WhileUnequal go with Compares and Scans.
+// The string instructions. Compares and Scans repeat while unequal, unless WhileEqual is added.
 const (
 	Moves Repeat = iota
 	Stores
 	Loads
 	Compares
 	Scans
-	WhileEqual   Repeat = 1 << 3
-	WhileUnequal Repeat = 1 << 4
+	WhileEqual Repeat = 1 << 3
 )
+
+// Pointers says whether the instruction goes through rsi, and whether through rdi.
+func (r Repeat) Pointers() (source, target bool) {
+	op := r &^ WhileEqual
+	return op != Stores && op != Scans, op != Loads
+}
 
 // CheckRepeated checks a string instruction with a rep prefix, whose count is in BX and whose
 // other operands are in their own registers.
 func CheckRepeated(r *Regs) {
 	const directionFlag = 1 << 10
 	use, repeat := Use(r.CX), Repeat(r.DX)
-	step, count := use.size(), min(r.BX, heap.MaxSize)
+	step, count := use.Size(), min(r.BX, heap.MaxSize)
 	if r.Flags&directionFlag != 0 {
 		step = -step
 	}
-	op := repeat &^ (WhileEqual | WhileUnequal)
-	usesSource, usesTarget := op != Stores && op != Scans, op != Loads
-	if op < Compares && step == use.size() {
+	op := repeat &^ WhileEqual
+	usesSource, usesTarget := repeat.Pointers()
+	if op < Compares && step == use.Size() {
 		if usesSource {
 			checkRange(r.frame(), use.at(r.SI, count))
 		}
@@ -162,7 +180,7 @@ func CheckRepeated(r *Regs) {
 			if op == Scans {
 				other = sys.AddrOf(&r.AX)
 			}
-			if equal := sys.String(other, use.size()) == sys.String(sys.Addr(di), use.size()); equal != (repeat&WhileEqual != 0) {
+			if equal := sys.String(other, use.Size()) == sys.String(sys.Addr(di), use.Size()); equal != (repeat&WhileEqual != 0) {
 				return
 			}
 		}

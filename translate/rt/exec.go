@@ -1,7 +1,6 @@
 package rt
 
 import (
-	"debug/elf"
 	"syscall"
 	"unsafe"
 
@@ -110,9 +109,7 @@ func (x *execution) run(path string, argv, env []sys.Addr) {
 
 // translate puts the path of the target's translation in x.entry, if it can have one.
 func (x *execution) translate() bool {
-	var magic [len(elf.ELFMAG)]byte
-	x.target.File.ReadAt(magic[:], 0)
-	if sys.String(sys.AddrOf(&magic), uintptr(len(magic))) != elf.ELFMAG {
+	if launch.ReadHeader(x.target.File).Ident[0] == 0 {
 		return false
 	}
 	if x.target.Privileged {

@@ -32,9 +32,8 @@ func loadInterpreter(path string) (base, entry sys.Addr) {
 		original.Close()
 	}
 
-	var header elf.Header64
+	header := launch.ReadHeader(file)
 	var table [32]elf.Prog64
-	file.ReadAt(sys.Slice[byte](sys.AddrOf(&header), unsafe.Sizeof(header)), 0)
 	segments := table[:min(int(header.Phnum), len(table))]
 	file.ReadAt(sys.Slice[byte](sys.AddrOf(&table), unsafe.Sizeof(table)), uintptr(header.Phoff))
 	var last elf.Prog64

@@ -3,7 +3,6 @@ package rt
 import (
 	"debug/elf"
 	"syscall"
-	"unsafe"
 
 	"hoist/translate/rt/launch"
 	"hoist/translate/rt/module"
@@ -62,9 +61,8 @@ func openForLoader(r *Regs, path string) sys.Result {
 }
 
 func isLibrary(file sys.FD) bool {
-	var h elf.Header64
-	file.ReadAt(sys.Slice[byte](sys.AddrOf(&h), unsafe.Sizeof(h)), 0)
-	return sys.String(sys.AddrOf(&h), 4) == elf.ELFMAG && h.Ident[elf.EI_CLASS] == byte(elf.ELFCLASS64) &&
+	h := launch.ReadHeader(file)
+	return h.Ident[elf.EI_CLASS] == byte(elf.ELFCLASS64) &&
 		h.Machine == uint16(elf.EM_X86_64) && h.Type == uint16(elf.ET_DYN)
 }
 

@@ -1,6 +1,8 @@
 package rt
 
 import (
+	"syscall"
+
 	"hoist/translate/rt/launch"
 	"hoist/translate/rt/module"
 	"hoist/translate/rt/stack"
@@ -27,12 +29,29 @@ func standalone() bool { return process.settings[launch.Tool] == "" }
 
 func register(header *module.Header, path string) {
 	stack.Register(header, path)
+	relocate(header)
 	if header.Flags&module.CustomNew != 0 {
 		process.forwardNew = true
 	}
 	if header.ErrnoFor != 0 && ErrnoLocation == 0 {
 		ErrnoLocation = header.Loaded(header.ErrnoFor)
 	}
+}
+
+// relocate adjusts the module's copies of jump tables that hold whole addresses.
+func relocate(header *module.Header) {
+	start, count := header.Loaded(header.Pointers.Addr), uintptr(header.Pointers.Count)
+	if count == 0 || header.Bias() == 0 {
+		return
+	}
+	if !sys.Protect(start, 8*count, sys.ReadWrite) {
+		giveUp("mprotect", "cannot relocate translated code")
+	}
+	pointers := sys.Slice[sys.Addr](start, count)
+	for i := range pointers {
+		pointers[i] += header.Bias()
+	}
+	sys.Protect(start, 8*count, syscall.PROT_READ)
 }
 
 // notice prints one line about a file.

@@ -11,7 +11,7 @@ import (
 func openBundled(name string, buf []byte) sys.FD {
 	path := sys.NewText(buf)
 	path.Add(process.settings[launch.Program], launch.BundleSuffix, "/", name)
-	return sys.Open(path.String(), syscall.O_RDONLY)
+	return launch.OpenEntry(path.String())
 }
 
 // openCached opens the translation of a file, and has it made if the cache lacks it. It leaves
@@ -21,7 +21,7 @@ func openCached(original sys.FD, role, path string, buf []byte) sys.FD {
 	original.Stat(&stat)
 	entry := sys.NewText(buf)
 	launch.AppendEntry(&entry, process.settings[launch.Cache], role, &stat)
-	if file := sys.Open(entry.String(), syscall.O_RDONLY); file >= 0 {
+	if file := launch.OpenEntry(entry.String()); file >= 0 {
 		return file
 	}
 	argv := [...]sys.Addr{
@@ -34,7 +34,7 @@ func openCached(original sys.FD, role, path string, buf []byte) sys.FD {
 		0,
 	}
 	status := runTool(argv[:], original)
-	file := sys.Open(entry.String(), syscall.O_RDONLY)
+	file := launch.OpenEntry(entry.String())
 	if file < 0 && status != OwnFailure {
 		notice(path, "not checked: hoist could not be run to translate it")
 	}

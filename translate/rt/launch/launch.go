@@ -3,7 +3,9 @@
 package launch
 
 import (
+	"debug/elf"
 	"syscall"
+	"unsafe"
 
 	"hoist/translate/rt/sys"
 )
@@ -58,4 +60,29 @@ func AppendEntry(t *sys.Text, cache, role string, file *syscall.Stat_t) {
 		t.Byte('-')
 		t.Number(uintptr(n), 16, 1)
 	}
+}
+
+// OpenEntry opens a translation, unless it has been cut short. Its section headers come last.
+func OpenEntry(path string) sys.FD {
+	file := sys.Open(path, syscall.O_RDONLY)
+	if file < 0 {
+		return file
+	}
+	var stat syscall.Stat_t
+	file.Stat(&stat)
+	header := ReadHeader(file)
+	if header.Shnum == 0 || header.Shoff+uint64(header.Shnum)*uint64(header.Shentsize) != uint64(stat.Size) {
+		file.Close()
+		return sys.FD(sys.Failure(syscall.ENOEXEC))
+	}
+	return file
+}
+
+// ReadHeader returns the header of an ELF file, or the zero value for any other file.
+func ReadHeader(file sys.FD) (header elf.Header64) {
+	file.ReadAt(sys.Slice[byte](sys.AddrOf(&header), unsafe.Sizeof(header)), 0)
+	if [4]byte(header.Ident[:]) != [4]byte{0x7f, 'E', 'L', 'F'} {
+		return elf.Header64{}
+	}
+	return header
 }

@@ -44,7 +44,8 @@ type Header struct {
 	Rows     Table
 	Symbols  Table
 	Names    Table
-	ErrnoFor Addr // __errno_location, if the module defines it
+	Pointers Table // link-time addresses, on pages of their own, to which the runtime adds the bias
+	ErrnoFor Addr  // __errno_location, if the module defines it
 
 	// For a program: what it would have found in its auxiliary vector, and its loader.
 	Entry       Addr

@@ -1,0 +1,53 @@
+// Command hoist finds heap errors in x86-64 Linux programs by translating their binaries.
+package main
+
+import (
+	"errors"
+	"fmt"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"hoist/translate/rt"
+	"hoist/translate/rt/sys"
+)
+
+func main() { os.Exit(execute()) }
+
+func execute() int {
+	err := newRootCommand().Execute()
+	if err == nil {
+		return 0
+	}
+	fmt.Fprintln(os.Stderr, "hoist:", printable(err.Error()))
+	var withStatus interface{ ExitStatus() int }
+	if errors.As(err, &withStatus) {
+		return withStatus.ExitStatus()
+	}
+	return rt.OwnFailure
+}
+
+func newRootCommand() *cobra.Command {
+	root := &cobra.Command{
+		Use:                "hoist",
+		Short:              "Find heap errors in x86-64 Linux binaries, at close to native speed",
+		Example:            "  hoist run ./prog input.txt\n  hoist translate ./prog -o prog.checked",
+		SilenceErrors:      true,
+		SilenceUsage:       true,
+		DisableSuggestions: true,
+	}
+	root.AddCommand(
+		newRunCommand(),
+		newTranslateCommand(),
+		newCacheCommand(),
+		newFillCommand(),
+	)
+	return root
+}
+
+// printable escapes the control characters in text that may hold names from a binary.
+func printable(text string) string {
+	escaped := sys.NewText(make([]byte, 4*len(text)+1))
+	escaped.Name(text)
+	return escaped.String()
+}

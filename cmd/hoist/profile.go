@@ -1,0 +1,50 @@
+package main
+
+import (
+	"strings"
+
+	"github.com/spf13/pflag"
+
+	"hoist/memcheck"
+	"hoist/translate"
+)
+
+// A profile holds the flags that change what a translation contains.
+type profile struct {
+	flags    *pflag.FlagSet
+	level    string
+	noChecks bool
+}
+
+func newProfile() *profile {
+	p := &profile{flags: pflag.NewFlagSet("profile", pflag.ContinueOnError)}
+	p.flags.StringVar(&p.level, "opt", "full", "how hard to optimise the checks: none, local or full")
+	p.flags.BoolVar(&p.noChecks, "no-checks", false, "translate without checking accesses, to measure the cost of the rest")
+	p.flags.Lookup("no-checks").Hidden = true
+	return p
+}
+
+// String spells the flags for parseProfile, the same way however the user did.
+func (p *profile) String() string {
+	var words []string
+	p.flags.VisitAll(func(f *pflag.Flag) {
+		if f.Value.String() != f.DefValue {
+			words = append(words, "--"+f.Name+"="+f.Value.String())
+		}
+	})
+	return strings.Join(words, " ")
+}
+
+func parseProfile(text string) (*profile, error) {
+	p := newProfile()
+	return p, p.flags.Parse(strings.Fields(text))
+}
+
+func (p *profile) options() (translate.Options, error) {
+	level, err := memcheck.ParseLevel(p.level)
+	return translate.Options{
+		Checks:   memcheck.Options{Level: level},
+		NoChecks: p.noChecks,
+		Progress: terminalProgress(),
+	}, err
+}

@@ -1,0 +1,70 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"hoist/translate/rt"
+	"hoist/translate/rt/launch"
+	"hoist/translate/run"
+)
+
+func newRunCommand() *cobra.Command {
+	profile := newProfile()
+	var traceChildren string
+	cmd := &cobra.Command{
+		Use:   "run [flags] PROG [ARGS...]",
+		Short: "Run a program and stop at its first heap error",
+		Long: "Run translates a program and its libraries into the cache, and executes it.\n" +
+			"The first memory error prints a report on standard error and exits with status 1.",
+		Example: "  hoist run ./prog --its-own-flag input.txt\n  hoist run make check",
+		Args:    cobra.MinimumNArgs(1),
+		RunE: func(_ *cobra.Command, args []string) error {
+			options, err := profile.options()
+			if err != nil {
+				return err
+			}
+			config := run.Config{Options: options, Profile: profile.String()}
+			switch traceChildren {
+			case "yes":
+			case "no":
+				config.Runtime = rt.IgnoreChildren
+			default:
+				return errors.New("--trace-children takes yes or no")
+			}
+			return run.Exec(args, config)
+		},
+	}
+	cmd.Flags().SetInterspersed(false)
+	cmd.Flags().AddFlagSet(profile.flags)
+	cmd.Flags().StringVar(&traceChildren, "trace-children", "yes", "also check the programs that it executes: yes or no")
+	return cmd
+}
+
+// newFillCommand serves the runtime inside a running program. See launch.FillCommand.
+func newFillCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:                strings.TrimSuffix(launch.FillCommand, "\x00") + " PROFILE ROLE PATH ENTRY",
+		Hidden:             true,
+		DisableFlagParsing: true,
+		Args:               cobra.ExactArgs(4),
+		RunE: func(_ *cobra.Command, args []string) error {
+			profile, err := parseProfile(args[0])
+			if err != nil {
+				return err
+			}
+			options, err := profile.options()
+			if err == nil {
+				err = run.Fill(args[3], os.NewFile(0, args[2]), args[1]+"\x00", options)
+			}
+			if err != nil {
+				return fmt.Errorf("not checked: %w", err)
+			}
+			return nil
+		},
+	}
+}

@@ -1,0 +1,154 @@
+package emit
+
+import (
+	"hoist/translate/rt"
+	"hoist/translate/rtlink"
+	"hoist/x86"
+	"hoist/x86/asm"
+	"hoist/x86/cfg"
+)
+
+// destination returns where to go for original code outside the function, or for a call of it.
+// Code with no translation runs as it is, which is always safe, since the stack is the same.
+func (e *Emitter) destination(addr x86.Addr) asm.Label {
+	fn := e.Program.FuncAt(addr)
+	if fn == nil || !e.Translated[fn.ID] {
+		return e.Abs(addr)
+	}
+	if b := fn.BlockAt(addr); b == cfg.NoBlock || fn.EntryAt(b) == nil {
+		return e.Abs(addr)
+	}
+	// Where one string function continues in another, the first one's contract covers both.
+	if hook, hooked := e.Hooks.at[addr]; hooked && hook.kind == byContract && e.Hooks.Unchecked(e.fn) {
+		return e.Extern(bodySymbol(addr))
+	}
+	return e.Extern(EntrySymbol(addr))
+}
+
+// throughSlot returns the GOT slot of a PLT stub. Going through it directly spares the stub's
+// jump, which pays for the jump at the callee's original entry.
+func (e *Emitter) throughSlot(addr x86.Addr) (asm.Operand, bool) {
+	if stub := e.Program.StubAt(addr); stub != nil {
+		return asm.At(e.Abs(stub.Slot).Expr()).Sized(8), true
+	}
+	return asm.Operand{}, false
+}
+
+func (e *Emitter) directCall(in *x86.Inst) {
+	if in.Target() == in.End() && e.pops(in.End()) {
+		// The call only reads the program counter, which must have its original value.
+		e.push(x86.RAX)
+		e.push(x86.RAX)
+		e.Lea(asm.R64(x86.RAX), asm.At(e.Abs(in.End()).Expr()))
+		e.Mov(e.pushed(8), asm.R64(x86.RAX))
+		e.pop(x86.RAX)
+		return
+	}
+	e.call(0, func() {
+		if slot, isStub := e.throughSlot(in.Target()); isStub {
+			e.CallIndirect(slot)
+		} else {
+			e.Call(e.destination(in.Target()))
+		}
+	})
+}
+
+func (e *Emitter) pops(addr x86.Addr) bool {
+	in, err := x86.Decode(e.Program.Image.At(addr), addr)
+	return err == nil && in.Op == x86.POP
+}
+
+func (e *Emitter) branch(v version, b cfg.BlockID, in *x86.Inst) {
+	var target asm.Label
+	switch taken := e.fn.Blocks[b].Taken; {
+	case taken == cfg.NoBlock:
+		if slot, isStub := e.throughSlot(in.Target()); isStub && in.Flow == x86.Jump {
+			e.JmpIndirect(slot)
+			return
+		}
+		target = e.destination(in.Target())
+	case v == fast && in.Flow == x86.Branch && len(e.guardsAt(e.fn.Blocks[taken].First, b)) > 0:
+		target = e.later(&e.detours, func() { e.Jmp(e.crossEdge(fast, b, taken)) })
+	default:
+		target = e.crossEdge(v, b, taken)
+	}
+	switch in.Op {
+	case x86.JCC:
+		e.Jcc(in.Cond, target)
+	case x86.JRCXZ:
+		e.Jrcxz(target)
+	case x86.JECXZ:
+		e.Jecxz(target)
+	case x86.LOOP:
+		e.Loop(target)
+	case x86.LOOPE:
+		e.Loope(target)
+	case x86.LOOPNE:
+		e.Loopne(target)
+	case x86.XBEGIN:
+		e.Xbegin(target)
+	default:
+		e.Jmp(target)
+	}
+}
+
+// crossEdge emits the guards of an edge, if v is the fast copy, and returns where the edge leads.
+func (e *Emitter) crossEdge(v version, from, to cfg.BlockID) asm.Label {
+	first := e.fn.Blocks[to].First
+	if v == fast {
+		e.guards(first, from)
+	}
+	return e.label(v, first)
+}
+
+// fallThrough ends a block whose last instruction may not have left it.
+func (e *Emitter) fallThrough(v version, b cfg.BlockID) {
+	block := &e.fn.Blocks[b]
+	if block.Next == 0 {
+		return
+	}
+	if e.part.Contains(block.Next) {
+		e.at(block.Next, 0)
+	} else {
+		e.at(e.origin, 0)
+	}
+	if block.Fall == cfg.NoBlock {
+		e.Jmp(e.destination(block.Next))
+		return
+	}
+	target := e.crossEdge(v, b, block.Fall)
+	if block.Fall != b+1 || block.Fall == e.part.EndBlock || e.Hooks.Has(block.Next) || target != e.labels[v][block.End] {
+		e.Jmp(target)
+	}
+}
+
+// systemCall lets the runtime see a system call first, unless it is known to be of no interest.
+func (e *Emitter) systemCall(b cfg.BlockID, id cfg.InstID) {
+	done := e.NewLabel()
+	if number, known := e.syscallNumber(b, id); !known || rt.Intercepts(number) {
+		e.clearRedZone()
+		e.callRuntime(rtlink.Syscall)
+		e.lower(-redZone)
+		e.Jrcxz(done)
+	}
+	e.Syscall()
+	e.Bind(done)
+}
+
+func (e *Emitter) syscallNumber(b cfg.BlockID, id cfg.InstID) (number uintptr, known bool) {
+	holder := x86.RAX
+	for id--; id >= e.fn.Blocks[b].First; id-- {
+		switch in := &e.fn.Insts[id]; {
+		case in.Flow != x86.Next:
+			return 0, false
+		case !in.Writes.Has(holder):
+		case in.Op != x86.MOV || in.Args[0].Size < 4 || in.Args[1].Kind == x86.KindMem:
+			return 0, false
+		case in.Args[1].Kind == x86.KindImm:
+			return uintptr(in.Imm), true
+		default:
+			holder = in.Args[1].Reg
+		}
+	}
+	return 0, false
+}

@@ -1,0 +1,100 @@
+package emit
+
+import (
+	"cmp"
+	"slices"
+
+	"hoist/memcheck"
+	"hoist/x86/cfg"
+)
+
+// exactness says whether an instruction has an exact copy, and how much its speed matters.
+type exactness uint8
+
+const (
+	noCopy exactness = iota
+	// compact code calls a thunk for every access. Only a probe that has found real poison leads
+	// there, and that nearly always ends in a report.
+	compact
+	// probed code has probes of its own. A correct program gets there when a speculation fails.
+	probed
+)
+
+// findExactCode marks what can run between a failed guard and the next point of resumption.
+func (e *Emitter) findExactCode() {
+	e.exactness = zeroed(e.exactness, len(e.fn.Insts))
+	if e.plan == nil {
+		return
+	}
+	for _, level := range []exactness{probed, compact} {
+		var work []cfg.InstID
+		for i := range e.plan.Guards {
+			if g := &e.plan.Guards[i]; (g.Kind == memcheck.Probe) == (level == compact) {
+				work = append(work, g.Inst)
+			}
+		}
+		if level == probed {
+			work = e.tables.exactRoots(e, work)
+		}
+		for len(work) > 0 {
+			id := work[len(work)-1]
+			work = e.markExact(id, level, work[:len(work)-1])
+		}
+	}
+}
+
+// markExact marks from id to the end of its block or a point of resumption, and adds what follows to work.
+func (e *Emitter) markExact(id cfg.InstID, level exactness, work []cfg.InstID) []cfg.InstID {
+	block := &e.fn.Blocks[e.fn.BlockOf(id)]
+	for {
+		if e.exactness[id] != noCopy {
+			return work
+		}
+		e.exactness[id] = level
+		if id++; id == block.End {
+			break
+		}
+		if e.plan.Points[id].Resume {
+			return work
+		}
+	}
+	for _, succ := range block.Succs {
+		if first := e.fn.Blocks[succ].First; !e.plan.Points[first].Resume {
+			work = append(work, first)
+		}
+	}
+	return work
+}
+
+func (e *Emitter) followsExactCode(id cfg.InstID) bool { return e.exactness[id-1] != noCopy }
+
+func (e *Emitter) exactBlock(b cfg.BlockID) {
+	block := &e.fn.Blocks[b]
+	for id := block.First; id < block.End; id++ {
+		if e.exactness[id] == noCopy {
+			continue
+		}
+		e.at(e.fn.Insts[id].Addr, 0)
+		if id == block.First {
+			e.reenter(id)
+		}
+		e.Bind(e.labelIn(failed, id))
+		e.instruction(exact, b, id)
+		if id+1 == block.End {
+			e.fallThrough(exact, b)
+		} else if e.plan.Points[id+1].Resume {
+			e.at(e.fn.Insts[id+1].Addr, 0)
+			e.Jmp(e.labelIn(fast, id+1))
+		}
+	}
+}
+
+// reenter starts an exact block. At the header of a loop it first tries to get back to the fast copy.
+func (e *Emitter) reenter(id cfg.InstID) {
+	e.Bind(e.labelIn(exact, id))
+	byInst := func(r memcheck.Reentry, id cfg.InstID) int { return cmp.Compare(r.Inst, id) }
+	if i, found := slices.BinarySearchFunc(e.plan.Reentries, id, byInst); found {
+		e.guardGroup(e.plan.Reentries[i].Guards, id)
+		e.Jmp(e.labelIn(fast, id))
+	}
+}

@@ -1,0 +1,231 @@
+package emit
+
+import (
+	"slices"
+
+	"hoist/memcheck"
+	"hoist/translate/rt/module"
+	"hoist/translate/rtlink"
+	"hoist/x86"
+	"hoist/x86/asm"
+	"hoist/x86/cfg"
+)
+
+// Module is what all the functions of one image share. It is not changed while they are emitted.
+type Module struct {
+	Program *cfg.Program
+	Runtime *rtlink.Runtime
+	Hooks   Hooks
+	// Translated says, by FuncID, which functions will have a Unit.
+	Translated []bool
+}
+
+// A version is one of the two copies of a function.
+type version uint8
+
+const (
+	fast version = iota
+	exact
+	// failed is the exact copy as a failed guard enters it: past any attempt to leave it again.
+	failed
+)
+
+// An Emitter emits one function after another, reusing its memory. Use one for each goroutine.
+type Emitter struct {
+	code
+	*Module
+
+	fn   *cfg.Func
+	plan *memcheck.Plan // nil if the function is not checked
+	part *cfg.Part
+
+	labels      [3][]asm.Label // by version and instruction, made on demand
+	firstGuard  []int32        // by instruction, and one more: where its guards start in the plan
+	firstAccess []int32        // the same for accesses
+	exactness   []exactness    // by instruction
+	tables      tableCopies
+	escapes     []x86.Addr
+
+	// Out-of-line code, for the end of the part's fast copy and of its slow fragment.
+	detours, stubs []func()
+	accesses       []x86.Access
+}
+
+// NewEmitter returns an Emitter for the module's functions.
+func (m *Module) NewEmitter() *Emitter { return &Emitter{code: code{runtime: m.Runtime}, Module: m} }
+
+// Function emits a function. Without a plan it has no checks.
+func (e *Emitter) Function(fn *cfg.Func, plan *memcheck.Plan) (*Unit, error) {
+	e.reset(asm.Keyed("function", fn.Entry))
+	e.fn, e.plan, e.escapes = fn, plan, nil
+	for v := range e.labels {
+		e.labels[v] = zeroed(e.labels[v], len(fn.Insts))
+	}
+	e.indexPlan()
+	e.tables.reset(e)
+	e.findExactCode()
+	for i := range fn.Parts {
+		e.part = &fn.Parts[i]
+		e.fastPart()
+		e.slowPart()
+	}
+	e.tables.emit(e)
+	for _, entry := range fn.Entries {
+		body := e.label(fast, fn.Blocks[entry.Block].First).Expr()
+		if e.Hooks.Has(entry.Addr) {
+			e.Export(bodySymbol(entry.Addr), body)
+		} else {
+			e.Export(EntrySymbol(entry.Addr), body)
+		}
+	}
+	unit, err := e.finish()
+	if err == nil {
+		unit.Escapes = e.escapes
+	}
+	return unit, err
+}
+
+// Forward returns a unit that sends whatever calls a function to the original.
+func (e *Emitter) Forward(fn *cfg.Func) (*Unit, error) {
+	e.reset(asm.Keyed("function", fn.Entry))
+	for _, entry := range fn.Entries {
+		original := e.Abs(entry.Addr).Expr()
+		e.Export(EntrySymbol(entry.Addr), original)
+		e.Export(bodySymbol(entry.Addr), original)
+	}
+	return e.finish()
+}
+
+func zeroed[T any](buf []T, n int) []T {
+	buf = slices.Grow(buf[:0], n)[:n]
+	clear(buf)
+	return buf
+}
+
+func (e *Emitter) indexPlan() {
+	n := len(e.fn.Insts)
+	e.firstGuard, e.firstAccess = zeroed(e.firstGuard, n+1), zeroed(e.firstAccess, n+1)
+	if e.plan == nil {
+		return
+	}
+	for i := range e.plan.Guards {
+		e.firstGuard[e.plan.Guards[i].Inst+1]++
+	}
+	for i := range e.plan.Accesses {
+		e.firstAccess[e.plan.Accesses[i].Inst+1]++
+	}
+	for i := range n {
+		e.firstGuard[i+1] += e.firstGuard[i]
+		e.firstAccess[i+1] += e.firstAccess[i]
+	}
+}
+
+// label returns where to go for an instruction from code of version v. The exact copy goes back to
+// the fast one as soon as it may.
+func (e *Emitter) label(v version, id cfg.InstID) asm.Label {
+	if v == exact && e.plan.Points[id].Resume {
+		v = fast
+	}
+	return e.labelIn(v, id)
+}
+
+func (e *Emitter) labelIn(v version, id cfg.InstID) asm.Label {
+	if e.labels[v][id] == 0 {
+		e.labels[v][id] = e.NewLabel()
+	}
+	return e.labels[v][id]
+}
+
+func (e *Emitter) fastPart() {
+	if e.part.Cold {
+		e.Section(Cold)
+	} else {
+		e.Section(Hot)
+		e.Align(16)
+	}
+	e.begin(e.part.FDE, "")
+	for b := e.part.FirstBlock; b < e.part.EndBlock; b++ {
+		block := &e.fn.Blocks[b]
+		e.alignLoop(b)
+		e.hook(b)
+		for id := block.First; id < block.End; id++ {
+			e.at(e.fn.Insts[id].Addr, 0)
+			if id == block.First || e.followsExactCode(id) {
+				e.Bind(e.labelIn(fast, id))
+			}
+			e.guards(id, cfg.NoBlock)
+			e.instruction(fast, b, id)
+		}
+		e.fallThrough(fast, b)
+	}
+	e.flush(&e.detours)
+	e.end()
+}
+
+func (e *Emitter) slowPart() {
+	e.Section(Slow)
+	e.begin(e.part.FDE, "")
+	for b := e.part.FirstBlock; b < e.part.EndBlock; b++ {
+		e.exactBlock(b)
+	}
+	e.flush(&e.stubs)
+	e.end()
+}
+
+// flush emits deferred code, which may defer more.
+func (e *Emitter) flush(queue *[]func()) {
+	for i := 0; i < len(*queue); i++ {
+		(*queue)[i]()
+	}
+	*queue = (*queue)[:0]
+}
+
+// later defers code that continues from the current state, and returns its label.
+func (e *Emitter) later(queue *[]func(), emit func()) asm.Label {
+	label, origin, shift := e.NewLabel(), e.origin, e.shift
+	*queue = append(*queue, func() {
+		e.at(origin, shift)
+		e.Bind(label)
+		emit()
+	})
+	return label
+}
+
+// alignLoop aligns a block that a later one branches back to, if the compiler did.
+func (e *Emitter) alignLoop(b cfg.BlockID) {
+	const loopAlignment, maxPadding = 16, 10
+	if b > e.part.FirstBlock && !e.part.Cold && e.fn.BlockAddr(b)%8 == 0 &&
+		slices.ContainsFunc(e.fn.Blocks[b].Preds, func(p cfg.BlockID) bool { return p >= b }) {
+		e.AlignMax(loopAlignment, maxPadding)
+	}
+}
+
+// instruction emits what stands for one instruction, with the checks that it needs in place.
+func (e *Emitter) instruction(v version, b cfg.BlockID, id cfg.InstID) {
+	in := &e.fn.Insts[id]
+	e.checkInPlace(v, id)
+	switch {
+	case e.tables.load(e, v, id):
+	case in.Flow == x86.Jump || in.Flow == x86.Branch:
+		e.branch(v, b, in)
+	case in.Flow == x86.Call:
+		e.directCall(in)
+	case in.Flow == x86.IndirectCall:
+		e.call(0, func() { e.verbatim(in) })
+	case in.Op == x86.SYSCALL:
+		e.systemCall(b, id)
+	case in.Op == x86.NOP || in.Op == x86.ENDBR64:
+	default:
+		e.mark(module.Copied)
+		e.verbatim(in)
+	}
+}
+
+func (e *Emitter) verbatim(in *x86.Inst) {
+	bytes := e.Program.Image.At(in.Addr)[:in.Len]
+	if in.RelOff == 0 {
+		e.Bytes(bytes)
+	} else {
+		e.Relocated(bytes, int(in.RelOff), e.Abs(x86.Addr(in.Mem.Disp)).Expr())
+	}
+}

@@ -1,0 +1,173 @@
+package emit
+
+import (
+	"hoist/memcheck"
+	"hoist/translate/rt/heap"
+	"hoist/translate/rt/module"
+	"hoist/x86"
+	"hoist/x86/asm"
+	"hoist/x86/cfg"
+)
+
+// guardsAt returns the guards before an instruction: on the edge from a block, or with NoBlock on every path.
+func (e *Emitter) guardsAt(id cfg.InstID, from cfg.BlockID) []memcheck.Guard {
+	first, end := e.firstGuard[id], e.firstGuard[id+1]
+	if first == end {
+		return nil
+	}
+	all := e.plan.Guards
+	for first < end && all[first].From != from {
+		first++
+	}
+	last := first
+	for last < end && all[last].From == from {
+		last++
+	}
+	return all[first:last]
+}
+
+func (e *Emitter) guards(id cfg.InstID, from cfg.BlockID) {
+	if group := e.guardsAt(id, from); len(group) > 0 {
+		e.guardGroup(group, id)
+	}
+}
+
+// A site is where a group of guards stands.
+type site struct {
+	fail asm.Label  // leads to the exact copy
+	dead x86.RegSet // registers that the guards may overwrite
+	// brief is set if the exact copy would come straight back, and so costs no more than a stub.
+	brief bool
+}
+
+func (e *Emitter) guardGroup(group []memcheck.Guard, id cfg.InstID) {
+	point := e.plan.Points[id]
+	var used x86.RegSet
+	for i := range group {
+		used |= guardRegs(&group[i])
+	}
+	s := site{fail: e.labelIn(failed, id), dead: point.DeadRegs & x86.GPRs.Without(x86.RSP) &^ used}
+	s.brief = e.fn.Insts[id].Flow == x86.Next && int(id+1) < len(e.plan.Points) && e.plan.Points[id+1].Resume &&
+		group[0].From == cfg.NoBlock && e.exactness[id] == compact
+
+	var restore func()
+	if point.LiveFlags&x86.StatusFlags != 0 {
+		toExact := s.fail
+		restore = e.saveFlags(&s, used, point.LiveFlags)
+		s.fail = e.later(&e.stubs, func() {
+			restore()
+			e.Jmp(toExact)
+		})
+	}
+	for i := range group {
+		switch g := &group[i]; g.Kind {
+		case memcheck.Probe:
+			e.probeGuard(g, s)
+		case memcheck.Align:
+			e.Test(asm.R8(g.Reg), asm.Imm(int64(g.Modulus-1)))
+			e.JccLong(x86.CondNE, s.fail)
+		case memcheck.Range:
+			e.rangeGuard(g.Span, s)
+		case memcheck.AtMost, memcheck.Multiple:
+			e.testGuard(g, s)
+		}
+	}
+	if restore != nil {
+		restore()
+	}
+}
+
+// saveFlags keeps the flags in a register, by lahf and seto: pushf and popf are ten times slower.
+func (e *Emitter) saveFlags(s *site, used x86.RegSet, live x86.Flags) (restore func()) {
+	rax := asm.R64(x86.RAX)
+	keeper := x86.RAX
+	var release func()
+	if s.dead.Has(keeper) {
+		s.dead, release = s.dead.Without(keeper), func() {}
+	} else {
+		var regs []x86.Reg
+		regs, release = e.borrow(s, 1, used.With(x86.RAX))
+		keeper = regs[0]
+		e.Mov(asm.R64(keeper), rax)
+	}
+	e.Lahf()
+	if live&x86.OF != 0 {
+		e.Setcc(x86.CondO, asm.R8(x86.RAX))
+	}
+	if keeper != x86.RAX {
+		e.Xchg(rax, asm.R64(keeper))
+	}
+	return func() {
+		if keeper != x86.RAX {
+			e.Xchg(rax, asm.R64(keeper))
+		}
+		if live&x86.OF != 0 {
+			e.Add(asm.R8(x86.RAX), asm.Imm(0x7f)) // overflows exactly if al is 1
+		}
+		e.Sahf()
+		if keeper != x86.RAX {
+			e.Mov(rax, asm.R64(keeper))
+		}
+		release()
+	}
+}
+
+// borrow finds n registers outside avoid: dead ones, or else live ones that it pushes.
+// release gives them back and leaves the flags alone.
+func (e *Emitter) borrow(s *site, n int, avoid x86.RegSet) (regs []x86.Reg, release func()) {
+	var spilled x86.RegSet
+	// Frames are found through rsp and rbp, so those keep their values.
+	allowed := x86.GPRs &^ avoid &^ x86.Regs(x86.RSP, x86.RBP)
+	for _, candidates := range []x86.RegSet{allowed & s.dead, allowed &^ s.dead} {
+		for r := range candidates.All() {
+			if len(regs) < n {
+				regs = append(regs, r)
+				spilled |= x86.Regs(r) &^ s.dead
+			}
+		}
+	}
+	s.dead &^= x86.Regs(regs...)
+	return regs, e.spill(spilled)
+}
+
+// spill pushes registers and returns what pops them.
+func (e *Emitter) spill(regs x86.RegSet) (release func()) {
+	before := e.shift
+	if regs != 0 {
+		e.clearRedZone()
+	}
+	e.pushAll(regs)
+	return func() {
+		e.popAll(regs)
+		e.lower(before - e.shift)
+	}
+}
+
+func (e *Emitter) probeGuard(g *memcheck.Guard, s site) {
+	if s.brief {
+		e.probes(g.Mem, g.Offsets, s.fail)
+		return
+	}
+	resume := e.NewLabel()
+	e.probes(g.Mem, g.Offsets, e.later(&e.stubs, func() {
+		e.callThunk(newThunk(spanThunk, 0, uint64(g.Size)), g.Mem)
+		e.Jcc(x86.CondNE, resume)
+		e.Jmp(s.fail)
+	}))
+	e.Bind(resume)
+}
+
+// probes goes to hit if the byte at any of the offsets from m is the poison.
+func (e *Emitter) probes(m x86.Mem, offsets []int32, hit asm.Label) {
+	e.mark(module.Probes)
+	for _, offset := range offsets {
+		e.probe(e.rebased(m, int64(offset)), hit)
+	}
+	e.mark(module.Added)
+}
+
+// probe has a long branch wherever its target is: after a fault, the runtime reads the target from it.
+func (e *Emitter) probe(m x86.Mem, hit asm.Label) {
+	e.Cmp(asm.Byte(m), asm.Imm(heap.Poison))
+	e.JccLong(x86.CondE, hit)
+}

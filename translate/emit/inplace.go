@@ -1,0 +1,153 @@
+package emit
+
+import (
+	"slices"
+
+	"hoist/memcheck"
+	"hoist/translate/rt"
+	"hoist/x86"
+	"hoist/x86/asm"
+	"hoist/x86/cfg"
+)
+
+// checkInPlace checks exactly those accesses of an instruction that version v has no guards for.
+func (e *Emitter) checkInPlace(v version, id cfg.InstID) {
+	first, end := e.firstAccess[id], e.firstAccess[id+1]
+	in := &e.fn.Insts[id]
+	for i := first; i < end; i++ {
+		planned := &e.plan.Accesses[i]
+		if fate := planned.Address.Fate; fate == memcheck.Discharged || fate == memcheck.NotRequired || v == fast && fate != memcheck.InPlace {
+			continue
+		}
+		e.accesses = in.Accesses(e.accesses[:0])
+		access := e.accesses[planned.Index]
+		// The heap is far above the first four gigabytes.
+		if access.Mem.Addr32 || access.Mem.Seg != x86.NoSeg || access.Size == 0 {
+			continue
+		}
+		var variant thunkVariant
+		if e.plan.Points[id].LiveFlags&x86.StatusFlags != 0 {
+			variant = keepsFlags
+		}
+		switch access.Shape {
+		case x86.Plain, x86.Variable:
+			e.checkPlain(access, variant, e.exactness[id] == probed)
+		case x86.Repeated:
+			e.checkRepeated(in, access, variant)
+			return // one check covers both operands
+		case x86.BitString:
+			e.checkWithOperand(newThunk(bitStringThunk, variant, useOf(access, access.Size)), access.Mem, in.Args[1].Reg, nil)
+		default:
+			e.checkLanes(access, variant)
+		}
+	}
+}
+
+func useOf(access x86.Access, size int) uint64 {
+	use := rt.NewUse(size, int(access.Lanes), 0)
+	if access.Shape == x86.Gathered {
+		use = rt.NewUse(size, int(access.Lanes), int(access.Mem.Scale))
+	}
+	if access.Write {
+		use |= rt.Writes
+	}
+	if access.IndexSize == 8 {
+		use |= rt.WideIndexes
+	}
+	return uint64(use)
+}
+
+func (e *Emitter) checkPlain(access x86.Access, variant thunkVariant, probeFirst bool) {
+	access.Lanes = 0
+	thunk := newThunk(plainThunk, variant, useOf(access, access.Size))
+	if !probeFirst || variant == keepsFlags || !fits32(access.Mem.Disp+int64(access.Size)) {
+		e.callThunk(thunk, access.Mem)
+		return
+	}
+	var offsets []int32
+	for offset := 0; offset < access.Size-1; offset += memcheck.Redzone {
+		offsets = append(offsets, int32(offset))
+	}
+	resume := e.NewLabel()
+	e.probes(access.Mem, append(offsets, int32(access.Size-1)), e.later(&e.stubs, func() {
+		e.callThunk(thunk, access.Mem)
+		e.Jmp(resume)
+	}))
+	e.Bind(resume)
+}
+
+func (e *Emitter) checkRepeated(in *x86.Inst, access x86.Access, variant thunkVariant) {
+	repeat := map[x86.Op]rt.Repeat{x86.MOVS: rt.Moves, x86.STOS: rt.Stores, x86.LODS: rt.Loads, x86.CMPS: rt.Compares, x86.SCAS: rt.Scans}[in.Op]
+	if repeat >= rt.Compares && in.Is(x86.Rep) {
+		repeat |= rt.WhileEqual
+	}
+	if slices.ContainsFunc(e.fn.Insts, func(in x86.Inst) bool { return in.Op == x86.STD }) {
+		variant |= mayDescend
+	}
+	e.callThunk(newThunk(repeatedThunk, variant, uint64(rt.NewUse(access.Size, 0, 0))|uint64(repeat)<<32), asm.Base(x86.RAX, 0))
+}
+
+func (e *Emitter) checkLanes(access x86.Access, variant thunkVariant) {
+	readMask := func() {
+		mask, vector := asm.R32(x86.RDX), asm.Vector(access.Mask, max(int(access.Elem)*int(access.Lanes), 16))
+		switch {
+		case access.Mask.IsMask() && access.Lanes > 16:
+			e.Kmovq(asm.R64(x86.RDX), asm.Mask(access.Mask))
+		case access.Mask.IsMask():
+			e.Kmovw(mask, asm.Mask(access.Mask))
+		case !access.Mask.IsVector(): // maskmovq, whose mask is in the MMX file: take every lane
+			e.Mov(asm.R64(x86.RDX), asm.Imm(-1))
+		case access.Elem == 1:
+			e.Pmovmskb(mask, vector)
+		case access.Elem == 4:
+			e.Vmovmskps(mask, vector)
+		default:
+			e.Vmovmskpd(mask, vector)
+		}
+	}
+	kind, size := maskedThunk, int(access.Elem)
+	switch {
+	case access.Shape == x86.Gathered:
+		e.checkGathered(access, variant, readMask)
+		return
+	case access.Shape == x86.Compressed:
+		kind = compressedThunk
+	case int(access.Lanes)*size > access.Size:
+		kind, size = broadcastThunk, access.Size
+	}
+	e.checkWithOperand(newThunk(kind, variant, useOf(access, size)), access.Mem, x86.NoReg, readMask)
+}
+
+// checkGathered leaves the indexes on the stack, where the thunk's caller has pushed nothing else.
+func (e *Emitter) checkGathered(access x86.Access, variant thunkVariant, readMask func()) {
+	const largestVector = 64
+	e.lower(redZone + largestVector)
+	size := max(int(access.IndexSize)*int(access.Lanes), 16)
+	top, indexes := asm.Ptr(asm.Base(x86.RSP, 0)), asm.Vector(access.Mem.Index, size)
+	if size == largestVector || access.Mem.Index >= x86.V16 {
+		e.Vmovdqu64(top, indexes)
+	} else {
+		e.Vmovdqu(top, indexes)
+	}
+	base := access.Mem
+	base.Index, base.Scale = x86.NoReg, 0
+	e.checkWithOperand(newThunk(gatheredThunk, variant, useOf(access, int(access.Elem))), base, x86.NoReg, readMask)
+	e.lower(-e.shift)
+}
+
+// checkWithOperand calls a thunk that takes a second operand in rdx: a register, or what load puts there.
+func (e *Emitter) checkWithOperand(thunk Thunk, m x86.Mem, reg x86.Reg, load func()) {
+	release := e.spill(x86.Regs(x86.RDX))
+	e.prepareThunk(func() {
+		if load == nil {
+			e.push(reg)
+		}
+		e.Lea(asm.R64(x86.RAX), asm.Ptr(e.rebased(m, 0)))
+		if load == nil {
+			e.pop(x86.RDX)
+		} else {
+			load()
+		}
+	}, thunk)
+	release()
+}

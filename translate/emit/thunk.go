@@ -1,0 +1,207 @@
+package emit
+
+import (
+	"fmt"
+
+	"hoist/translate/rt"
+	"hoist/translate/rtlink"
+	"hoist/x86"
+	"hoist/x86/asm"
+)
+
+// A Thunk names a routine of a module's glue that checks one sort of access. Its caller lowers rsp
+// by the red zone, pushes rax and puts the address in rax; the thunk undoes all three. That keeps
+// the code at each of a million call sites to sixteen bytes.
+//
+// From the top, the value holds a kind, a variant, and a size or an rt.Use.
+type Thunk uint64
+
+type thunkKind uint8
+
+const (
+	spanThunk thunkKind = iota // sets ZF unless a span is addressable, and never reports
+	plainThunk
+	maskedThunk
+	broadcastThunk
+	compressedThunk
+	gatheredThunk
+	bitStringThunk
+	repeatedThunk // its parameter has an rt.Repeat above the rt.Use
+)
+
+type thunkVariant uint8
+
+const (
+	keepsFlags thunkVariant = 1 << iota
+	mayDescend              // the direction flag may be set
+)
+
+var thunkKinds = [...]struct {
+	name  string
+	exact rtlink.Entry
+}{
+	spanThunk:       {name: "span"},
+	plainThunk:      {"plain", rtlink.CheckPlain},
+	maskedThunk:     {"masked", rtlink.CheckMasked},
+	broadcastThunk:  {"broadcast", rtlink.CheckBroadcast},
+	compressedThunk: {"compressed", rtlink.CheckCompressed},
+	gatheredThunk:   {"gathered", rtlink.CheckGathered},
+	bitStringThunk:  {"bits", rtlink.CheckBitString},
+	repeatedThunk:   {"repeated", rtlink.CheckRepeated},
+}
+
+func newThunk(kind thunkKind, variant thunkVariant, parameter uint64) Thunk {
+	return Thunk(kind)<<56 | Thunk(variant)<<48 | Thunk(parameter)
+}
+
+func (t Thunk) kind() thunkKind        { return thunkKind(t >> 56) }
+func (t Thunk) is(v thunkVariant) bool { return thunkVariant(t>>48)&v != 0 }
+func (t Thunk) use() rt.Use            { return rt.Use(t) }
+func (t Thunk) repeat() rt.Repeat      { return rt.Repeat(t >> 32) }
+func (t Thunk) symbol() asm.Symbol     { return asm.Keyed("thunk", x86.Addr(t)) }
+
+// thunkPops is what a thunk pops after its return address.
+const thunkPops = 8 + redZone
+
+// callThunk calls a thunk on the address of m.
+func (c *code) callThunk(thunk Thunk, m x86.Mem) {
+	c.prepareThunk(func() { c.Lea(asm.R64(x86.RAX), asm.Ptr(c.rebased(m, 0))) }, thunk)
+}
+
+func (c *code) prepareThunk(loadOperands func(), thunk Thunk) {
+	c.lower(redZone)
+	c.push(x86.RAX)
+	loadOperands()
+	c.call(thunkPops, func() { c.Call(c.Extern(thunk.symbol())) })
+	c.thunks = append(c.thunks, thunk)
+}
+
+// thunk emits a thunk: a quick question to the allocator's metadata, and if the answer is no, the
+// runtime's exact check.
+func (c *code) thunk(t Thunk) {
+	c.Align(16)
+	c.begin(nil, fmt.Sprintf("hoist.check.%s.%x", thunkKinds[t.kind()].name, uint64(t)<<8>>8))
+	c.Global(t.symbol())
+	c.at(0, 0)
+	if t.is(keepsFlags) {
+		c.Pushf()
+		c.at(0, 8)
+	}
+	done, exact := c.NewLabel(), c.NewLabel()
+	shift := c.shift
+	if !c.filter(t) {
+		c.Jmp(exact)
+	} else if t.kind() != spanThunk {
+		c.Jcc(x86.CondE, exact)
+	}
+	c.Bind(done)
+	if t.is(keepsFlags) {
+		c.Popf()
+		c.at(0, 0)
+	}
+	c.Mov(asm.R64(x86.RAX), c.pushed(-8))
+	c.RetPop(thunkPops)
+
+	if c.Bind(exact); t.kind() != spanThunk {
+		c.at(0, shift)
+		c.exactCheck(t)
+		c.Jmp(done)
+	}
+	c.end()
+}
+
+// filter sets ZF unless a span that holds the whole access is addressable. It returns false, and
+// emits nothing, if the access has no such span.
+func (c *code) filter(t Thunk) bool {
+	rax, rbx := asm.R64(x86.RAX), asm.R64(x86.RBX)
+	use := t.use()
+	size, lanes := int64(use.Size()), int64(use.Lanes())
+	switch t.kind() {
+	case spanThunk:
+		size = int64(uint32(t))
+	case maskedThunk, compressedThunk:
+		size *= lanes
+	case gatheredThunk:
+		if use&rt.WideIndexes != 0 {
+			return false
+		}
+	case bitStringThunk:
+		return false
+	case repeatedThunk:
+		if t.is(mayDescend) {
+			return false
+		}
+	}
+
+	saved := c.runtime.Leaf(rtlink.Addressable).Clobbers
+	if t.kind() == spanThunk {
+		saved = saved.Without(x86.RAX)
+	}
+	if t.kind() == repeatedThunk {
+		saved |= x86.Regs(x86.RCX, x86.RSI, x86.RDI)
+	}
+	frame := c.save(saved)
+	switch t.kind() {
+	case repeatedThunk:
+		unsound := c.NewLabel()
+		pointers := x86.Regs(x86.RSI, x86.RDI)
+		if source, target := t.repeat().Pointers(); !source {
+			pointers = pointers.Without(x86.RSI)
+		} else if !target {
+			pointers = pointers.Without(x86.RDI)
+		}
+		for pointer := range pointers.All() {
+			c.Mov(rax, frame.of(pointer))
+			c.Imul3(rbx, frame.of(x86.RCX), asm.Imm(size))
+			c.callLeaf(rtlink.Addressable)
+			c.Jcc(x86.CondE, unsound)
+		}
+		c.Bind(unsound)
+	case gatheredThunk:
+		// All that 32-bit indexes can reach: addressable only if it is well away from the heap.
+		const reach = 8 << 31
+		c.Mov(rbx, asm.Imm(reach))
+		c.Sub(rax, rbx)
+		c.Add(rbx, rbx)
+		c.callLeaf(rtlink.Addressable)
+	default:
+		c.Mov(asm.R32(x86.RBX), asm.Imm(size))
+		c.callLeaf(rtlink.Addressable)
+	}
+	c.popAll(saved)
+	return true
+}
+
+func (c *code) exactCheck(t Thunk) {
+	saved := x86.Regs(x86.RCX, x86.RDX, x86.RBX)
+	c.pushAll(saved)
+	switch t.kind() {
+	case repeatedThunk:
+		c.Mov(asm.R64(x86.RBX), asm.R64(x86.RCX))
+		c.Mov(asm.R32(x86.RDX), asm.Imm(int64(t.repeat())))
+	case gatheredThunk:
+		// Above the return address are what the thunk pops, the caller's rdx, and the indexes.
+		c.Lea(asm.R64(x86.RBX), c.pushed(-(8 + thunkPops + 8)))
+	}
+	c.Mov(asm.R32(x86.RCX), asm.Imm(int64(t.use())))
+	c.callRuntime(thunkKinds[t.kind()].exact)
+	c.popAll(saved)
+}
+
+// savedRegs finds registers on the stack after save.
+type savedRegs struct {
+	c     *code
+	regs  x86.RegSet
+	shift int32
+}
+
+func (c *code) save(regs x86.RegSet) savedRegs {
+	s := savedRegs{c, regs, c.shift}
+	c.pushAll(regs)
+	return s
+}
+
+func (s savedRegs) of(r x86.Reg) asm.Operand {
+	pushedBefore := (s.regs & (1<<r - 1)).Len()
+	return s.c.pushed(s.shift + 8*int32(pushedBefore+1))
+}

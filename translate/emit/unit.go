@@ -1,0 +1,44 @@
+// Package emit turns a function and its plan into machine code. It gives a Unit: an object to link,
+// with the unwind tables and the map back to the original for each stretch of its code.
+package emit
+
+import (
+	"hoist/translate/rt/module"
+	"hoist/x86"
+	"hoist/x86/asm"
+	"hoist/x86/unwind"
+)
+
+// The sections of a Unit.
+const (
+	Hot      = "hot"      // the fast copies
+	Cold     = "cold"     // the fast copies of what the compiler took to be cold
+	Slow     = "slow"     // stubs and exact copies
+	Tables   = "tables"   // constants
+	Pointers = "pointers" // addresses that the runtime relocates
+)
+
+// A Unit is the translation of one function, or a module's glue.
+type Unit struct {
+	Object    *asm.Object
+	Fragments []Fragment
+	// Thunks are the routines of the glue that the code calls.
+	Thunks []Thunk
+	// Escapes are indirect jumps that may reach original code for want of a table copy.
+	Escapes []x86.Addr
+}
+
+// A Fragment is a contiguous stretch of a unit's code.
+type Fragment struct {
+	asm.Location
+	Size   uint32
+	Name   string           // of glue; empty for a function's code
+	Unwind *unwind.Fragment // nil if the original has no unwind entry
+	Rows   module.RowWriter
+}
+
+// EntrySymbol names the translation of one of a function's entries.
+func EntrySymbol(addr x86.Addr) asm.Symbol { return asm.Keyed("entry", addr) }
+
+// bodySymbol names the same place, but past the hook that stands at the entry, if there is one.
+func bodySymbol(addr x86.Addr) asm.Symbol { return asm.Keyed("body", addr) }

@@ -1,0 +1,97 @@
+package translate
+
+import (
+	"encoding/binary"
+	"fmt"
+
+	"hoist/translate/elfout"
+	"hoist/translate/emit"
+	"hoist/x86"
+	"hoist/x86/asm"
+	"hoist/x86/cfg"
+)
+
+const (
+	longJump  = 5
+	shortJump = 2
+)
+
+// patchEntries puts a jump to its translation at each original entry that a pointer may lead to.
+// An entry with room for only a short jump goes by way of a long one in nearby padding. It returns
+// the entries that had no room at all.
+func (j *job) patchEntries(linker *asm.Linker) (unpatched []cfg.Entry, err error) {
+	p := patcher{job: j, linker: linker, taken: map[x86.Addr]bool{}}
+	var cramped []cfg.Entry
+	for _, fn := range j.owners {
+		if j.outcomes[fn.ID].failure != nil {
+			continue
+		}
+		for _, entry := range fn.Entries {
+			switch {
+			case !entry.Patchable:
+			case j.Program.PatchRoom(entry.Addr) >= longJump:
+				p.jump(entry.Addr, p.translation(entry), longJump)
+			default:
+				cramped = append(cramped, entry)
+				p.take(entry.Addr, shortJump)
+			}
+		}
+	}
+	for _, entry := range cramped {
+		island, found := p.island(entry.Addr)
+		switch {
+		case found && j.Program.PatchRoom(entry.Addr) >= shortJump:
+			p.jump(entry.Addr, island, shortJump)
+			p.jump(island, p.translation(entry), longJump)
+		case j.Hooks.Replaces(entry.Addr):
+			return nil, fmt.Errorf("there is no room to replace %s", j.img.NameAt(entry.Addr))
+		default:
+			unpatched = append(unpatched, entry)
+		}
+	}
+	return unpatched, nil
+}
+
+type patcher struct {
+	*job
+	linker *asm.Linker
+	taken  map[x86.Addr]bool
+}
+
+func (p *patcher) translation(entry cfg.Entry) x86.Addr {
+	addr, _ := p.linker.Lookup(emit.EntrySymbol(entry.Addr))
+	return addr
+}
+
+func (p *patcher) take(at x86.Addr, size int) {
+	for i := range x86.Addr(size) {
+		p.taken[at+i] = true
+	}
+}
+
+// island finds free padding for a long jump within a short jump's reach.
+func (p *patcher) island(from x86.Addr) (x86.Addr, bool) {
+	reach := cfg.Range{Start: from + shortJump - 128, End: from + shortJump + 127 + longJump}
+	for _, padding := range p.Program.Padding(reach) {
+		free := x86.Addr(0)
+		for at := max(padding.Start, reach.Start); at < min(padding.End, reach.End); at++ {
+			if free++; p.taken[at] {
+				free = 0
+			}
+			if free == longJump {
+				return at + 1 - longJump, true
+			}
+		}
+	}
+	return 0, false
+}
+
+func (p *patcher) jump(at, target x86.Addr, size int) {
+	p.take(at, size)
+	distance := uint32(target - at - x86.Addr(size))
+	code := []byte{0xeb, byte(distance)}
+	if size == longJump {
+		code = binary.LittleEndian.AppendUint32([]byte{0xe9}, distance)
+	}
+	p.result.file.Patches = append(p.result.file.Patches, elfout.Patch{Addr: at, Bytes: code})
+}

@@ -1,0 +1,95 @@
+package rtlink
+
+import (
+	"maps"
+	"slices"
+
+	"hoist/translate/rtlink/extract"
+)
+
+// Entry is an entry point of the runtime: the name of a Go function, relative to package rt.
+type Entry string
+
+// Entries that follow the C calling convention, and so replace a C function.
+const (
+	Malloc        Entry = ".Malloc"
+	Calloc        Entry = ".Calloc"
+	Realloc       Entry = ".Realloc"
+	Free          Entry = ".Free"
+	Memalign      Entry = ".Memalign"
+	PosixMemalign Entry = ".PosixMemalign"
+	Valloc        Entry = ".Valloc"
+	Pvalloc       Entry = ".Pvalloc"
+	UsableSize    Entry = ".UsableSize"
+)
+
+// Entries that follow the C convention and also preserve their arguments, so that the function
+// that they replace can still run if they return 0.
+const (
+	New             Entry = ".New"
+	NewArray        Entry = ".NewArray"
+	NewAligned      Entry = ".NewAligned"
+	NewArrayAligned Entry = ".NewArrayAligned"
+	Delete          Entry = ".Delete"
+	DeleteArray     Entry = ".DeleteArray"
+)
+
+// Entries that preserve every register and flag, except as the Go function says.
+const (
+	Boot            Entry = ".Boot"
+	Syscall         Entry = ".Syscall"
+	CheckPlain      Entry = ".CheckPlain"
+	CheckMasked     Entry = ".CheckMasked"
+	CheckBroadcast  Entry = ".CheckBroadcast"
+	CheckCompressed Entry = ".CheckCompressed"
+	CheckGathered   Entry = ".CheckGathered"
+	CheckBitString  Entry = ".CheckBitString"
+	CheckRepeated   Entry = ".CheckRepeated"
+	CheckContract   Entry = ".CheckContract"
+	fault           Entry = ".Fault"
+)
+
+// Leaves are called with no thunk. Each takes two arguments in rax and rbx and returns a truth
+// value in al. The caller saves what it needs of the Leaf's Clobbers.
+const (
+	Addressable Entry = "/heap.Addressable"
+	Terminated  Entry = ".Terminated"
+	CopyFits    Entry = ".CopyFits"
+)
+
+type convention uint8
+
+const (
+	replacesC convention = iota
+	precedesC
+	preservesAll
+	leaf
+)
+
+var conventions = map[Entry]convention{
+	Malloc: replacesC, Calloc: replacesC, Realloc: replacesC, Free: replacesC, Memalign: replacesC,
+	PosixMemalign: replacesC, Valloc: replacesC, Pvalloc: replacesC, UsableSize: replacesC,
+
+	New: precedesC, NewArray: precedesC, NewAligned: precedesC, NewArrayAligned: precedesC,
+	Delete: precedesC, DeleteArray: precedesC,
+
+	Boot: preservesAll, Syscall: preservesAll, fault: preservesAll, CheckPlain: preservesAll, CheckMasked: preservesAll,
+	CheckBroadcast: preservesAll, CheckCompressed: preservesAll, CheckGathered: preservesAll,
+	CheckBitString: preservesAll, CheckRepeated: preservesAll, CheckContract: preservesAll,
+
+	Addressable: leaf, Terminated: leaf, CopyFits: leaf,
+}
+
+// Entries returns every entry point, in a fixed order.
+func Entries() []Entry { return slices.Sorted(maps.Keys(conventions)) }
+
+func (e Entry) goName() string { return extract.Package + string(e) }
+
+// Extract compiles the runtime from its source in dir.
+func Extract(dir string) (*extract.Object, error) {
+	var roots []string
+	for _, entry := range Entries() {
+		roots = append(roots, entry.goName())
+	}
+	return extract.Compile(dir, roots, isSupplied)
+}

@@ -1,0 +1,162 @@
+// Package extract takes the in-process runtime out of the Go compiler's listing. It gives the
+// symbols that a set of roots reach, and fails if they reach anything of Go's own runtime.
+package extract
+
+import (
+	"bytes"
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"os"
+	"os/exec"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// Package is the import path of the runtime.
+const Package = "hoist/translate/rt"
+
+// Object is compiled code and data that are not yet linked.
+type Object struct {
+	Sources  string // digest of what was compiled
+	Compiler string
+	Symbols  []Symbol
+}
+
+// Kind says where a symbol belongs.
+type Kind string
+
+// The kinds of symbol. Initialised variables count as constants: the runtime never writes one.
+const (
+	Code     Kind = "code"
+	Constant Kind = "constant"
+	Zeroed   Kind = "zeroed"
+)
+
+// Symbol is a function or a variable.
+type Symbol struct {
+	Name   string
+	Kind   Kind
+	Size   int
+	Data   []byte  `json:",omitempty"` // may be shorter than Size; the rest is zero
+	Relocs []Reloc `json:",omitempty"`
+}
+
+// Reloc is a reference to Target+Addend: eight bytes absolute, or four relative to their own end.
+type Reloc struct {
+	Offset, Size int
+	Target       string
+	Addend       int64 `json:",omitempty"`
+}
+
+// The compiler is told to emit no bounds checks, nil checks or write barriers, since each would
+// call into Go's runtime. Nor may it fuse instructions that need more than the x86-64 baseline.
+const compilerFlags = "-S -B -wb=false -d=disablenil=1"
+
+// Compile compiles the runtime, whose source is in dir. supplied says which symbols the linker
+// provides itself.
+func Compile(dir string, roots []string, supplied func(name string) bool) (*Object, error) {
+	build := exec.Command("go", "build", "-trimpath", "-gcflags="+Package+"/...="+compilerFlags, ".")
+	build.Dir, build.Env = dir, append(os.Environ(), "GOAMD64=v1", "CGO_ENABLED=0", "GOFLAGS=-buildvcs=false")
+	listing, err := build.CombinedOutput()
+	if err != nil {
+		return nil, fmt.Errorf("compiling the runtime: %w\n%s", err, listing)
+	}
+	compiler, err := exec.Command("go", "env", "GOVERSION").Output()
+	if err != nil {
+		return nil, err
+	}
+	object := &Object{Compiler: string(bytes.TrimSpace(compiler))}
+	if object.Sources, err = digestSources(os.DirFS(dir)); err != nil {
+		return nil, err
+	}
+	object.Symbols, err = reach(parseListing(string(listing)), roots, supplied)
+	return object, err
+}
+
+func digestSources(dir fs.FS) (string, error) {
+	digest := sha256.New()
+	err := fs.WalkDir(dir, ".", func(path string, _ fs.DirEntry, err error) error {
+		if err != nil || !strings.HasSuffix(path, ".go") || strings.HasSuffix(path, "_test.go") {
+			return err
+		}
+		text, err := fs.ReadFile(dir, path)
+		digest.Write(bytes.ReplaceAll(text, []byte("\r\n"), []byte("\n")))
+		return err
+	})
+	return hex.EncodeToString(digest.Sum(nil)), err
+}
+
+var (
+	symbolLine = regexp.MustCompile(`^([^\t]*) (S[A-Z]+) (?:[a-z]+ )*size=(\d+)`)
+	bytesLine  = regexp.MustCompile(`^\t0x[0-9a-f]{4,}((?: [0-9a-f]{2}){1,16})  `)
+	relocLine  = regexp.MustCompile(`^\trel (\d+)\+([48]) t=(\S+) (.*)\+(-?\d+)$`)
+
+	kinds = map[string]Kind{
+		"STEXT": Code, "SRODATA": Constant, "SDATA": Constant, "SNOPTRDATA": Constant, "SBSS": Zeroed, "SNOPTRBSS": Zeroed,
+	}
+)
+
+func parseListing(listing string) map[string]*Symbol {
+	symbols := map[string]*Symbol{}
+	current := &Symbol{}
+	for line := range strings.SplitSeq(listing, "\n") {
+		if m := symbolLine.FindStringSubmatch(line); m != nil {
+			current = &Symbol{Name: m[1], Kind: kinds[m[2]], Size: number(m[3])}
+			symbols[current.Name] = current
+		} else if m := bytesLine.FindStringSubmatch(line); m != nil {
+			data, _ := hex.DecodeString(strings.ReplaceAll(m[1], " ", ""))
+			current.Data = append(current.Data, data...)
+		} else if m := relocLine.FindStringSubmatch(line); m != nil {
+			target := m[4]
+			if m[3] != "R_CALL" && m[3] != "R_PCREL" && m[3] != "R_ADDR" {
+				target += " by " + m[3] // which no symbol is called, so that reaching it is an error
+			}
+			current.Relocs = append(current.Relocs, Reloc{number(m[1]), number(m[2]), target, int64(number(m[5]))})
+		}
+	}
+	return symbols
+}
+
+func number(digits string) int {
+	n, _ := strconv.Atoi(digits)
+	return n
+}
+
+func reach(all map[string]*Symbol, roots []string, supplied func(string) bool) ([]Symbol, error) {
+	reached := map[string]bool{}
+	var problems []error
+	var visit func(name, from string)
+	visit = func(name, from string) {
+		symbol := all[name]
+		switch {
+		case reached[name] || supplied(name):
+		case symbol == nil || symbol.Kind == "" || strings.HasPrefix(name, "type:") && symbol.Kind != Code:
+			problems = append(problems, fmt.Errorf("%s needs %s, which the in-process runtime cannot have", from, name))
+		default:
+			reached[name] = true
+			for _, r := range symbol.Relocs {
+				visit(r.Target, name)
+			}
+		}
+	}
+	for _, root := range roots {
+		visit(root, "the linker")
+	}
+	for name, symbol := range all {
+		// A package whose variables need computing has an init function of more than a return.
+		if strings.HasSuffix(name, ".init") && symbol.Size > 1 {
+			problems = append(problems, fmt.Errorf("%s would have to run, but the in-process runtime is never initialised", name))
+		}
+	}
+	var symbols []Symbol
+	for _, name := range slices.Sorted(maps.Keys(reached)) {
+		symbols = append(symbols, *all[name])
+	}
+	return symbols, errors.Join(problems...)
+}

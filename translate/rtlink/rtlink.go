@@ -1,0 +1,177 @@
+// Package rtlink links the in-process runtime. It takes the compiled Go of package rt, which
+// go generate keeps in runtime.json, adds thunks and the few routines that Go's compiler expects
+// of its own runtime, and gives an image for a fixed address.
+package rtlink
+
+//go:generate go run ./generate
+
+import (
+	_ "embed"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+
+	"hoist/translate/rt/sys"
+	"hoist/translate/rtlink/extract"
+	"hoist/x86"
+	"hoist/x86/asm"
+	"hoist/x86/image"
+)
+
+//go:embed runtime.json
+var compiled []byte
+
+// Base is where Runtime.Image must be when it runs.
+const Base = x86.Addr(sys.RuntimeBase)
+
+// Runtime is the linked runtime.
+type Runtime struct {
+	Image     []byte      // code and constants, a whole number of pages
+	Variables image.Range // must be mapped, zeroed, before Boot
+	Functions []Function
+
+	entries map[Entry]x86.Addr
+	leaves  map[Entry]Leaf
+}
+
+// A Function names part of the image.
+type Function struct {
+	Name string
+	image.Range
+}
+
+// Addr returns the address to call for an entry.
+func (r *Runtime) Addr(entry Entry) x86.Addr { return r.entries[entry] }
+
+// Leaf describes an entry that is called with no thunk.
+func (r *Runtime) Leaf(entry Entry) Leaf { return r.leaves[entry] }
+
+// Load returns the runtime, which is linked on first use.
+var Load = sync.OnceValues(func() (*Runtime, error) {
+	var object extract.Object
+	if err := json.Unmarshal(compiled, &object); err != nil {
+		return nil, err
+	}
+	return link(&object)
+})
+
+const (
+	textSection     = "text"
+	constantSection = "constants"
+	zeroedSection   = "zeroed"
+	pageSize        = sys.PageSize
+)
+
+// A builder assembles the whole runtime as one object.
+type builder struct {
+	*asm.Assembler
+	functions []string
+}
+
+func (b *builder) symbol(name string) asm.Label { return b.Extern(asm.Named(name)) }
+
+func (b *builder) function(name string) {
+	b.Section(textSection)
+	b.Align(32)
+	b.Global(asm.Named(name))
+	b.functions = append(b.functions, name)
+}
+
+func link(object *extract.Object) (*Runtime, error) {
+	b := &builder{Assembler: asm.New(asm.Named("runtime"), textSection)}
+	for _, symbol := range object.Symbols {
+		b.compiled(symbol)
+	}
+	b.supply(object)
+	b.thunks()
+	assembled, err := b.Finish()
+	if err != nil {
+		return nil, err
+	}
+
+	linker := asm.Link([]*asm.Object{assembled})
+	textSize := roundUp(linker.Section(textSection).Size, 64)
+	imageSize := roundUp(textSize+linker.Section(constantSection).Size, pageSize)
+	r := &Runtime{Image: make([]byte, imageSize), entries: map[Entry]x86.Addr{}, leaves: map[Entry]Leaf{}}
+	r.Variables.Start = Base + x86.Addr(imageSize)
+	r.Variables.End = r.Variables.Start + x86.Addr(roundUp(linker.Section(zeroedSection).Size, pageSize))
+	linker.Place(textSection, Base)
+	linker.Place(constantSection, Base+x86.Addr(textSize))
+	linker.Place(zeroedSection, r.Variables.Start)
+	if err := linker.Resolve(); err != nil {
+		return nil, err
+	}
+	if err := linker.Write(textSection, r.Image); err != nil {
+		return nil, err
+	}
+	if err := linker.Write(constantSection, r.Image[textSize:]); err != nil {
+		return nil, err
+	}
+
+	end := Base + x86.Addr(textSize)
+	for _, name := range slices.Backward(b.functions) {
+		start, _ := linker.Lookup(asm.Named(name))
+		r.Functions = append(r.Functions, Function{name, image.Range{Start: start, End: end}})
+		end = start
+	}
+	for entry, kind := range conventions {
+		if kind != leaf {
+			r.entries[entry], _ = linker.Lookup(asm.Named(entry.thunkName()))
+			continue
+		}
+		r.entries[entry], _ = linker.Lookup(asm.Named(entry.goName()))
+		if r.leaves[entry], err = describeLeaf(object, entry.goName()); err != nil {
+			return nil, fmt.Errorf("%s cannot be called as a leaf: %w", entry.goName(), err)
+		}
+	}
+	return r, nil
+}
+
+func roundUp(n, unit uint64) uint64 { return uint64(sys.RoundUp(uintptr(n), uintptr(unit))) }
+
+func (b *builder) compiled(symbol extract.Symbol) {
+	switch symbol.Kind {
+	case extract.Code:
+		b.function(symbol.Name)
+		b.code(symbol)
+		return
+	case extract.Constant:
+		b.Section(constantSection)
+	case extract.Zeroed:
+		b.Section(zeroedSection)
+	}
+	// A cache line for each large variable, so that threads share none by accident.
+	if !strings.HasPrefix(symbol.Name, "go:string.") {
+		b.AlignData(8)
+	}
+	if symbol.Size >= 32 && symbol.Kind == extract.Zeroed {
+		b.AlignData(64)
+	}
+	b.Global(asm.Named(symbol.Name))
+	if symbol.Kind == extract.Zeroed {
+		b.Reserve(symbol.Size)
+		return
+	}
+	data, done := append(symbol.Data, make([]byte, symbol.Size-len(symbol.Data))...), 0
+	for _, r := range slices.SortedFunc(slices.Values(symbol.Relocs), func(x, y extract.Reloc) int { return x.Offset - y.Offset }) {
+		b.Bytes(data[done:r.Offset])
+		b.Data64(b.symbol(r.Target).Plus(r.Addend))
+		done = r.Offset + r.Size
+	}
+	b.Bytes(data[done:])
+}
+
+func (b *builder) code(symbol extract.Symbol) {
+	code := slices.Clone(symbol.Data)
+	var fields []asm.Rel32
+	for _, r := range symbol.Relocs {
+		if r.Target == prefetch {
+			copy(code[r.Offset-1:], prefetchCode)
+			continue
+		}
+		fields = append(fields, asm.Rel32{Offset: r.Offset, From: r.Offset + r.Size, Target: b.symbol(r.Target).Plus(r.Addend)})
+	}
+	b.Code(code, fields...)
+}

@@ -1,0 +1,146 @@
+package rtlink
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	"hoist/translate/rtlink/extract"
+	"hoist/x86"
+	"hoist/x86/asm"
+)
+
+// The routines here take their arguments as Go does, in rax, rbx, rcx, rdi, rsi, r8 and r9, and
+// may overwrite every register but r14 and xmm15.
+
+var (
+	rax, rbx, rcx, rdx = asm.R64(x86.RAX), asm.R64(x86.RBX), asm.R64(x86.RCX), asm.R64(x86.RDX)
+	rsi, rdi, rbp, rsp = asm.R64(x86.RSI), asm.R64(x86.RDI), asm.R64(x86.RBP), asm.R64(x86.RSP)
+)
+
+const prefetch = extract.Package + "/sys.Prefetch"
+
+// prefetchCode is `prefetchw [rax+0]` and a nop, as long as the call that it replaces.
+var prefetchCode = []byte{0x0f, 0x0d, 0x48, 0x00, 0x90}
+
+var routines = map[string]func(*builder){
+	"syscall.RawSyscall6":          (*builder).rawSyscall,
+	"runtime.memmove":              (*builder).memmove,
+	"runtime.memequal":             (*builder).memequal,
+	"runtime.memclrNoHeapPointers": (*builder).memclr,
+	extract.Package + "/sys.Fill":  (*builder).fill,
+}
+
+// These variables of package rt hold the addresses of thunks.
+var thunkPointers = map[string]string{
+	extract.Package + ".FaultHandler": faultHandlerThunk,
+	extract.Package + ".SignalReturn": signalReturnThunk,
+}
+
+// isTrap recognises calls that are never made: the stack check always passes, and the other checks
+// of Go's that cannot be turned off guard against what the runtime never does.
+func isTrap(name string) bool {
+	return strings.HasPrefix(name, "runtime.morestack") || strings.HasPrefix(name, "runtime.panic")
+}
+
+func isSupplied(name string) bool {
+	return routines[name] != nil || thunkPointers[name] != "" || name == prefetch || isTrap(name)
+}
+
+func (b *builder) supply(object *extract.Object) {
+	for _, name := range slices.Sorted(maps.Keys(routines)) {
+		b.function(name)
+		routines[name](b)
+	}
+	b.function("hoist.unreachable")
+	traps := map[string]bool{}
+	for _, symbol := range object.Symbols {
+		for _, r := range symbol.Relocs {
+			if isTrap(r.Target) && !traps[r.Target] {
+				traps[r.Target] = true
+				b.Global(asm.Named(r.Target))
+			}
+		}
+	}
+	b.Ud2()
+	b.Section(constantSection)
+	b.AlignData(8)
+	for _, name := range slices.Sorted(maps.Keys(thunkPointers)) {
+		b.Global(asm.Named(name))
+		b.Data64(b.symbol(thunkPointers[name]).Expr())
+	}
+}
+
+func (b *builder) rawSyscall() {
+	succeeded := b.NewLabel()
+	b.Mov(asm.R64(x86.R10), rsi)
+	b.Mov(rdx, rdi)
+	b.Mov(rsi, rcx)
+	b.Mov(rdi, rbx)
+	b.Syscall()
+	b.Xor(rcx, rcx)
+	b.Cmp(rax, asm.Imm(-4095))
+	b.Jcc(x86.CondB, succeeded)
+	b.Sub(rcx, rax)
+	b.Bind(succeeded)
+	b.Ret()
+}
+
+// memmove copies forwards, which serves because the runtime never copies between overlapping ranges.
+func (b *builder) memmove() {
+	const vector, stringThreshold = 16, 512
+	tail, long := b.NewLabel(), b.NewLabel()
+	b.Cmp(rcx, asm.Imm(stringThreshold))
+	b.Jcc(x86.CondA, long)
+	for _, step := range []int{vector, 1} {
+		loop := b.Here()
+		b.Cmp(rcx, asm.Imm(int64(step)))
+		b.Jcc(x86.CondB, tail)
+		if from, to := asm.Ptr(asm.Base(x86.RBX, 0)), asm.Ptr(asm.Base(x86.RAX, 0)); step == vector {
+			b.Movups(asm.XMM(x86.V0), from)
+			b.Movups(to, asm.XMM(x86.V0))
+		} else {
+			b.Mov(asm.R8(x86.RDX), from)
+			b.Mov(to, asm.R8(x86.RDX))
+		}
+		b.Add(rax, asm.Imm(int64(step)))
+		b.Add(rbx, asm.Imm(int64(step)))
+		b.Sub(rcx, asm.Imm(int64(step)))
+		b.Jmp(loop)
+		b.Bind(tail)
+		tail = b.NewLabel()
+	}
+	b.Ret()
+	b.Bind(long)
+	b.Mov(rdi, rax)
+	b.Mov(rsi, rbx)
+	b.RepMovsb()
+	b.Ret()
+}
+
+func (b *builder) memequal() {
+	done := b.NewLabel()
+	loop := b.Here()
+	b.Test(rcx, rcx)
+	b.Jcc(x86.CondE, done)
+	b.Dec(rcx)
+	b.Mov(asm.R8(x86.RDX), asm.Ptr(x86.Mem{Base: x86.RAX, Index: x86.RCX, Scale: 1}))
+	b.Cmp(asm.R8(x86.RDX), asm.Ptr(x86.Mem{Base: x86.RBX, Index: x86.RCX, Scale: 1}))
+	b.Jcc(x86.CondE, loop)
+	b.Bind(done)
+	b.Setcc(x86.CondE, asm.R8(x86.RAX))
+	b.Ret()
+}
+
+func (b *builder) memclr() {
+	b.Xor(rcx, rcx)
+	b.fill()
+}
+
+func (b *builder) fill() {
+	b.Mov(rdi, rax)
+	b.Mov(rax, rcx)
+	b.Mov(rcx, rbx)
+	b.RepStosb()
+	b.Ret()
+}

@@ -1,0 +1,133 @@
+package rtlink
+
+import (
+	"slices"
+	"syscall"
+
+	"hoist/translate/rtlink/extract"
+	"hoist/x86"
+	"hoist/x86/asm"
+)
+
+const (
+	faultHandlerThunk = "hoist.faultHandler"
+	signalReturnThunk = "hoist.signalReturn"
+	goroutineStandIn  = "hoist.goroutine"
+
+	// spillSpace is what a Go function may use of its caller's frame: a slot for each argument.
+	spillSpace = 9 * 8
+)
+
+func (e Entry) thunkName() string { return "hoist.enter" + string(e) }
+
+func (b *builder) thunks() {
+	// Go checks the stack against a limit that it finds through r14. A zero limit always passes.
+	b.Section(zeroedSection)
+	b.AlignData(64)
+	b.Global(asm.Named(goroutineStandIn))
+	b.Reserve(64)
+
+	for _, entry := range Entries() {
+		switch kind := conventions[entry]; kind {
+		case replacesC, precedesC:
+			b.function(entry.thunkName())
+			b.fromC(entry, kind)
+		case preservesAll:
+			b.function(entry.thunkName())
+			b.fromAnywhere(entry)
+		}
+	}
+
+	b.function(faultHandlerThunk)
+	handled := b.NewLabel()
+	b.Call(b.symbol(fault.thunkName()))
+	b.Test(rax, rax)
+	b.Jcc(x86.CondE, handled)
+	b.JmpIndirect(rax)
+	b.Bind(handled)
+	b.Ret()
+
+	b.function(signalReturnThunk)
+	b.Mov(rax, asm.Imm(syscall.SYS_RT_SIGRETURN))
+	b.Syscall()
+}
+
+func (b *builder) callGo(entry Entry) {
+	b.Lea(asm.R64(x86.R14), asm.At(b.symbol(goroutineStandIn).Expr()))
+	b.Xorps(asm.XMM(x86.V15), asm.XMM(x86.V15))
+	b.Call(b.symbol(entry.goName()))
+}
+
+func onStack(offset int) asm.Operand { return asm.Ptr(asm.Base(x86.RSP, int64(offset))) }
+
+// fromC passes an rt.Caller and then up to three C arguments. Go itself preserves rbp.
+func (b *builder) fromC(entry Entry, kind convention) {
+	saved := []x86.Reg{x86.RBX, x86.R12, x86.R13, x86.R14, x86.R15}
+	if kind == precedesC {
+		saved = append(saved, x86.RDI, x86.RSI, x86.RDX)
+	}
+	for _, r := range saved {
+		b.Push(asm.R64(r))
+	}
+	b.Sub(rsp, asm.Imm(spillSpace))
+	returnAddress := spillSpace + 8*len(saved)
+	b.Mov(asm.R64(x86.R9), rdx)
+	b.Mov(asm.R64(x86.R8), rsi)
+	b.Mov(rsi, rdi)
+	b.Mov(rax, onStack(returnAddress))
+	b.Lea(rbx, onStack(returnAddress+8))
+	b.Mov(rcx, rbp)
+	b.Mov(rdi, asm.Ptr(x86.Mem{Seg: x86.FS}))
+	b.callGo(entry)
+	failed := b.NewLabel()
+	if kind == replacesC {
+		b.Test(rbx, rbx)
+		b.Jcc(x86.CondNE, failed)
+	}
+	done := b.Here()
+	b.Add(rsp, asm.Imm(spillSpace))
+	for _, r := range slices.Backward(saved) {
+		b.Pop(asm.R64(r))
+	}
+	b.Ret()
+
+	if b.Bind(failed); kind == replacesC {
+		b.Mov(rcx, asm.At(b.symbol(extract.Package+".ErrnoLocation").Expr()))
+		b.Jrcxz(done)
+		b.Mov(asm.R64(x86.R12), rax)
+		b.CallIndirect(rcx)
+		b.Mov(asm.Ptr(asm.Base(x86.RAX, 0)), asm.R32(x86.RBX))
+		b.Mov(rax, asm.R64(x86.R12))
+		b.Jmp(done)
+	}
+}
+
+// fromAnywhere builds an rt.Regs on the stack. Go uses only the low halves of the first sixteen
+// vector registers, by instructions that leave the upper halves alone.
+func (b *builder) fromAnywhere(entry Entry) {
+	const registers = 16
+	b.Pushf()
+	b.Cld()
+	for n := registers - 1; n >= 0; n-- {
+		b.Push(asm.R64(x86.GPR(n)))
+	}
+	b.Mov(rax, rsp)
+	b.Sub(rsp, asm.Imm(spillSpace+16*registers))
+	for n := range registers {
+		b.Movups(onStack(spillSpace+16*n), asm.XMM(x86.Vector(n)))
+	}
+	b.callGo(entry)
+	for n := range registers {
+		b.Movups(asm.XMM(x86.Vector(n)), onStack(spillSpace+16*n))
+	}
+	b.Add(rsp, asm.Imm(spillSpace+16*registers))
+	for n := range registers {
+		if r := x86.GPR(n); r == x86.RSP {
+			b.Add(rsp, asm.Imm(8))
+		} else {
+			b.Pop(asm.R64(r))
+		}
+	}
+	b.Popf()
+	b.Ret()
+}

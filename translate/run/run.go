@@ -1,0 +1,165 @@
+// Package run starts programs from the cache. It takes a command line, translates the program if
+// need be, and replaces the calling process with it. The program's runtime then asks for its
+// libraries, and for the programs that it executes, through Fill.
+package run
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"syscall"
+	"time"
+
+	"hoist/translate"
+	"hoist/translate/cache"
+	"hoist/translate/rt/launch"
+	"hoist/x86/image"
+)
+
+// Config says how a program is translated and run.
+type Config struct {
+	Options translate.Options
+	// Profile spells Options. Translations are cached under it, and it is what Fill's caller gets.
+	Profile string
+	// Runtime holds the run-time options.
+	Runtime string
+}
+
+// A StartError says why a command cannot be executed at all.
+type StartError struct {
+	Name string
+	Err  syscall.Errno
+}
+
+func (e *StartError) Error() string {
+	if e.Err == syscall.ENOENT && !strings.Contains(e.Name, "/") {
+		return e.Name + ": command not found"
+	}
+	return e.Name + ": " + e.Err.Error()
+}
+
+// ExitStatus returns the status that a shell gives for the error.
+func (e *StartError) ExitStatus() int {
+	if e.Err == syscall.ENOENT || e.Err == syscall.ENOTDIR {
+		return 127
+	}
+	return 126
+}
+
+// Exec replaces the process with the translation of a command. It returns only an error.
+func Exec(argv []string, config Config) error {
+	path, err := LookPath(argv[0])
+	if err != nil {
+		return err
+	}
+	target := new(launch.Target)
+	if errno := target.Resolve(path + "\x00"); errno != 0 {
+		return &StartError{strings.TrimSuffix(target.Path, "\x00"), errno}
+	}
+	name := strings.TrimSuffix(target.Path, "\x00")
+	file := os.NewFile(uintptr(target.File), name)
+	defer file.Close()
+	if leading := target.Leading(); len(leading) > 0 {
+		argv = slices.Concat(leading, argv[1:])
+		argv[len(leading)-1] = path
+	}
+	if target.Privileged && os.Geteuid() != 0 {
+		return fmt.Errorf("%s: a translation would lose its set-uid, set-gid or capability privileges", name)
+	}
+
+	settings, err := config.settings(path, name)
+	if err != nil {
+		return err
+	}
+	entry := cache.Entry(settings[launch.Cache], launch.AsProgram, &target.Stat)
+	if err := Fill(entry, file, launch.AsProgram, config.Options); err != nil {
+		return err
+	}
+	env := os.Environ()
+	for _, setting := range settings {
+		env = append(env, launch.Prefix+setting)
+	}
+	restoreSignals()
+	return fmt.Errorf("cannot execute %s: %w", entry, syscall.Exec(entry, argv, env))
+}
+
+func (c Config) settings(invoked, program string) (s [launch.Count]string, err error) {
+	store, err := cache.Open()
+	if err != nil {
+		return s, err
+	}
+	if s[launch.Tool], err = os.Executable(); err != nil {
+		return s, err
+	}
+	if s[launch.Cache], err = store.Folder(s[launch.Tool], c.Profile); err != nil {
+		return s, err
+	}
+	if program, err = filepath.EvalSymlinks(program); err != nil {
+		return s, err
+	}
+	folder, err := syscall.Getwd()
+	if !filepath.IsAbs(program) {
+		if err != nil {
+			return s, err
+		}
+		program = filepath.Join(folder, program)
+	}
+	s[launch.Profile], s[launch.Options] = c.Profile, c.Runtime
+	s[launch.Root] = strconv.Itoa(os.Getpid())
+	s[launch.FailureLog] = filepath.Join(s[launch.Cache], fmt.Sprintf("failed-%d-%d", os.Getpid(), time.Now().UnixNano()))
+	s[launch.Program], s[launch.Invoked] = program, invoked
+	return s, nil
+}
+
+// LookPath finds a command as a shell would. Unlike exec.LookPath, it accepts the working
+// directory in PATH, and tells a file that cannot be executed from one that is missing.
+func LookPath(name string) (string, error) {
+	if strings.Contains(name, "/") {
+		return name, nil
+	}
+	folders, isSet := os.LookupEnv("PATH")
+	if !isSet {
+		folders = "/usr/local/bin:/usr/bin:/bin"
+	}
+	failure := syscall.ENOENT
+	for folder := range strings.SplitSeq(folders, ":") {
+		path := "./" + name
+		if folder != "" {
+			path = strings.TrimSuffix(folder, "/") + "/" + name
+		}
+		if info, err := os.Stat(path); err == nil && !info.IsDir() {
+			const executable = 1
+			if syscall.Access(path, executable) == nil {
+				return path, nil
+			}
+			failure = syscall.EACCES
+		}
+	}
+	return "", &StartError{name, failure}
+}
+
+var roles = map[string]translate.Role{
+	launch.AsProgram: translate.Program, launch.AsLibrary: translate.Library, launch.AsLoader: translate.Loader,
+}
+
+// Fill makes sure that a cache entry holds the translation of an open file in one of launch's roles.
+func Fill(entry string, file *os.File, role string, options translate.Options) error {
+	return cache.Fill(entry, func() (io.WriterTo, error) {
+		as, known := roles[role]
+		if !known {
+			return nil, errors.New("unknown role " + strconv.Quote(role))
+		}
+		// Through the descriptor, so that it is the very file that the entry is named after.
+		img, err := image.Open("/proc/self/fd/" + strconv.Itoa(int(file.Fd())))
+		if err != nil {
+			return nil, fmt.Errorf("%s: %w", file.Name(), errors.Unwrap(err))
+		}
+		img.Path = file.Name()
+		return translate.Image(img, as, options)
+	})
+}

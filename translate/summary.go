@@ -1,0 +1,103 @@
+package translate
+
+import (
+	"cmp"
+	"slices"
+
+	"hoist/memcheck"
+	"hoist/x86"
+	"hoist/x86/cfg"
+)
+
+// Summary says what a translation covers.
+type Summary struct {
+	Functions int    // translated
+	Bytes     uint64 // of their original code
+	Contracts int    // of those functions, the string functions that are checked at their calls
+	Checks    CheckCounts
+	Unchecked []Gap // by reason, then address
+}
+
+// CheckCounts counts accesses by what became of their address checks.
+type CheckCounts struct {
+	Accesses   int
+	Discharged int // proved not to be wrong heap accesses
+	Covered    int // proved by another access's check
+	Placed     int // guards, and checks in place
+}
+
+// Removed returns how many accesses have no check of their own.
+func (c CheckCounts) Removed() int { return c.Discharged + c.Covered }
+
+// Add adds other to c.
+func (c *CheckCounts) Add(other CheckCounts) {
+	c.Accesses += other.Accesses
+	c.Discharged += other.Discharged
+	c.Covered += other.Covered
+	c.Placed += other.Placed
+}
+
+// A Gap is code that runs, or may run, with no checks.
+type Gap struct {
+	Addr   x86.Addr
+	Size   uint64 // 0 if it is only a way into original code
+	Name   string // of the function, if it has one
+	Reason string
+}
+
+func countChecks(plan *memcheck.Plan) (c CheckCounts) {
+	if plan == nil {
+		return c
+	}
+	c.Accesses, c.Placed = len(plan.Accesses), len(plan.Guards)
+	for i := range plan.Accesses {
+		switch plan.Accesses[i].Address.Fate {
+		case memcheck.Discharged:
+			c.Discharged++
+		case memcheck.Covered:
+			c.Covered++
+		case memcheck.InPlace:
+			c.Placed++
+		}
+	}
+	return c
+}
+
+func (j *job) summarize(unpatched []cfg.Entry) {
+	s := &j.result.Summary
+	gap := func(addr x86.Addr, size uint64, name, reason string) {
+		s.Unchecked = append(s.Unchecked, Gap{addr, size, name, reason})
+	}
+	for _, fn := range j.Program.Funcs {
+		var size uint64
+		for _, part := range fn.Parts {
+			size += part.Size()
+		}
+		outcome := &j.outcomes[fn.ID]
+		switch {
+		case j.hooksOnly():
+			gap(fn.Entry, size, fn.Name, "the dynamic loader, of which only the system calls are translated")
+		case outcome.failure != nil:
+			gap(fn.Entry, size, fn.Name, "cannot be re-encoded: "+outcome.failure.Error())
+		default:
+			s.Functions++
+			s.Bytes += size
+			s.Checks.Add(outcome.checks)
+			if j.Hooks.Unchecked(fn) {
+				s.Contracts++
+			}
+			for _, jump := range outcome.unit.Escapes {
+				gap(jump, 0, fn.Name, "a jump table that cannot be copied leads to original code")
+			}
+		}
+	}
+	for _, entry := range unpatched {
+		if !j.hooksOnly() {
+			gap(entry.Addr, 0, j.Program.FuncAt(entry.Addr).Name, "no room for a jump, so unchecked when reached through a pointer")
+		}
+	}
+	for _, skipped := range j.Program.Skipped {
+		gap(skipped.Start, skipped.Size(), skipped.Name, string(skipped.Reason))
+	}
+	slices.SortStableFunc(s.Unchecked, func(a, b Gap) int { return cmp.Or(cmp.Compare(a.Reason, b.Reason), cmp.Compare(a.Addr, b.Addr)) })
+}

@@ -1,0 +1,199 @@
+// Package translate turns an ELF image into one that checks its own heap accesses.
+//
+// Every original segment stays where it was. One added segment holds a translation of each
+// function, and the original's entries jump to it. A program also carries the in-process runtime.
+package translate
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"runtime"
+	"slices"
+	"sync/atomic"
+
+	"golang.org/x/sync/errgroup"
+
+	"hoist/memcheck"
+	"hoist/translate/elfout"
+	"hoist/translate/emit"
+	"hoist/translate/rt/module"
+	"hoist/translate/rtlink"
+	"hoist/x86"
+	"hoist/x86/cfg"
+	"hoist/x86/image"
+)
+
+// Role is the part that an image plays in a process.
+type Role uint8
+
+// The roles.
+const (
+	Program Role = iota
+	Library
+	Loader
+)
+
+// Options say how to translate.
+type Options struct {
+	Checks memcheck.Options
+	// NoChecks translates without checking any access, which shows the cost of all the rest.
+	NoChecks bool
+	// Progress, if not nil, is told concurrently how much of an image is done: first none, and last all.
+	Progress func(path string, done, total int)
+}
+
+// Result is a translated image.
+type Result struct {
+	Summary Summary
+	file    elfout.File
+}
+
+// WriteTo writes the ELF file. The same image and options always give the same bytes.
+func (r *Result) WriteTo(w io.Writer) (int64, error) { return r.file.WriteTo(w) }
+
+// A job is the translation of one image.
+type job struct {
+	emit.Module
+	img     *image.Image
+	role    Role
+	options Options
+
+	flags     module.Flags
+	hookNames map[x86.Addr]string
+	outcomes  []outcome    // by FuncID
+	units     []*emit.Unit // of the translated functions in order, and last the glue
+	owners    []*cfg.Func  // of each unit but the last
+	result    Result
+}
+
+// An outcome is what became of one function.
+type outcome struct {
+	unit    *emit.Unit
+	checks  CheckCounts
+	failure error // why the unit only forwards to the original
+}
+
+// Image translates an image. Errors start with its path.
+func Image(img *image.Image, role Role, options Options) (*Result, error) {
+	j := &job{img: img, role: role, options: options}
+	j.report(0, 1)
+	defer j.report(1, 1)
+	for _, step := range []func() error{j.admit, j.recover, j.findHooks, j.emitFunctions, j.emitGlue, j.link} {
+		if err := step(); err != nil {
+			return nil, fmt.Errorf("%s: %w", img.Path, err)
+		}
+	}
+	return &Result{j.result.Summary, j.result.file}, nil
+}
+
+func (j *job) admit() error {
+	switch {
+	case IsTranslation(j.img):
+		return errors.New("already translated by hoist; run it directly")
+	case usesSanitizer(j.img):
+		return errors.New("built with a sanitizer, whose allocator hoist cannot replace; run it directly, or use a plain build")
+	case j.role == Program && (j.img.Entry == 0 || j.img.IsLibrary() && j.img.Interp == ""):
+		return errors.New("a shared library, not a program")
+	case j.role != Program && !j.img.PositionIndependent():
+		return errors.New("a program, not a shared library")
+	}
+	return nil
+}
+
+func usesSanitizer(img *image.Image) bool {
+	return slices.ContainsFunc(img.Symbols, func(s image.Symbol) bool {
+		return !s.Weak && (s.Name == "__asan_init" || s.Name == "__tsan_init" || s.Name == "__msan_init")
+	})
+}
+
+func (j *job) recover() (err error) {
+	if j.Runtime, err = rtlink.Load(); err != nil {
+		return err
+	}
+	if j.Program, err = cfg.Recover(j.img); err != nil {
+		return err
+	}
+	if j.role == Loader {
+		j.flags |= module.Loader
+	}
+	j.Translated = make([]bool, len(j.Program.Funcs))
+	for _, fn := range j.Program.Funcs {
+		j.Translated[fn.ID] = !j.hooksOnly() || makesSystemCall(fn)
+	}
+	return nil
+}
+
+func (j *job) report(done, total int) {
+	if j.options.Progress != nil {
+		j.options.Progress(j.img.Path, done, total)
+	}
+}
+
+func (j *job) emitFunctions() error {
+	funcs := j.Program.Funcs
+	j.outcomes = make([]outcome, len(funcs))
+	var planner *memcheck.Planner
+	if !j.options.NoChecks && !j.hooksOnly() {
+		planner = memcheck.NewPlanner(j.Program, j.options.Checks)
+	}
+	total := 1 // for the linking that follows
+	for _, fn := range funcs {
+		total += len(fn.Insts)
+	}
+	var next, done atomic.Int64
+	var group errgroup.Group
+	for range runtime.GOMAXPROCS(0) {
+		group.Go(func() error {
+			w := worker{emitter: j.NewEmitter()}
+			if planner != nil {
+				w.planner = planner.NewWorker()
+			}
+			for id := next.Add(1) - 1; id < int64(len(funcs)); id = next.Add(1) - 1 {
+				if fn := funcs[id]; j.Translated[id] {
+					if err := w.translate(fn, &j.outcomes[id]); err != nil {
+						return fmt.Errorf("%v: %w", fn, err)
+					}
+				}
+				j.report(int(done.Add(int64(len(funcs[id].Insts)))), total)
+			}
+			return nil
+		})
+	}
+	return group.Wait()
+}
+
+type worker struct {
+	emitter *emit.Emitter
+	planner *memcheck.Worker
+}
+
+func (w worker) translate(fn *cfg.Func, out *outcome) (err error) {
+	var plan *memcheck.Plan
+	if w.planner != nil && !w.emitter.Hooks.Unchecked(fn) {
+		plan = w.planner.Plan(fn)
+	}
+	if out.unit, out.failure = w.emitter.Function(fn, plan); out.failure == nil {
+		out.checks = countChecks(plan)
+		return nil
+	}
+	if w.emitter.Hooks.Has(fn.Entry) {
+		return out.failure
+	}
+	out.unit, err = w.emitter.Forward(fn)
+	return err
+}
+
+func (j *job) emitGlue() error {
+	var thunks []emit.Thunk
+	for id, outcome := range j.outcomes {
+		if outcome.unit != nil {
+			j.units, j.owners = append(j.units, outcome.unit), append(j.owners, j.Program.Funcs[id])
+			thunks = append(thunks, outcome.unit.Thunks...)
+		}
+	}
+	slices.Sort(thunks)
+	glue, err := j.NewEmitter().Glue(slices.Compact(thunks), j.role == Program)
+	j.units = append(j.units, glue)
+	return err
+}
