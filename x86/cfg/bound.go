@@ -40,11 +40,14 @@ type boundSearch struct {
 	limit uint64
 }
 
-// indexBound returns a number that the index of a load is below on every path.
-func (e *explorer) indexBound(load tableLoad) (limit int, ok bool) {
+// indexBound returns a number that the index of a load is below on every path, or zero.
+func (e *explorer) indexBound(load tableLoad) int {
 	steps := 4 * maxChain
-	bound, ok := e.boundBefore(load.node, boundSearch{index: indexValue{reg: load.index, size: wordSize}, stride: load.stride}, &steps)
-	return int(min(bound, maxTableEntries+1)), ok
+	limit, ok := e.boundBefore(load.node, boundSearch{index: indexValue{reg: load.index, size: wordSize}, stride: load.stride}, &steps)
+	if !ok || limit >= maxTableEntries {
+		return 0
+	}
+	return int(limit)
 }
 
 // boundBefore recurses no deeper than steps allows.

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 
+	"hoist/x86"
 	"hoist/x86/unwind"
 )
 
@@ -11,26 +12,34 @@ import (
 // of its function, so only such neighbours are tried. A wrong guess is harmless, because every
 // way into a function from outside becomes an entry.
 func (r *recovery) formUnits() {
-	var unwound []*region
-	for _, reg := range r.regions {
-		if reg.fde != nil {
-			unwound = append(unwound, reg)
-		} else if !reg.plt {
-			r.newUnit(reg)
-		}
-	}
-	slices.SortFunc(unwound, func(a, b *region) int { return cmp.Compare(a.fde.Addr, b.fde.Addr) })
-	for i := 0; i < len(unwound); i++ {
-		u := r.newUnit(unwound[i])
-		if i+1 < len(unwound) && r.isColdPart(unwound[i+1], unwound[i]) {
+	regions := r.inRecordOrder()
+	for i := 0; i < len(regions); i++ {
+		u := r.newUnit(regions[i])
+		if i+1 < len(regions) && r.isColdPart(regions[i+1], regions[i]) {
 			i++
-			u.regions, unwound[i].unit = append(u.regions, unwound[i]), u
+			u.regions, regions[i].unit = append(u.regions, regions[i]), u
 		}
 	}
 }
 
+// inRecordOrder returns the regions, but for the PLT: those without an FDE, and then the rest in
+// the order of their records.
+func (r *recovery) inRecordOrder() []*region {
+	record := func(reg *region) x86.Addr {
+		if reg.fde == nil {
+			return 0
+		}
+		return reg.fde.Addr
+	}
+	regions := slices.DeleteFunc(slices.Clone(r.regions), func(reg *region) bool { return reg.plt })
+	slices.SortFunc(regions, func(a, b *region) int {
+		return cmp.Or(cmp.Compare(record(a), record(b)), cmp.Compare(a.Start, b.Start))
+	})
+	return regions
+}
+
 func (r *recovery) isColdPart(part, body *region) bool {
-	if part.skip != "" || body.skip != "" || r.evidence.has(part.Start, declared|called) {
+	if body.fde == nil || part.skip != "" || body.skip != "" || r.evidence.has(part.Start, declared|called) {
 		return false
 	}
 	// Linkers put cold code first. Only a plain jump to the start could also be a tail call.
@@ -47,7 +56,31 @@ func (r *recovery) isColdPart(part, body *region) bool {
 			return true
 		}
 	}
-	return isColdName(r.img.NameAt(part.Start)) || earlier && startsInFrame(part.fde)
+	return isColdName(r.img.NameAt(part.Start)) || earlier && (startsInFrame(part.fde) || r.tableLeadsTo(part, body))
+}
+
+// tableLeadsTo reports whether something that body refers to reads as a jump table with a case in part.
+func (r *recovery) tableLeadsTo(part, body *region) bool {
+	if !slices.ContainsFunc(body.insts, func(in x86.Inst) bool { return in.Flow == x86.IndirectJump }) {
+		return false
+	}
+	seen := map[x86.Addr]bool{}
+	for i := range body.insts {
+		addr, kind := r.operandAddress(&body.insts[i])
+		table := tableShape{addr, addr, Relative32}
+		if !r.img.PositionIndependent() && kind == accessed {
+			table.kind = Absolute64
+		}
+		for target := range table.entries(r.img, seen) {
+			if part.Contains(target) {
+				return true
+			}
+			if target < body.Start || target > body.End {
+				break
+			}
+		}
+	}
+	return false
 }
 
 // startsInFrame reports whether more than a return address is on the stack where an FDE starts.

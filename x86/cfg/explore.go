@@ -97,16 +97,12 @@ func (e *explorer) load(u *unit) {
 	e.unit, e.insts = u, nil
 	for _, reg := range u.regions {
 		if reg.insts == nil {
-			reg.insts = e.sweep(reg.Range)
+			reg.insts = e.appendSweep(nil, reg.Range)
 		}
-		if e.insts == nil {
-			e.insts = reg.insts
-		} else {
-			e.insts = slices.Concat(e.insts, reg.insts)
-		}
+		e.insts = join(e.insts, reg.insts)
 		reg.insts = nil
 	}
-	e.inSweep = len(e.insts)
+	e.insts, e.inSweep = slices.Clip(e.insts), len(e.insts)
 	e.nodes, e.byByte = zeroed(e.nodes, len(e.insts)), zeroed(e.byByte, int(u.size()))
 	for i := range e.insts {
 		_, offset := e.locate(e.insts[i].Addr)
@@ -114,6 +110,17 @@ func (e *explorer) load(u *unit) {
 	}
 	e.work, e.jumps, e.cut = e.work[:0], e.jumps[:0], e.cut[:0]
 	e.graph.reset(len(e.insts))
+}
+
+// join concatenates two sweeps, in place if they are neighbours.
+func join(a, b []x86.Inst) []x86.Inst {
+	switch spare := a[len(a):cap(a)]; {
+	case len(a) == 0:
+		return b
+	case len(b) > 0 && len(spare) >= len(b) && &spare[0] == &b[0]:
+		return a[:len(a)+len(b)]
+	}
+	return slices.Concat(a, b)
 }
 
 // zeroed returns n zero elements, in the space of buffer if it is large enough.

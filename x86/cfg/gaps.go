@@ -181,9 +181,8 @@ func (c *gapCutter) findSpans(first, end int) {
 			}
 		} else if addr, kind := c.operandAddress(in); kind != 0 && hasTables {
 			// Labels in a table belong with the code that uses the table.
-			for table, n := (tableShape{addr: addr, kind: Absolute64}), 0; !seen[table.slot(n)]; n++ {
-				seen[table.slot(n)] = true
-				if target, ok := table.entry(c.img, n); !ok || !c.evidence.covers(target) || !span(i, c.indexOf(target)) {
+			for target := range (tableShape{addr: addr, kind: Absolute64}).entries(c.img, seen) {
+				if !c.evidence.covers(target) || !span(i, c.indexOf(target)) {
 					break
 				}
 			}

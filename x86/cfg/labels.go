@@ -1,6 +1,7 @@
 package cfg
 
 import (
+	"cmp"
 	"slices"
 
 	"hoist/x86"
@@ -84,16 +85,63 @@ func (e *explorer) enterLabel(addr x86.Addr, speculate bool) bool {
 	return true
 }
 
-// enterLabels makes entries of the instructions whose addresses are taken. The entries of a proved
-// table need none, unless some other jump may use them too.
+// rangeSet is ranges sorted by start, each ending no earlier than those before it.
+type rangeSet []Range
+
+func (s rangeSet) contains(addr x86.Addr) bool {
+	i := lastAtOrBefore(len(s), addr, func(i int) x86.Addr { return s[i].Start })
+	return i >= 0 && s[i].Contains(addr)
+}
+
+// privateTables returns the proved tables whose entries reach only their own jumps, and so need
+// not be labels. If some jump has unknown targets, that rules out any table that another
+// instruction may read.
+func (e *explorer) privateTables(hasLocalJump bool) rangeSet {
+	proved := map[nodeID]bool{}
+	for _, j := range e.jumps {
+		for _, load := range j.loads {
+			proved[load.node] = j.table != nil
+		}
+	}
+	named, offsetsRead := map[x86.Addr]bool{}, false
+	for n := 0; hasLocalJump && n < len(e.insts); n++ {
+		if in := &e.insts[n]; !proved[nodeID(n)] {
+			addr, kind := e.operandAddress(in)
+			named[addr] = named[addr] || kind != pointed
+			offsetsRead = offsetsRead || in.Op == x86.MOVSXD && in.Mem.Scale == 4 && in.Mem.Disp == 0
+		}
+	}
+	var private rangeSet
+	for _, j := range e.jumps {
+		t := j.table
+		if t == nil {
+			continue
+		}
+		isSwitch := t.base == t.addr && !offsetsRead || t.kind == Absolute64 && e.insts[j.loads[0].node].Mem.Base == x86.NoReg
+		if !hasLocalJump || isSwitch && !named[t.addr] {
+			private = append(private, Range{Start: t.addr, End: t.slot(len(t.targets))})
+		}
+	}
+	slices.SortFunc(private, func(a, b Range) int { return cmp.Compare(a.Start, b.Start) })
+	for i := 1; i < len(private); i++ {
+		private[i].End = max(private[i].End, private[i-1].End)
+	}
+	return private
+}
+
+// enterLabels makes entries of the instructions whose addresses are taken.
 func (e *explorer) enterLabels() (found bool) {
 	local := e.hasLocalJump()
+	if !local && !slices.ContainsFunc(e.unit.regions, func(reg *region) bool { return len(e.pointersInto(reg.Range)) > 0 }) {
+		return false
+	}
+	private := e.privateTables(local)
 	for _, reg := range e.unit.regions {
 		// Without unwind data, a region may hold several functions.
 		speculate := local || reg.fde == nil
 		for _, p := range e.pointersInto(reg.Range) {
 			n := e.nodeAt(p.target)
-			if n == noNode || !local && e.inTable(p.slot) {
+			if n == noNode || private.contains(p.slot) {
 				continue
 			}
 			if local || p.kind == pointed || !e.nodes[n].reached {
@@ -102,14 +150,14 @@ func (e *explorer) enterLabels() (found bool) {
 		}
 	}
 	if local {
-		found = e.enterLikelyTargets() || found
+		found = e.enterLikelyTargets(private) || found
 	}
 	return found
 }
 
 // enterLikelyTargets reads each constant that the function takes the address of as a table of
 // offsets: from the table itself, as for a switch, or from a label, as for differences of labels.
-func (e *explorer) enterLikelyTargets() (found bool) {
+func (e *explorer) enterLikelyTargets(private rangeSet) (found bool) {
 	const maxBases = 8
 	var bases []x86.Addr
 	for _, addr := range e.operands() {
@@ -118,13 +166,13 @@ func (e *explorer) enterLikelyTargets() (found bool) {
 		}
 	}
 	for _, addr := range e.operands() {
-		if e.inTable(addr) || !e.img.ReadOnly(addr) {
+		if private.contains(addr) || !e.img.ReadOnly(addr) {
 			continue
 		}
 		for _, base := range append(bases, addr) {
 			targets := e.plausibleTargets(tableShape{addr, base, Relative32}, maxTableEntries)
 			if len(targets) < 2 {
-				continue
+				continue // too likely to be chance
 			}
 			for _, target := range targets {
 				found = e.enterLabel(target, true) || found

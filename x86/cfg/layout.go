@@ -22,11 +22,17 @@ func (e *explorer) layOut() *Func {
 // orderBlocks makes the blocks and the entries, and lists the blocks' instructions in order.
 func (e *explorer) orderBlocks(f *Func) {
 	leaders := e.work[:0]
-	for _, n := range e.byByte {
-		if n != 0 && e.nodes[n-1].leader {
-			e.nodes[n-1].block = BlockID(len(leaders))
-			leaders = append(leaders, n-1)
+	for n := range e.nodes {
+		if e.nodes[n].leader {
+			leaders = append(leaders, nodeID(n))
 		}
+	}
+	if len(e.insts) > e.inSweep {
+		slices.SortFunc(leaders, func(a, b nodeID) int {
+			_, offsetA := e.locate(e.insts[a].Addr)
+			_, offsetB := e.locate(e.insts[b].Addr)
+			return cmp.Compare(offsetA, offsetB)
+		})
 	}
 	e.work, e.order = leaders, e.order[:0]
 	f.Blocks = make([]Block, len(leaders))
@@ -34,7 +40,7 @@ func (e *explorer) orderBlocks(f *Func) {
 		if first := &e.nodes[n]; first.entry != 0 {
 			f.Entries = append(f.Entries, Entry{e.insts[n].Addr, BlockID(b), first.entry, first.patchable})
 		}
-		f.Blocks[b].First = InstID(len(e.order))
+		e.nodes[n].block, f.Blocks[b].First = BlockID(b), InstID(len(e.order))
 		for e.order = append(e.order, n); !e.nodes[n].ends && !e.nodes[e.nodes[n].next].leader; e.order = append(e.order, n) {
 			n = e.nodes[n].next
 		}
@@ -89,17 +95,25 @@ func (e *explorer) linkTables(f *Func) {
 		case t != nil:
 			e.linkTable(t)
 			b.Exit, b.Succs = TableJump, t.succs
-			f.Tables = append(f.Tables, JumpTable{
-				Jump: b.Last(), Load: e.instOf(f, j.load.node), Addr: t.addr, Kind: t.kind, Base: t.base,
-				Targets: t.blocks, Bounded: j.bounded, Index: j.load.index, Stride: j.load.stride,
-			})
+			for _, load := range j.loads {
+				f.Tables = append(f.Tables, JumpTable{
+					Jump: b.Last(), Load: e.instOf(f, load.node), Addr: t.addr, Kind: t.kind, Base: t.base, Targets: t.blocks,
+					Bounded: load.limit != 0 && load.limit <= len(t.targets), Index: load.index, Stride: load.stride,
+				})
+			}
 		case j.mayBeLocal() && hasLabels:
 			b.Exit = IndirectLocal
 		default:
 			b.Exit = IndirectTail
 		}
 	}
-	slices.SortFunc(f.Tables, func(a, b JumpTable) int { return cmp.Compare(a.Jump, b.Jump) })
+	slices.SortFunc(f.Tables, func(a, b JumpTable) int { return cmp.Or(cmp.Compare(a.Jump, b.Jump), cmp.Compare(a.Load, b.Load)) })
+	if len(f.Tables) > 0 {
+		f.byLoad = make(map[InstID]*JumpTable, len(f.Tables))
+	}
+	for i := range f.Tables {
+		f.byLoad[f.Tables[i].Load] = &f.Tables[i]
+	}
 }
 
 // instOf returns the id that a node has in the function, by counting to the end of its block.

@@ -2,7 +2,6 @@ package cfg
 
 import (
 	"debug/elf"
-	"encoding/binary"
 	"fmt"
 	"slices"
 	"sort"
@@ -141,29 +140,6 @@ func (p *Program) TableTarget(t *JumpTable, i int) x86.Addr {
 	return target
 }
 
-// tableShape is what it takes to read a jump table.
-type tableShape struct {
-	addr, base x86.Addr
-	kind       TableKind
-}
-
-func (s tableShape) slot(i int) x86.Addr { return s.addr + x86.Addr(i*s.kind.EntrySize()) }
-
-func (s tableShape) entry(img *image.Image, i int) (target x86.Addr, ok bool) {
-	slot := s.slot(i)
-	if s.kind == Absolute64 {
-		if img.PositionIndependent() && img.RelocAt(slot) == nil {
-			return 0, false
-		}
-		return img.Pointer(slot)
-	}
-	data := img.At(slot)
-	if len(data) < 4 {
-		return 0, false
-	}
-	return s.base + x86.Addr(int32(binary.LittleEndian.Uint32(data))), true
-}
-
 const unnamedPrefix = "sub_"
 
 // String returns the function's name, or one made from its address that Find accepts.
@@ -235,10 +211,13 @@ func (f *Func) EntryAt(b BlockID) *Entry {
 	return nil
 }
 
-// TableAt returns the table of an indirect jump, or nil if it has none.
+// TableAt returns the table of an indirect jump, with the first of its loads, or nil if it has none.
 func (f *Func) TableAt(jump InstID) *JumpTable {
 	if i, ok := slices.BinarySearchFunc(f.Tables, jump, func(t JumpTable, id InstID) int { return int(t.Jump - id) }); ok {
 		return &f.Tables[i]
 	}
 	return nil
 }
+
+// TableLoadedBy returns the table of which an instruction reads an entry, or nil.
+func (f *Func) TableLoadedBy(load InstID) *JumpTable { return f.byLoad[load] }

@@ -173,10 +173,17 @@ func (e *explorer) classify(run Range) leftover {
 	if isZeros(e.img.Bytes(rest)) && unread == run {
 		return l
 	}
-	insts := e.sweep(rest)
+	// A long run is data, or else code whose targets are not worth the memory to find.
+	const maxSwept = 1 << 16
+	l.unknown = rest
+	if rest.Size() > maxSwept {
+		return l
+	}
+	e.swept = e.appendSweep(e.swept[:0], rest)
+	insts := e.swept
 	if e.looksLikeCode(insts, rest) {
 		if !slices.ContainsFunc(insts, func(in x86.Inst) bool { return !isFiller(&in) }) {
-			return l
+			return leftover{padding: l.padding}
 		}
 		for i := range insts {
 			if addr, _ := destination(&insts[i], nil); addr != 0 {
@@ -184,6 +191,5 @@ func (e *explorer) classify(run Range) leftover {
 			}
 		}
 	}
-	l.unknown = rest
 	return l
 }

@@ -56,6 +56,7 @@ type Reason string
 const (
 	Undecodable     Reason = "holds an instruction that cannot be decoded"
 	GoCode          Reason = "Go code, whose runtime reads its own program counters"
+	V8Builtins      Reason = "built-in code of V8, whose runtime reads its own program counters"
 	SignalFrame     Reason = "signal trampoline"
 	Restartable     Reason = "holds a restartable sequence (rseq)"
 	TextRelocation  Reason = "modified by a text relocation"
@@ -88,6 +89,8 @@ type Func struct {
 
 	// NoReturn is set if a call to the function is certain not to return.
 	NoReturn bool
+
+	byLoad map[InstID]*JumpTable
 }
 
 // Part is a contiguous piece of a function.
@@ -167,7 +170,8 @@ const (
 )
 
 // JumpTable is an indirect jump whose target is proved to come from a constant table.
-// Several may share one table, and then share Targets.
+// Several jumps may share one table. Several loads may also lead to one jump: each then has its
+// own JumpTable, with the same Addr and Targets.
 type JumpTable struct {
 	Jump InstID
 	// Load reads the entry, and may be Jump itself. The value flows only to the jump.

@@ -41,6 +41,7 @@ func Recover(img *image.Image) (*Program, error) {
 	r.addRegions(r.goRegions())
 	r.addRegions(r.pltRegions())
 	r.addRegions(r.unwoundRegions())
+	r.addRegions(r.v8Regions())
 	r.sweepRegions()
 	r.addRegions(r.gapRegions())
 	r.sortPointers()

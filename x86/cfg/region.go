@@ -127,10 +127,28 @@ func (r *recovery) claim(starts []x86.Addr) []*region {
 	return regions
 }
 
+// sweepRegions sweeps a likely cold part into the space after its body, which saves a copy when
+// they are joined.
 func (r *recovery) sweepRegions() {
-	r.parallel(len(r.regions), func(e *explorer, i int) {
-		if reg := r.regions[i]; !reg.plt && reg.skip != GoCode {
-			reg.insts = e.sweep(reg.Range)
+	var groups [][]*region
+	for rest := slices.DeleteFunc(r.inRecordOrder(), func(reg *region) bool { return reg.skip != "" && reg.fde == nil }); len(rest) > 0; {
+		n := 1
+		for n < min(len(rest), 3) && rest[n].Start < rest[n-1].Start {
+			n++
+		}
+		groups, rest = append(groups, rest[:n]), rest[n:]
+	}
+	r.parallel(len(groups), func(e *explorer, i int) {
+		e.swept = e.swept[:0]
+		var counts []int
+		for _, reg := range groups[i] {
+			before := len(e.swept)
+			e.swept = e.appendSweep(e.swept, reg.Range)
+			counts = append(counts, len(e.swept)-before)
+		}
+		space := slices.Clone(e.swept)
+		for k, reg := range groups[i] {
+			reg.insts, space = space[:counts[k]], space[counts[k]:]
 			r.summarize(reg)
 		}
 	})
@@ -148,9 +166,8 @@ func (r *recovery) noteMentions(regions []*region) {
 	}
 }
 
-// sweep decodes a range from start to end, stepping over the bytes that do not decode.
-func (e *explorer) sweep(span Range) []x86.Inst {
-	e.swept = e.swept[:0]
+// appendSweep decodes a range from start to end, stepping over the bytes that do not decode.
+func (e *explorer) appendSweep(insts []x86.Inst, span Range) []x86.Inst {
 	code := e.img.Bytes(span)
 	for offset := 0; offset < len(code); {
 		in, err := e.decoder.Decode(code[offset:], span.Start+x86.Addr(offset))
@@ -158,10 +175,10 @@ func (e *explorer) sweep(span Range) []x86.Inst {
 			offset++
 			continue
 		}
-		e.swept = append(e.swept, in)
+		insts = append(insts, in)
 		offset += int(in.Len)
 	}
-	return slices.Clone(e.swept)
+	return insts
 }
 
 // summarize finds the region's mentions, and whether control leaves it.

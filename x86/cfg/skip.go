@@ -3,6 +3,8 @@ package cfg
 import (
 	"bytes"
 	"encoding/binary"
+	"slices"
+	"strings"
 
 	"hoist/x86"
 	"hoist/x86/image"
@@ -56,6 +58,22 @@ func findGoText(img *image.Image) (text Range, isGo bool) {
 // up, two zeros, and the sizes of an instruction and of a pointer.
 func isGoPCTable(data []byte) bool {
 	return len(data) >= 8 && data[0] >= 0xf0 && string(data[1:8]) == "\xff\xff\xff\x00\x00\x01\x08"
+}
+
+// v8Regions returns V8's embedded builtins as a skipped region. Its collector finds their frames by
+// return address. They are a program's only large stretch of code without unwind data.
+func (r *recovery) v8Regions() []*region {
+	const minSize = 1 << 18
+	gaps := slices.DeleteFunc(r.gaps(), func(gap Range) bool { return gap.Size() < minSize })
+	isV8 := func(sym image.Symbol) bool { return sym.Defined && strings.HasPrefix(sym.Name, "_ZN2v87Isolate") }
+	if len(gaps) == 0 || !slices.ContainsFunc(r.img.Symbols, isV8) {
+		return nil
+	}
+	var regions []*region
+	for _, gap := range gaps {
+		regions = append(regions, &region{Range: gap, skip: V8Builtins})
+	}
+	return regions
 }
 
 // skipUnmovable marks the regions that work only at their own addresses.
