@@ -16,11 +16,13 @@ type ballot struct {
 	setsAL         int
 }
 
-// countArguments adds the parameters that callers are seen to pass.
-func (in *inference) countArguments() {
+// weighDedicatedValues adds the parameters that callers are seen to pass, and the results that
+// functions are seen to compute.
+func (in *inference) weighDedicatedValues() {
 	ballots := map[*routine]*ballot{}
 	for id := range in.facts {
 		view := in.view(cfg.FuncID(id))
+		in.useResults(view.self, view.dedicatedResults())
 		for i := range view.sites {
 			s := &view.sites[i]
 			if ballots[s.routine] == nil {
@@ -31,7 +33,7 @@ func (in *inference) countArguments() {
 	}
 	for _, r := range in.routines {
 		if b := ballots[r]; b != nil && !r.known {
-			if r.unseen && b.setsAL == b.calls {
+			if r.local == nil && b.setsAL == b.calls {
 				r.Variadic = true
 			}
 			if !r.Variadic {
@@ -46,7 +48,7 @@ func (b *ballot) add(v *view, s *site) {
 	for i := range raxIndex {
 		if from := v.sources[s.args[i]]; from&fromCall != 0 {
 			b.undefined[i]++
-		} else if from&fromDedicated != 0 {
+		} else if from&fromDedicated != 0 || s.routine.local == nil && v.suggestsArgument(s, i) {
 			b.set[i]++
 		}
 	}
@@ -56,6 +58,21 @@ func (b *ballot) add(v *view, s *site) {
 	if !s.tail {
 		b.fewestSlots = min(b.fewestSlots, s.stackArgs)
 	}
+}
+
+// suggestsArgument weighs the lesser evidence for argument i, which serves where there is no
+// callee to look at.
+func (v *view) suggestsArgument(s *site, i int) bool {
+	from := v.sources[s.args[i]]
+	ownParam := from&fromEntry == 0 || v.self.Params.has(i)
+	switch {
+	case !ownParam:
+		return false
+	case from == fromEntry && !v.needed[i] && v.takers[i] != manyTakers:
+		return true // the parameter has no other use
+	}
+	// Nearly every call through a pointer has an object or a context to pass.
+	return s.callee == (cfg.Callee{}) && (from&fromShared != 0 || i == 0 && from != fromResult)
 }
 
 func (b *ballot) params(r *routine) Params {

@@ -28,6 +28,7 @@ type facts struct {
 	sites      []site
 	returns    [][len(resultRegs)]valueID // at each return and tail call
 	stackReads int                        // incoming stack slots, up to the last one that is used
+	surelyRead x86.RegSet                 // entry values that an instruction reads without a phi between
 	variadic   bool
 	named      Params // of a variadic function
 	leavesX87  bool
@@ -108,11 +109,38 @@ func (e *extractor) constantsAt(id cfg.InstID) (constants []Constant) {
 
 // markReads marks the values that instructions really read.
 func (e *extractor) markReads() {
+	dead := e.deadCopies()
 	for a := range e.ssa.All() {
-		if a.Kind == memssa.Use && e.reallyReads(a) {
-			e.markRead(a.Defining(), a.Var.Reg())
+		if a.Kind != memssa.Use || dead[a.Inst] {
+			continue
+		}
+		if in, reg := &e.f.Insts[a.Inst], a.Var.Reg(); e.reallyReads(a) {
+			e.markRead(a.Defining(), reg)
+			if a.Defining().Kind == memssa.LiveOnEntry {
+				e.surelyRead = e.surelyRead.With(reg)
+			}
+		} else if mergedInto(in) == reg || in.Op == x86.SYSCALL {
+			e.markTouched(a.Defining())
 		}
 	}
+}
+
+// deadCopies finds the copies between registers that are overwritten unread, as gcc makes at -O0.
+func (e *extractor) deadCopies() []bool {
+	dead := make([]bool, len(e.f.Insts))
+	for b := range cfg.BlockID(len(e.f.Blocks)) {
+		var overwritten x86.RegSet
+		for _, a := range slices.Backward(e.ssa.Accesses(b)) {
+			in, reg := &e.f.Insts[a.Inst], a.Var.Reg()
+			if a.Kind == memssa.Def {
+				dead[a.Inst] = in.Op == x86.MOV && wholeReg(in.Args[1]) != x86.NoReg && overwritten.Has(reg)
+				overwritten = overwritten.With(reg)
+			} else if !dead[a.Inst] {
+				overwritten = overwritten.Without(reg)
+			}
+		}
+	}
+	return dead
 }
 
 func (e *extractor) reallyReads(use *memssa.Access) bool {
@@ -120,7 +148,7 @@ func (e *extractor) reallyReads(use *memssa.Access) bool {
 	switch {
 	case in.Op == x86.SYSCALL:
 		return e.syscallReads(use.Inst).Has(reg)
-	case !in.Reads.Has(reg) || mergedInto(in) == reg || e.frame.varargSaves[use.Inst]:
+	case !in.Reads.Has(reg) || in.Op == x86.VZEROUPPER || mergedInto(in) == reg || e.frame.varargSaves[use.Inst]:
 		return false
 	case in.Op == x86.PUSH && in.Args[0].Reg == reg:
 		e.padding[use.Inst] = e.isPadding(use)

@@ -49,7 +49,8 @@ func vectorMergedInto(in *x86.Inst, same bool) x86.Reg {
 	}
 	switch mnemonic(in) {
 	case "cvtsi2sd", "cvtsi2ss", "cvtss2sd", "cvtsd2ss", "sqrtsd", "sqrtss", "roundsd", "roundss", "rcpss", "rsqrtss",
-		"movlps", "movlpd", "movhlps", "movss", "movsd":
+		"movlps", "movlpd", "movhlps", "movss", "movsd",
+		"punpcklbw", "punpckhbw", "punpcklwd", "punpckhwd": // clang widens into a register with any contents
 		if !same {
 			return merged
 		}

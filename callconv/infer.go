@@ -1,6 +1,8 @@
 package callconv
 
 import (
+	"slices"
+
 	"hoist/x86"
 	"hoist/x86/cfg"
 )
@@ -11,10 +13,14 @@ type routine struct {
 	Signature
 	// used holds the results that some caller is seen to depend on.
 	used Results
-	// known is set if the signature comes from a prototype, and unseen if there is no code to go by.
-	known, unseen bool
-	callers       []cfg.FuncID
-	sites         int
+	// unset holds the registers that some caller leaves as another callee clobbered them.
+	unset   x86.RegSet
+	known   bool // the signature comes from a prototype
+	callers []cfg.FuncID
+	sites   int
+	// heeded and ignored count the calls that are seen to use and to drop the result.
+	heeded, ignored int
+	local           *cfg.Func // nil if there is no code to go by
 }
 
 // An inference spreads evidence over the call graph. Signatures only ever grow, so it ends.
@@ -29,10 +35,13 @@ type inference struct {
 func newInference(summaries *Summaries, all []facts) *inference {
 	in := &inference{summaries: summaries, facts: all, queue: newFuncQueue(len(all))}
 	for id := range all {
-		f, r := &all[id], &routine{}
+		f, r := &all[id], &routine{local: summaries.prog.Funcs[id]}
 		r.Params.Stack, r.Results.X87 = f.stackReads, f.leavesX87
 		if f.variadic {
 			r.Params, r.Variadic = f.named, true
+		} else {
+			params, _ := mangledParams(r.local.Name)
+			r.Params = r.Params.union(params)
 		}
 		in.routines = append(in.routines, r)
 	}
@@ -59,9 +68,11 @@ func (in *inference) routineOf(callee cfg.Callee, imports map[x86.Addr]*routine,
 	key := max(callee.Slot, callee.Addr)
 	r := imports[key]
 	if r == nil {
-		r = &routine{unseen: true}
+		r = &routine{}
 		if callee.Slot != 0 {
-			r.Signature, r.known = prototypes[callee.Name]
+			if r.Signature, r.known = prototypes[callee.Name]; !r.known {
+				r.Params, r.Variadic = mangledParams(callee.Name)
+			}
 		}
 		in.routines = append(in.routines, r)
 	}
@@ -75,11 +86,16 @@ func (in *inference) routineOf(callee cfg.Callee, imports map[x86.Addr]*routine,
 func (in *inference) solve() {
 	const rounds = 3
 	for id := range in.facts {
+		in.view(cfg.FuncID(id)).markUnset()
 		in.queue.add(cfg.FuncID(id))
 	}
 	in.settle()
-	for range rounds {
-		in.countArguments()
+	for round := range rounds {
+		in.weighDedicatedValues()
+		in.settle()
+		if round == 1 {
+			in.shareAmongOverriders(findFamilies(in.summaries.prog))
+		}
 		in.settle()
 	}
 	in.guessResults()
@@ -90,24 +106,51 @@ func (in *inference) solve() {
 func (in *inference) settle() {
 	for id := range in.queue.drain() {
 		view, self := in.needs(id), in.routines[id]
-		params := self.Params
-		for i := range raxIndex {
-			if view.needed[i] && !self.Variadic {
-				params = params.with(i)
-			}
+		if !self.Variadic {
+			in.growParams(self, view.neededParams())
 		}
-		for i := range view.sites {
-			if s := &view.sites[i]; s.tail && !self.Variadic {
-				params.Stack = max(params.Stack, s.routine.Params.Stack)
-			}
-		}
-		in.growParams(self, params)
 		for v, value := range view.values {
 			if value.kind == callValue && view.needed[v] {
 				in.useResult(&view.sites[value.site], value, view)
 			}
 		}
 	}
+}
+
+// markUnset tells the function's callees which registers it leaves undefined.
+func (v *view) markUnset() {
+	for i := range v.sites {
+		s := &v.sites[i]
+		for r, reg := range paramRegs {
+			if v.sources[s.args[r]]&fromCall != 0 && !slices.Contains(resultRegs[:], reg) {
+				s.routine.unset = s.routine.unset.With(reg)
+			}
+		}
+	}
+}
+
+// neededParams returns the parameters that the function reads or passes on.
+func (v *view) neededParams() Params {
+	params, sure := v.self.Params, v.surelyRead
+	for i := range v.sites {
+		s := &v.sites[i]
+		if s.tail {
+			params.Stack = max(params.Stack, s.routine.Params.Stack)
+		}
+		for r, arg := range s.args {
+			if arg == valueID(r) && s.routine.Params.has(r) {
+				sure = sure.With(paramRegs[r])
+			}
+		}
+	}
+	for i, reg := range paramRegs[:raxIndex] {
+		// An entry value that only reaches a phi may be a variable that some path leaves unset.
+		follows := i == 0 || i == MaxInts || params.has(i-1)
+		if sure.Has(reg) || v.needed[i] && follows && !v.self.unset.Has(reg) {
+			params = params.with(i)
+		}
+	}
+	return params
 }
 
 // with returns p extended as far as paramRegs[i].
@@ -151,10 +194,17 @@ func (in *inference) useResult(s *site, result value, caller *view) {
 	if second := result.reg == x86.RDX || result.reg == x86.V1; second && !result.read && !caller.self.used.has(result.reg) {
 		return
 	}
-	if used := s.routine.used.with(result.reg); used != s.routine.used {
-		s.routine.used = used
-		if !s.routine.unseen {
-			in.queue.add(s.callee.Func.ID)
-		}
+	in.useResults(s.routine, Results{}.with(result.reg))
+}
+
+func (in *inference) useResults(r *routine, results Results) {
+	if results = results.union(r.used); results == r.used {
+		return
+	}
+	if r.used = results; !r.known {
+		r.Results = r.Results.union(results)
+	}
+	if r.local != nil {
+		in.queue.add(r.local.ID)
 	}
 }

@@ -58,8 +58,7 @@ func isHarmlessBuiltin(img *image.Image, slot x86.Addr) bool {
 	if symbol == nil {
 		return false
 	}
-	version := ""
-	fromGlibc := strings.HasPrefix(version, "GLIBC_")
+	fromGlibc := strings.HasPrefix(symbol.Version, "GLIBC_")
 	if symbol.Defined {
 		reloc := img.RelocAt(slot)
 		static := len(img.Needed) == 0 && !img.IsLibrary()
@@ -67,7 +66,7 @@ func isHarmlessBuiltin(img *image.Image, slot x86.Addr) bool {
 		if !fromGlibc || reloc == nil || reloc.Type != elf.R_X86_64_IRELATIVE {
 			return false
 		}
-	} else if version != "" && !fromGlibc {
+	} else if symbol.Version != "" && !fromGlibc {
 		return false
 	}
 	name := strings.TrimSuffix(strings.TrimPrefix(symbol.Name, "__"), "_chk")

@@ -5,24 +5,9 @@ import (
 	"hoist/x86/cfg"
 )
 
-// guessResults completes the results that no caller is seen to use, from the functions' own code.
-func (in *inference) guessResults() {
-	for _, r := range in.routines {
-		if !r.known {
-			r.Results.Ints, r.Results.Vectors = r.used.Ints, r.used.Vectors
-		}
-	}
-	for id := range in.facts {
-		in.queue.add(cfg.FuncID(id))
-	}
-	for id := range in.queue.drain() {
-		self := in.routines[id]
-		if results := in.view(id).results(); results != self.Results {
-			self.Results = results
-			in.queue.add(self.callers...)
-		}
-	}
-}
+// A result is nearly certain if a caller uses it, or if the function computes it for no other
+// purpose. Beyond that it is a guess: "call g; ret" is the same code whether or not it returns
+// g's result.
 
 // returned returns where resultRegs[r] comes from, over all the returns.
 func (v *view) returned(r int) (from source) {
@@ -32,14 +17,66 @@ func (v *view) returned(r int) (from source) {
 	return from
 }
 
-func (v *view) results() Results {
-	results := v.self.Results
+// dedicatedResults returns the results that the function computes only to return them.
+func (v *view) dedicatedResults() (results Results) {
 	for r, reg := range resultRegs {
 		from := v.returned(r)
-		if from&(fromDedicated|fromShared) != 0 && from&(fromCall|fromEntry) == 0 {
+		defined := from&(fromCall|fromEntry) == 0
+		if from&fromDedicated != 0 && (defined || reg == x86.RAX && from&fromEntry == 0) || from&fromShared != 0 && defined {
 			results = results.with(reg)
 		}
 	}
-	_ = x86.RAX
+	return results
+}
+
+// guessResults settles the results of functions that no direct call can vouch for.
+func (in *inference) guessResults() {
+	in.countIgnoredResults()
+	for id := range in.facts {
+		in.queue.add(cfg.FuncID(id))
+	}
+	for id := range in.queue.drain() {
+		self := in.routines[id]
+		if results := self.Results.union(in.view(id).passedResults()); results != self.Results {
+			self.Results = results
+			in.queue.add(self.callers...)
+		}
+	}
+}
+
+// countIgnoredResults counts, for each routine, the calls whose result is certainly used or dropped.
+func (in *inference) countIgnoredResults() {
+	for id := range in.facts {
+		v := in.view(cfg.FuncID(id))
+		used, returned := make([]bool, len(v.sites)), make([]bool, len(v.sites))
+		for i, value := range v.values {
+			if value.kind == callValue && v.sites[value.site].routine.Results.has(value.reg) {
+				used[value.site] = used[value.site] || v.needed[i]
+				returned[value.site] = returned[value.site] || v.takers[i] == theCaller && v.self.sites == 0
+			}
+		}
+		for i := range v.sites {
+			if r := v.sites[i].routine; used[i] {
+				r.heeded++
+			} else if !returned[i] {
+				r.ignored++
+			}
+		}
+	}
+}
+
+// passedResults returns the results that the function seems to pass on from its callees.
+func (v *view) passedResults() (results Results) {
+	for i := range v.sites {
+		results.X87 = results.X87 || v.sites[i].tail && v.sites[i].routine.Results.X87
+	}
+	if v.self.Results != (Results{}) {
+		return results
+	}
+	for r, reg := range resultRegs {
+		if from := v.returned(r); from == fromResult && v.self.ignored == 0 {
+			results = results.with(reg)
+		}
+	}
 	return results
 }

@@ -50,6 +50,10 @@ type Results struct {
 	X87     bool // st0
 }
 
+func (r Results) union(other Results) Results {
+	return Results{max(r.Ints, other.Ints), max(r.Vectors, other.Vectors), r.X87 || other.X87}
+}
+
 // Locations names the registers. It is never nil.
 func (r Results) Locations() []string {
 	names := registerNames(intResults[:r.Ints], r.Vectors)

@@ -147,6 +147,5 @@ func (e *extractor) pushesNothing(id cfg.InstID) bool {
 	if reg == x86.NoReg {
 		return false
 	}
-	node := e.state.Node(e.state.Reg(id, reg))
-	return e.padding[id] || calleeSaved.Has(reg) && node.Op == regstate.OpEntry && node.Block == 0 && node.Var == regstate.VarOf(reg)
+	return e.padding[id] || calleeSaved.Has(reg) && e.entryRegIn(id, reg) == reg
 }

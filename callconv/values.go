@@ -13,14 +13,13 @@ type valueID int32
 type source uint8
 
 const (
-	fromEntry     source = 1 << iota // the function's caller
-	fromCall                         // whatever a callee left behind
-	fromResult                       // a callee's result
-	fromScratch                      // an instruction whose value is used elsewhere, or a by-product
-	fromDedicated                    // an instruction that has no other purpose
-	fromShared                       // an instruction whose only purpose is one of several calls
-
-	fromInst = fromScratch | fromDedicated | fromShared
+	fromEntry       source = 1 << iota // the function's caller
+	fromCall                           // whatever a callee left behind
+	fromResult                         // a callee's result
+	fromSpareResult                    // a result that most callers drop, such as that of memcpy
+	fromScratch                        // an instruction whose value is used elsewhere, or a by-product
+	fromDedicated                      // an instruction that has no other purpose
+	fromShared                         // an instruction whose only purpose is one of several calls
 )
 
 type valueKind uint8
@@ -79,15 +78,16 @@ func (g *valueGraph) spreadSource(sources []source, v valueID, from source) {
 // A graphBuilder copies accesses into a valueGraph as they are asked for.
 type graphBuilder struct {
 	valueGraph
-	f      *cfg.Func
-	read   []bool    // by access
-	copied []valueID // by access, plus one
-	siteAt map[cfg.InstID]int32
+	f       *cfg.Func
+	read    []bool    // by access
+	touched []bool    // by access: an instruction may read it
+	copied  []valueID // by access, plus one
+	siteAt  map[cfg.InstID]int32
 }
 
 // newGraphBuilder starts a graph in which the entry value of paramRegs[i] has id i.
 func newGraphBuilder(f *cfg.Func, ssa *memssa.SSA) *graphBuilder {
-	b := &graphBuilder{f: f, read: make([]bool, ssa.NumIDs()), copied: make([]valueID, ssa.NumIDs()), siteAt: map[cfg.InstID]int32{}}
+	b := &graphBuilder{f: f, read: make([]bool, ssa.NumIDs()), touched: make([]bool, ssa.NumIDs()), copied: make([]valueID, ssa.NumIDs()), siteAt: map[cfg.InstID]int32{}}
 	b.links = make([]link, 1)
 	for _, reg := range paramRegs {
 		b.add(value{kind: entryValue, reg: reg})
@@ -100,9 +100,17 @@ func (b *graphBuilder) add(v value) valueID {
 	return valueID(len(b.values) - 1)
 }
 
+// skipUpperHalves looks past vzeroupper, which leaves the xmm registers alone.
+func (b *graphBuilder) skipUpperHalves(def *memssa.Access) *memssa.Access {
+	for def.Inst != cfg.NoInst && b.f.Insts[def.Inst].Op == x86.VZEROUPPER {
+		def = def.Defining()
+	}
+	return def
+}
+
 // markRead records that an instruction reads reg as def leaves it.
 func (b *graphBuilder) markRead(def *memssa.Access, reg x86.Reg) {
-	if def.Kind == memssa.LiveOnEntry {
+	if def = b.skipUpperHalves(def); def.Kind == memssa.LiveOnEntry {
 		b.values[paramIndex(reg)].read = true
 	} else if !b.read[def.ID] {
 		b.read[def.ID] = true
@@ -112,9 +120,20 @@ func (b *graphBuilder) markRead(def *memssa.Access, reg x86.Reg) {
 	}
 }
 
+// markTouched records that an instruction may read def. That explains why an instruction
+// computes it, but is no evidence of a parameter or a result.
+func (b *graphBuilder) markTouched(def *memssa.Access) {
+	if !b.touched[def.ID] {
+		b.touched[def.ID] = true
+		for _, input := range def.Incoming() {
+			b.markTouched(input)
+		}
+	}
+}
+
 // valueOf returns the value of reg as def leaves it. Every read must have been marked.
 func (b *graphBuilder) valueOf(def *memssa.Access, reg x86.Reg) valueID {
-	if def.Kind == memssa.LiveOnEntry {
+	if def = b.skipUpperHalves(def); def.Kind == memssa.LiveOnEntry {
 		return valueID(paramIndex(reg))
 	}
 	if id := b.copied[def.ID]; id != 0 {
@@ -128,7 +147,7 @@ func (b *graphBuilder) valueOf(def *memssa.Access, reg x86.Reg) valueID {
 		v.kind = unwinderValue
 	case isCall(&b.f.Insts[def.Inst]):
 		v.kind, v.site = callValue, b.siteAt[def.Inst]
-	case isByProduct(b.f, def.Inst, reg):
+	case b.touched[def.ID] || isByProduct(b.f, def.Inst, reg):
 		v.kind = byProduct
 	}
 	id := b.add(v)

@@ -26,17 +26,22 @@ func placeInSaveArea(i int) int64 {
 // savedParam returns the index in paramRegs of the parameter that an instruction stores, or -1.
 func (e *extractor) savedParam(id cfg.InstID) int {
 	src := e.f.Insts[id].Args[1]
-	i := paramIndex(src.Reg)
 	switch {
-	case src.Kind != x86.KindReg || i < 0 || i == raxIndex || src.Size < slotSize:
+	case src.Kind != x86.KindReg || src.Size < slotSize:
 		return -1
-	case src.Reg.IsVector():
-		return i
+	case src.Reg.IsGPR():
+		return slices.Index(intParams[:], e.entryRegIn(id, src.Reg))
 	}
-	if node := e.state.Node(e.state.Reg(id, src.Reg)); node.Op != regstate.OpEntry || node.Var != regstate.VarOf(src.Reg) {
-		return -1
+	return paramIndex(src.Reg)
+}
+
+// entryRegIn returns the register whose value on entry a general register holds before
+// instruction id, or NoReg.
+func (e *extractor) entryRegIn(id cfg.InstID, reg x86.Reg) x86.Reg {
+	if node := e.state.Node(e.state.Reg(id, reg)); node.Op == regstate.OpEntry && node.Block == 0 {
+		return x86.GPR(int(node.Var))
 	}
-	return i
+	return x86.NoReg
 }
 
 func (e *extractor) findVariadic() {
@@ -79,8 +84,7 @@ func (e *extractor) saveAreaOfVectors() (area int64, ok bool) {
 	testsAL := false
 	for id := range e.f.Blocks[0].End {
 		if in := &e.f.Insts[id]; in.Op == x86.TEST && in.Args[0].Size == 1 && in.Args[0] == in.Args[1] {
-			node := e.state.Node(e.state.Reg(id, in.Args[0].Reg))
-			testsAL = testsAL || node.Op == regstate.OpEntry && node.Var == regstate.VarOf(x86.RAX)
+			testsAL = testsAL || e.entryRegIn(id, in.Args[0].Reg) == x86.RAX
 		}
 	}
 	for _, store := range e.frame.stores {

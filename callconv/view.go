@@ -103,10 +103,13 @@ func (v *view) sourceOf(id valueID) source {
 	case value.kind == unwinderValue:
 		return fromCall
 	case value.kind == callValue:
-		if callee := v.sites[value.site].routine; callee.Results.has(value.reg) || callee.used.has(value.reg) {
-			return fromResult
+		switch callee := v.sites[value.site].routine; {
+		case !callee.Results.has(value.reg):
+			return fromCall
+		case callee.ignored > callee.heeded:
+			return fromSpareResult
 		}
-		return fromCall
+		return fromResult
 	case value.kind == byProduct || v.needed[id]:
 		return fromScratch
 	case v.takers[id] == manyTakers:

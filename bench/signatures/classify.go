@@ -169,6 +169,8 @@ func classifyAt(classes []class, t *entry, offset int) {
 	floating := encoding == encodingFloat || encoding == encodingComplex || encoding == encodingDecimal
 	switch {
 	case size == 0:
+	case t.Tag == dwarf.TagUnionType && size == eightbyte && !t.Children:
+		mergeClass(classes, offset, size, integer) // gcc lists no members for a transparent union
 	case isRecord(t):
 		for _, field := range fields(t) {
 			at := offset + field.number(dwarf.AttrDataMemberLoc) + field.number(dwarf.AttrDataBitOffset)/8

@@ -55,7 +55,28 @@ func readPrototypes(path string) (map[uint64]prototype, error) {
 			names[symbol.Value] = append(names[symbol.Value], symbol.Name)
 		}
 	}
-	return collectPrototypes(info, names)
+	prototypes, err := collectPrototypes(info, names)
+	describeThunks(prototypes, names)
+	return prototypes, err
+}
+
+var thunkPrefix = regexp.MustCompile(`^_ZT(hn?\d+_|vn?\d+_n?\d+_)`)
+
+// describeThunks gives each thunk the prototype of the method that it leads to. Clang lists a
+// thunk with no parameters at all.
+func describeThunks(prototypes map[uint64]prototype, names map[uint64][]string) {
+	byName := map[string]prototype{}
+	for address, p := range prototypes {
+		for _, name := range names[address] {
+			byName[name] = p
+		}
+	}
+	for address, thunk := range prototypes {
+		if method, ok := byName[thunkPrefix.ReplaceAllString(thunk.name, "_Z")]; ok && thunkPrefix.MatchString(thunk.name) {
+			thunk.signature = method.signature
+			prototypes[address] = thunk
+		}
+	}
 }
 
 func collectPrototypes(info *debugInfo, names map[uint64][]string) (map[uint64]prototype, error) {

@@ -39,6 +39,8 @@ func newRootCommand() *cobra.Command {
 	root.AddCommand(
 		newRunCommand(),
 		newTranslateCommand(),
+		newCallsCommand(),
+		newMemSSACommand(),
 		newCacheCommand(),
 		newFillCommand(),
 	)
