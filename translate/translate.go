@@ -39,6 +39,8 @@ type Options struct {
 	Checks memcheck.Options
 	// NoChecks translates without checking any access, which shows the cost of all the rest.
 	NoChecks bool
+	// Count makes the program print, as it exits, how many checks it has executed.
+	Count bool
 	// Progress, if not nil, is told concurrently how much of an image is done: first none, and last all.
 	Progress func(path string, done, total int)
 }
@@ -116,6 +118,9 @@ func (j *job) recover() (err error) {
 	}
 	if j.role == Loader {
 		j.flags |= module.Loader
+	}
+	if j.Counting = j.options.Count; j.Counting {
+		j.flags |= module.Counting
 	}
 	j.Translated = make([]bool, len(j.Program.Funcs))
 	for _, fn := range j.Program.Funcs {

@@ -14,6 +14,7 @@ type profile struct {
 	flags    *pflag.FlagSet
 	level    string
 	noChecks bool
+	count    bool
 }
 
 func newProfile() *profile {
@@ -21,6 +22,7 @@ func newProfile() *profile {
 	p.flags.StringVar(&p.level, "opt", "full", "how hard to optimise the checks: none, local or full")
 	p.flags.BoolVar(&p.noChecks, "no-checks", false, "translate without checking accesses, to measure the cost of the rest")
 	p.flags.Lookup("no-checks").Hidden = true
+	p.flags.BoolVar(&p.count, "count-checks", false, "print, as the program exits, how many checks it executed")
 	return p
 }
 
@@ -45,6 +47,7 @@ func (p *profile) options() (translate.Options, error) {
 	return translate.Options{
 		Checks:   memcheck.Options{Level: level},
 		NoChecks: p.noChecks,
+		Count:    p.count,
 		Progress: terminalProgress(),
 	}, err
 }

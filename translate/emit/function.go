@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"hoist/memcheck"
+	"hoist/translate/rt"
 	"hoist/translate/rt/module"
 	"hoist/translate/rtlink"
 	"hoist/x86"
@@ -18,6 +19,8 @@ type Module struct {
 	Hooks   Hooks
 	// Translated says, by FuncID, which functions will have a Unit.
 	Translated []bool
+	// Counting adds code that counts the executed checks.
+	Counting bool
 }
 
 // A version is one of the two copies of a function.
@@ -94,6 +97,13 @@ func (e *Emitter) Forward(fn *cfg.Func) (*Unit, error) {
 		e.Export(bodySymbol(entry.Addr), original)
 	}
 	return e.finish()
+}
+
+// count adds to a counter, if the module is made for counting. It overwrites the flags.
+func (e *Emitter) count(counter rt.Counter, n int) {
+	if e.Counting {
+		e.Add(asm.Qword(x86.Mem{Seg: x86.GS, Disp: 8 * int64(counter)}), asm.Imm(int64(n)))
+	}
 }
 
 func zeroed[T any](buf []T, n int) []T {

@@ -2,6 +2,7 @@ package emit
 
 import (
 	"hoist/memcheck"
+	"hoist/translate/rt"
 	"hoist/translate/rt/heap"
 	"hoist/translate/rt/module"
 	"hoist/x86"
@@ -64,9 +65,11 @@ func (e *Emitter) guardGroup(group []memcheck.Guard, id cfg.InstID) {
 		case memcheck.Probe:
 			e.probeGuard(g, s)
 		case memcheck.Align:
+			e.count(rt.AlignmentTests, 1)
 			e.Test(asm.R8(g.Reg), asm.Imm(int64(g.Modulus-1)))
 			e.JccLong(x86.CondNE, s.fail)
 		case memcheck.Range:
+			e.count(rt.RangeTests, 1)
 			e.rangeGuard(g.Span, s)
 		case memcheck.AtMost, memcheck.Multiple:
 			e.testGuard(g, s)
@@ -159,6 +162,7 @@ func (e *Emitter) probeGuard(g *memcheck.Guard, s site) {
 
 // probes goes to hit if the byte at any of the offsets from m is the poison.
 func (e *Emitter) probes(m x86.Mem, offsets []int32, hit asm.Label) {
+	e.count(rt.Probes, len(offsets))
 	e.mark(module.Probes)
 	for _, offset := range offsets {
 		e.probe(e.rebased(m, int64(offset)), hit)

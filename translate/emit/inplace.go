@@ -28,6 +28,8 @@ func (e *Emitter) checkInPlace(v version, id cfg.InstID) {
 		var variant thunkVariant
 		if e.plan.Points[id].LiveFlags&x86.StatusFlags != 0 {
 			variant = keepsFlags
+		} else if v == exact {
+			e.count(rt.ExactChecks, 1)
 		}
 		switch access.Shape {
 		case x86.Plain, x86.Variable:

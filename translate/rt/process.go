@@ -33,6 +33,9 @@ func register(header *module.Header, path string) {
 	if header.Flags&module.CustomNew != 0 {
 		process.forwardNew = true
 	}
+	if header.Flags&module.Counting != 0 && !counting {
+		startCounting()
+	}
 	if header.ErrnoFor != 0 && ErrnoLocation == 0 {
 		ErrnoLocation = header.Loaded(header.ErrnoFor)
 	}

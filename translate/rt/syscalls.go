@@ -69,6 +69,9 @@ func intercept(r *Regs) (result sys.Result, made bool) {
 	case syscall.SYS_EXIT:
 		endThread()
 	case syscall.SYS_EXIT_GROUP:
+		if counting {
+			printCounts()
+		}
 		r.DI = finalStatus(r.DI)
 	}
 	return 0, false

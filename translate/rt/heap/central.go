@@ -6,10 +6,6 @@ import (
 	"hoist/translate/rt/sys"
 )
 
-// DefaultQuarantine is how many bytes must be freed after a block before its chunk is reused.
-// Blocks count with their size rounded up to MinRedzone.
-const DefaultQuarantine = 20 << 20
-
 const (
 	batchCapacity = 122 // makes a batch 512 bytes
 	batchBytes    = 32 << 10
@@ -119,7 +115,7 @@ func enqueue(b *batch) {
 	}
 	central.newest = b
 	central.quarantined += uintptr(b.bytes)
-	for old := central.oldest; old != b && central.quarantined-uintptr(old.bytes) >= DefaultQuarantine; old = central.oldest {
+	for old := central.oldest; old != b && central.quarantined-uintptr(old.bytes) >= quarantineSize(); old = central.oldest {
 		central.oldest = old.link
 		central.quarantined -= uintptr(old.bytes)
 		makeReady(old)

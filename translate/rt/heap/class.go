@@ -90,18 +90,6 @@ func (c classID) record(chunk chunkID) *record {
 	return sys.At[record](geometries[c].records.Plus(uintptr(chunk) * recordSize))
 }
 
-// redzoneFor grows with the block, because larger blocks hold larger elements and so are
-// overrun by more.
-func redzoneFor(size uintptr) uintptr {
-	switch {
-	case size <= 64:
-		return MinRedzone
-	case size <= 448:
-		return 2 * MinRedzone
-	}
-	return 4 * MinRedzone
-}
-
 // recordAreas holds the mapped part of each class's records. The central lock guards it.
 var recordAreas [classCount]sys.Area
 

@@ -25,6 +25,8 @@ const (
 	CustomNew Flags = 1 << iota
 	// Loader marks the dynamic loader, whose opening of a library is redirected.
 	Loader
+	// Counting marks code that counts the checks that it executes.
+	Counting
 )
 
 // A Table is an array in the added segment.

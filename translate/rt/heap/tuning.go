@@ -1,0 +1,36 @@
+package heap
+
+// Tuning holds what a user may change. Set it before the first allocation.
+var Tuning struct {
+	// Quarantine is how many bytes are freed after a small block before its chunk is reused.
+	// Zero means DefaultQuarantine.
+	Quarantine uintptr
+	// Redzone, if larger than a block's usual one, is the least distance to the next block.
+	Redzone uintptr
+}
+
+// DefaultQuarantine is the default of Tuning.Quarantine. Blocks count with their size rounded up to MinRedzone.
+const DefaultQuarantine = 20 << 20
+
+// MaxRedzone bounds Tuning.Redzone.
+const MaxRedzone = 4096
+
+func quarantineSize() uintptr {
+	if Tuning.Quarantine == 0 {
+		return DefaultQuarantine
+	}
+	return Tuning.Quarantine
+}
+
+// redzoneFor grows with the block, because larger blocks hold larger elements and so are
+// overrun by more.
+func redzoneFor(size uintptr) uintptr {
+	redzone := uintptr(4 * MinRedzone)
+	if size <= 448 {
+		redzone = 2 * MinRedzone
+	}
+	if size <= 64 {
+		redzone = MinRedzone
+	}
+	return max(redzone, Tuning.Redzone)
+}
