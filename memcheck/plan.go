@@ -79,7 +79,7 @@ const (
 	Discharged              // it cannot fail, so neither copy makes it
 	Guarded                 // a guard was placed for its sake
 	Covered                 // guards placed for other accesses prove it
-	InPlace                 // both copies make it exactly: the access is not x86.Plain, or has Addr32
+	InPlace                 // both copies make it exactly: no guard can describe it, or stand near it
 )
 
 // GuardID indexes Plan.Guards.

@@ -70,8 +70,6 @@ func (s *State) startFrame() {
 	}
 }
 
-func (s *State) escaped() bool { return s.lowestEscape != [numAreas]int64{noEscape, noEscape} }
-
 // frameAtEntry says which register points into the frame at an entry, and where. Away from the
 // function's start, only the unwind tables know.
 func (s *State) frameAtEntry(b cfg.BlockID) (v Var, offset int64, ok bool) {
@@ -159,7 +157,7 @@ func (s *State) overlapping(at slot) (set varSet) {
 func (e *evaluator) forgetSlots() {
 	var lost varSet
 	if isCall(e.inst) || EntersKernel(e.inst) {
-		if e.escaped() {
+		if e.FrameEscapes() {
 			lost = allVars
 		}
 	} else if e.inst.Is(x86.WritesMem) {
@@ -256,7 +254,7 @@ func (s *State) promoteSlots() bool {
 	for _, use := range s.stores {
 		s.slotsWritten[use.block] |= s.overlapping(use.slot)
 	}
-	if s.escaped() {
+	if s.FrameEscapes() {
 		for b := range s.Func.Blocks {
 			for i := range s.Func.BlockInsts(cfg.BlockID(b)) {
 				if in := &s.Func.BlockInsts(cfg.BlockID(b))[i]; isCall(in) || EntersKernel(in) {
@@ -274,4 +272,25 @@ func (s *State) LoopDepth(b cfg.BlockID) int {
 		return int(s.Loops.Loops[loop].Depth)
 	}
 	return 0
+}
+
+// Private reports whether addr lies in a part of the frame to which nothing else has a pointer.
+func (s *State) Private(addr Value) bool {
+	at, ok := s.slotAt(addr, 0)
+	return ok && at.offset < s.lowestEscape[at.area]
+}
+
+// FrameEscapes reports whether a callee may hold a pointer into the frame, and so change any slot.
+func (s *State) FrameEscapes() bool { return s.lowestEscape != [numAreas]int64{noEscape, noEscape} }
+
+// Slots returns the promoted slots that lie at known offsets from FrameBase.
+func (s *State) Slots() (slots []Descriptor) {
+	for _, at := range s.slots {
+		if at.area == entryArea {
+			d := s.Describe(s.Number(Linear{Base: FrameBase, Const: at.offset}))
+			d.Size = at.size
+			slots = append(slots, d)
+		}
+	}
+	return slots
 }

@@ -35,16 +35,13 @@ func (set varSet) has(v Var) bool { return set>>v&1 != 0 }
 type ssa struct {
 	numVars     int
 	in, out     []Value // numVars for each block
-	before      [][numRegs]Value
+	before      []Registers
 	loopPhis    []varSet // by block: the variables that need a phi for the sake of back edges
 	comparisons []Comparison
 }
 
 // Reg returns the value of a general register before an instruction.
 func (s *State) Reg(id cfg.InstID, r x86.Reg) Value { return s.before[id][VarOf(r)] }
-
-// RegAtEnd returns the value of a general register after the last instruction of a block.
-func (s *State) RegAtEnd(b cfg.BlockID, r x86.Reg) Value { return s.row(s.out, b)[VarOf(r)] }
 
 // Incoming returns the value that a phi takes when control comes from pred, if that is known.
 func (s *State) Incoming(phi Value, pred cfg.BlockID) (v Value, ok bool) {

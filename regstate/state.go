@@ -61,7 +61,8 @@ type State struct {
 	numbering
 	ssa
 	frame
-	traits []traits // by Value
+	traits      []traits     // by Value
+	congruences []Congruence // by Value; filled on demand
 }
 
 // AnalyzeLiveness computes only what Live needs. Callees may be nil, which stands for ABI.
@@ -97,6 +98,7 @@ func (s *State) Analyze(img *image.Image, f *cfg.Func, callees Callees) {
 		s.buildSSA()
 	}
 	s.inferTraits()
+	s.congruences = s.congruences[:0]
 }
 
 // IsEntry reports whether control may arrive at a block from outside the function.

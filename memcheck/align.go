@@ -1,0 +1,209 @@
+package memcheck
+
+import (
+	"math/bits"
+
+	"hoist/regstate"
+	"hoist/x86"
+	"hoist/x86/cfg"
+)
+
+// An aligned access cannot straddle the start of a block, so its last byte is the only one to
+// probe. Where alignment is not known but likely, one test buys it for every access that steps
+// from the same pointer, and no call can take it away.
+//
+//	mov  rax, [rbx+8]     ; test bl, 7; probe byte 15
+//	call f
+//	mov  rcx, [rbx+64]    ; probe byte 71
+
+type alignment struct {
+	habits []habit // by core
+	counts []int32 // scratch for counting probes
+}
+
+// habit is what a function's accesses suggest about a pointer.
+type habit struct {
+	widest   uint8 // of the scalar accesses, all of which are aligned if the pointer is
+	uses     uint8 // how many of them there are
+	bytewise bool  // something uses it as a stream of bytes
+	pointers bool  // it leads to pointers, which compilers always align
+}
+
+// chooseAlignments decides which pointers are worth a guess, and which loops should make it.
+func (w *Worker) chooseAlignments() {
+	w.habits = regstate.Zeroed(w.habits, w.state.NumValues())
+	for i := range w.sites {
+		if s := &w.sites[i]; w.plan.Accesses[i].Descriptor.Space.MayBeHeap() {
+			w.observe(s)
+		}
+	}
+	for i := range w.sites {
+		if s := &w.sites[i]; s.open && s.size() > 1 {
+			core := w.state.Congruence(s.root).Core
+			w.lastUse[core] = max(w.lastUse[core], w.position[s.inst])
+			w.hoistAlignmentOf(int32(i), core)
+		}
+	}
+}
+
+// observe adds one access to the habits.
+func (w *Worker) observe(s *site) {
+	c := w.state.Congruence(s.addr)
+	h, size := &w.habits[c.Core], uint8(min(s.size(), 16))
+	if n := w.state.Node(c.Core); n.Op == regstate.OpLoad {
+		w.habits[w.state.Congruence(n.Base).Core].pointers = true
+	} else if n.Op == regstate.OpLinear && n.Scale == 1 {
+		// Either term of base+index may be the pointer.
+		h.bytewise = h.bytewise || s.size() == 1
+		w.habits[w.state.Congruence(n.Base).Core].bytewise = true
+		w.habits[w.state.Congruence(n.Index).Core].bytewise = true
+	}
+	in := &w.fn.Insts[s.inst]
+	switch {
+	case size == 1 || size > 8 || size&(size-1) != 0:
+	case in.Op == x86.MOVBE || !c.Rest.MultipleOf(int(min(size, 4))):
+		h.bytewise = true
+	case c.Rest.MultipleOf(int(size)):
+		h.widest, h.uses = max(h.widest, size), min(h.uses, 254)+1
+		h.pointers = h.pointers || in.Flow == x86.IndirectCall || in.Flow == x86.IndirectJump
+	}
+}
+
+// guess returns the number of which core is probably a multiple, or 0.
+func (w *Worker) guess(core regstate.Value) uint8 {
+	h := w.habits[core]
+	if known := w.state.Alignment(core); known.Modulus >= h.widest || known.Residue != 0 {
+		return 0
+	}
+	if h.pointers {
+		return h.widest
+	}
+	if h.bytewise || w.state.Node(core).Op == regstate.OpLinear || w.stepsByBytes(core) {
+		return 0
+	}
+	return h.widest
+}
+
+// stepsByBytes reports whether core is a phi with an input that is a sum of unaligned parts.
+func (w *Worker) stepsByBytes(core regstate.Value) bool {
+	const maxInputs = 8
+	n := w.state.Node(core)
+	if n.Op != regstate.OpPhi {
+		return false
+	}
+	preds := w.fn.Blocks[n.Block].Preds
+	for _, pred := range preds[:min(len(preds), maxInputs)] {
+		if v, ok := w.state.Incoming(core, pred); ok {
+			c := w.state.Congruence(v)
+			if !c.Rest.MultipleOf(int(w.habits[core].widest)) || c.Core != regstate.Zero && w.state.Node(c.Core).Op == regstate.OpLinear {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// alignmentFor returns the alignment of wanted's root at a place. It tests it there if that saves
+// a probe.
+func (w *Worker) alignmentFor(at place, wanted extent, origin int32) (regstate.Alignment, proof) {
+	if !w.on.Has(PassAlign) {
+		return regstate.Unaligned, unguarded
+	}
+	align, p := w.state.Alignment(wanted.root), unguarded
+	c := w.state.Congruence(wanted.root)
+	given := func(modulus uint8) regstate.Alignment { return c.Rest.Plus(regstate.Alignment{Modulus: modulus}) }
+	cost := w.countProbes(wanted, align)
+	if s := &w.sites[origin]; w.fn.Insts[s.inst].Is(x86.Aligned) && s.root == wanted.root && s.size() >= Granule && at.from == cfg.NoBlock {
+		// The processor itself rejects any other address.
+		return regstate.Alignment{Modulus: Granule, Residue: uint8(-s.lo) % Granule}, p
+	}
+	if f := w.known.aligned.about(c.Core); f != nil {
+		if w.countProbes(wanted, given(uint8(f.hi))) < cost {
+			return given(uint8(f.hi)), f.proof
+		}
+	} else if modulus := w.guess(c.Core); modulus != 0 && w.countProbes(wanted, given(modulus)) < cost && w.worthTesting(c.Core) {
+		if tested, ok := w.testAlignment(at, c.Core, modulus, origin); ok {
+			return given(modulus), tested
+		}
+	}
+	if cost == w.countProbes(wanted, regstate.Unaligned) {
+		align = regstate.Unaligned
+	}
+	return align, p
+}
+
+// worthTesting weighs a test against the one probe that it saves at once. A test is the cheaper
+// of the two, but a wrong guess costs far more than either.
+func (w *Worker) worthTesting(core regstate.Value) bool {
+	h := w.habits[core]
+	return h.pointers || h.uses > 1 || w.state.Node(core).Op == regstate.OpLoad
+}
+
+func (w *Worker) countProbes(wanted extent, align regstate.Alignment) int {
+	w.counts = appendProbes(w.counts[:0], wanted, w.known.spans, align)
+	return len(w.counts)
+}
+
+// testAlignment places a guard that proves core to be a multiple of modulus, if a register serves.
+func (w *Worker) testAlignment(at place, core regstate.Value, modulus uint8, origin int32) (proof, bool) {
+	reg := w.registerCongruentTo(w.registers(at), core, modulus, w.sites[origin].mem.Base)
+	if reg == x86.NoReg {
+		return unguarded, false
+	}
+	p := w.addGuard(at, Guard{Kind: Align, Pass: PassAlign, Origin: origin, Reg: reg, Modulus: modulus})
+	w.known.aligned = w.known.aligned.add(fact{extent{core, 0, int32(modulus)}, p})
+	return p, true
+}
+
+func (w *Worker) registerCongruentTo(regs *regstate.Registers, core regstate.Value, modulus uint8, likely x86.Reg) x86.Reg {
+	serves := func(r x86.Reg) bool {
+		c := w.state.Congruence(regs[regstate.VarOf(r)])
+		return c.Core == core && c.Rest.MultipleOf(int(modulus))
+	}
+	if likely.IsGPR() && serves(likely) {
+		return likely
+	}
+	for rest := x86.GPRs; rest != 0; rest &= rest - 1 {
+		if r := x86.Reg(bits.TrailingZeros64(uint64(rest))); serves(r) {
+			return r
+		}
+	}
+	return x86.NoReg
+}
+
+// hoistAlignmentOf asks the loops around site i in which its core is invariant to test it. A wrong
+// guess there sends the whole loop to the exact copy, so the core must be in real use.
+func (w *Worker) hoistAlignmentOf(i int32, core regstate.Value) {
+	const busy = 3
+	b := w.sites[i].block
+	if w.state.Loops.Of[b] == cfg.NoLoop || w.guess(core) == 0 {
+		return
+	}
+	for loop := w.state.Loops.Of[b]; loop != cfg.NoLoop && w.state.Invariant(core, loop); loop = w.state.Loops.Loops[loop].Parent {
+		l := &w.loops[loop]
+		if w.habits[core].uses < busy && !w.everyIteration(b, loop) {
+			return
+		}
+		if l.guardable && len(l.toAlign) < maxFacts/2 && !w.listsCore(l.toAlign, core) {
+			l.toAlign = append(l.toAlign, i)
+		}
+	}
+}
+
+func (w *Worker) listsCore(sites []int32, core regstate.Value) bool {
+	for _, i := range sites {
+		if w.state.Congruence(w.sites[i].root).Core == core {
+			return true
+		}
+	}
+	return false
+}
+
+// alignBeforeLoop makes, on an edge into a loop, the tests that hoistAlignmentOf asked for.
+func (w *Worker) alignBeforeLoop(at place, loop cfg.LoopID) {
+	for _, i := range w.loops[loop].toAlign {
+		if core := w.state.Congruence(w.sites[i].root).Core; w.known.aligned.about(core) == nil {
+			w.testAlignment(at, core, w.guess(core), i)
+		}
+	}
+}

@@ -1,0 +1,90 @@
+package memcheck
+
+import "hoist/x86/cfg"
+
+// Partial redundancy: an access after a join is proved on some of the edges into it. Its probe
+// moves to the others.
+//
+//	    mov  eax, [rbx]     ; probe
+//	    je   1f
+//	    call f              ; then probe
+//	1:  mov  [rbx], ecx     ; no check
+
+// completion is some bytes that every edge into a block should prove.
+type completion struct {
+	extent
+	origin int32
+}
+
+// completions is a short list of them.
+type completions struct {
+	items [4]completion
+	n     int
+}
+
+// partlyAvailable returns the bytes that are certain to be accessed from b on and that only
+// one or two cheap edges fail to prove.
+func (w *Worker) partlyAvailable(b cfg.BlockID) (list completions) {
+	const maxPreds, maxLacking = 8, 2
+	block := &w.fn.Blocks[b]
+	if !w.on.Has(PassPartial) || w.state.IsHeader(b) || len(block.Preds) > maxPreds || w.plan.Points[block.First].LiveFlags != 0 {
+		return list
+	}
+	for _, f := range w.anticipatedIn[b] {
+		lacking, possible := 0, list.n < len(list.items)
+		for _, pred := range block.Preds {
+			if w.knownOut[pred].spans.covering(w.onEdge(f.extent, pred, b)) == nil {
+				lacking++
+				possible = possible && w.canComplete(f.extent, pred, b)
+			}
+		}
+		if possible && lacking > 0 && lacking < len(block.Preds) && lacking <= maxLacking {
+			list.items[list.n] = completion{f.extent, w.firstAccessTo(f.extent, b)}
+			list.n++
+		}
+	}
+	return list
+}
+
+// onEdge restates e, which is meant at the start of b, for the end of pred.
+func (w *Worker) onEdge(e extent, pred, b cfg.BlockID) extent {
+	if w.definedAtStart(e.root, b) {
+		if v, ok := w.state.Incoming(e.root, pred); ok {
+			in := w.extentAt(v, 0)
+			return extent{in.root, in.lo + e.lo, in.lo + e.hi}
+		}
+	}
+	return e
+}
+
+// canComplete reports whether a probe of e fits on an edge without costing it a jump.
+func (w *Worker) canComplete(e extent, pred, b cfg.BlockID) bool {
+	if from := &w.fn.Blocks[pred]; !w.canGuard(pred, b) || from.Fall != b && (len(from.Succs) > 1 || from.Exit != cfg.NoExit) {
+		return false
+	}
+	_, ok := w.state.Operand(w.state.Before(w.fn.Blocks[b].First), e.root, int64(e.lo))
+	return ok
+}
+
+// complete probes, on the edge from pred to b, whatever in list is not known there. The facts
+// have been through the phis, so the registers are read as at the start of b.
+func (w *Worker) complete(list completions, pred, b cfg.BlockID) {
+	for _, c := range list.items[:list.n] {
+		if w.known.spans.covering(c.extent) == nil && w.canComplete(c.extent, pred, b) {
+			mem, _ := w.state.Operand(w.state.Before(w.fn.Blocks[b].First), c.root, int64(c.lo))
+			w.probe(w.edge(pred, b), mem, c.extent, PassPartial, c.origin)
+		}
+	}
+}
+
+// firstAccessTo returns a site that touches e, which is anticipated at the start of b.
+func (w *Worker) firstAccessTo(e extent, b cfg.BlockID) int32 {
+	for {
+		for i, end := w.siteRange(b); i < end; i++ {
+			if w.sites[i].near(e) {
+				return i
+			}
+		}
+		b = w.fn.Blocks[b].Succs[0]
+	}
+}

@@ -1,0 +1,81 @@
+package memcheck
+
+import (
+	"hoist/regstate"
+	"hoist/x86"
+)
+
+// probe places a guard that proves wanted, whose start is mem, with as few probes as the
+// current knowledge allows.
+func (w *Worker) probe(at place, mem x86.Mem, wanted extent, pass Pass, origin int32) proof {
+	align, alignProof := w.alignmentFor(at, wanted, origin)
+	first := len(w.offsets)
+	w.offsets = appendProbes(w.offsets, wanted, w.known.spans, align)
+	offsets := w.offsets[first:]
+	for i := range offsets {
+		offsets[i] -= wanted.lo
+	}
+	if pass == NoPass && align.Modulus > 1 {
+		pass = PassAlign
+	}
+	p := w.addGuard(at, Guard{Kind: Probe, Pass: pass, Origin: origin, Mem: mem, Size: wanted.size(), Offsets: offsets})
+	w.relyOnAlignment(at, alignProof)
+	for _, f := range w.known.spans {
+		if f.near(wanted) {
+			w.relyOnSpan(at, f.proof)
+		}
+	}
+	w.known.spans = w.known.spans.add(fact{wanted, p})
+	return p
+}
+
+// granuleStart returns the lowest offset that is certain to share a granule with offset.
+func granuleStart(offset int32, align regstate.Alignment) int32 {
+	return offset - (offset+int32(align.Residue))&(min(int32(align.Modulus), Granule)-1)
+}
+
+// appendProbes appends the offsets, from the root, whose bytes prove wanted. Align is the root's.
+//
+// A byte proves those below it in its granule, and all between itself and a proved byte that is
+// at most a redzone away. So each probe goes as high as it can without leaving a gap.
+func appendProbes(offsets []int32, wanted extent, known factList, align regstate.Alignment) []int32 {
+	first := len(offsets)
+	next, anchored := wanted.lo, false // all below next is proved; if anchored, so is next-1
+	for {
+		for grown := true; grown; {
+			grown = false
+			for _, f := range known {
+				reaches := f.lo <= next || anchored && f.lo-next < Redzone
+				if f.root == wanted.root && reaches && f.hi >= next && (f.hi > next || !anchored) {
+					next, anchored, grown = f.hi, true, true
+				}
+			}
+		}
+		if next >= wanted.hi {
+			break
+		}
+		reach := next
+		if anchored {
+			reach += Redzone - 1
+		} else if below := highestBelow(known, wanted); below != nil {
+			reach = max(reach, below.hi+Redzone-1)
+		}
+		offset := min(granuleStart(reach, align)+min(int32(align.Modulus), Granule), wanted.hi) - 1
+		offsets = append(offsets, offset)
+		next, anchored = offset+1, true
+	}
+	if len(offsets) == first {
+		offsets = append(offsets, wanted.hi-1)
+	}
+	return offsets
+}
+
+// highestBelow returns the fact that ends just short of wanted, if there is one.
+func highestBelow(known factList, wanted extent) *fact {
+	for i := range known {
+		if known[i].near(wanted) && known[i].hi <= wanted.lo {
+			return &known[i]
+		}
+	}
+	return nil
+}

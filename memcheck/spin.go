@@ -1,0 +1,99 @@
+package memcheck
+
+import (
+	"hoist/regstate"
+	"hoist/x86"
+	"hoist/x86/cfg"
+)
+
+// maxSpinBlocks is the size above which a loop is taken to be working rather than waiting.
+const maxSpinBlocks = 16
+
+// findSpinLoops finds the exits that only another thread can open. That thread may have freed a
+// block first, so the test ends what is known, as a fence does.
+//
+//	1:  mov  eax, [rdi]     ; the same address each time, and the loop does not store to it
+//	    test eax, eax
+//	    jz   1b
+func (w *Worker) findSpinLoops() {
+	for id := range w.state.Loops.Loops {
+		loop := cfg.LoopID(id)
+		blocks := w.state.Loops.Loops[id].Blocks
+		if len(blocks) > maxSpinBlocks {
+			continue
+		}
+		for _, b := range blocks {
+			if _, ok := w.leaves(b, loop); !ok {
+				continue
+			}
+			if test := w.lastFlagWriter(b); test != cfg.NoInst && w.instMotion(test, loop, 0) == polled {
+				w.insts[test].frees, w.insts[test].stops = true, true
+			}
+		}
+	}
+}
+
+func (w *Worker) lastFlagWriter(b cfg.BlockID) cfg.InstID {
+	for id := w.fn.Blocks[b].Last(); id >= w.fn.Blocks[b].First; id-- {
+		if w.fn.Insts[id].FlagsWritten != 0 {
+			return id
+		}
+	}
+	return cfg.NoInst
+}
+
+// motion says why a value may differ from one iteration to the next. The greater one prevails.
+type motion uint8
+
+const (
+	still  motion = iota
+	polled        // only if another thread stores
+	moving        // by the loop's own doing
+)
+
+// instMotion returns the motion of what an instruction reads.
+func (w *Worker) instMotion(id cfg.InstID, loop cfg.LoopID, depth int) (m motion) {
+	const maxDepth = 6
+	in := &w.fn.Insts[id]
+	if depth > maxDepth || w.insts[id].stops || in.Reads&^x86.GPRs != 0 || in.FlagsRead != 0 {
+		return moving
+	}
+	for r := range in.Reads.All() {
+		m = max(m, w.valueMotion(w.state.Reg(id, r), loop, depth))
+	}
+	for i := w.insts[id].firstSite; i < w.insts[id+1].firstSite && m != moving; i++ {
+		m = max(m, w.loadMotion(i, loop))
+	}
+	return m
+}
+
+func (w *Worker) valueMotion(v regstate.Value, loop cfg.LoopID, depth int) motion {
+	if w.state.Invariant(v, loop) {
+		return still
+	}
+	switch n := w.state.Node(v); n.Op {
+	case regstate.OpPhi, regstate.OpEntry:
+		return moving
+	case regstate.OpLoad, regstate.OpResult, regstate.OpSelect:
+		return w.instMotion(n.Inst, loop, depth+1)
+	default:
+		if depth++; depth > 12 {
+			return moving
+		}
+		return max(w.valueMotion(n.Base, loop, depth), w.valueMotion(n.Index, loop, depth))
+	}
+}
+
+// loadMotion returns the motion of what site i reads, if its address stays the same.
+func (w *Worker) loadMotion(i int32, loop cfg.LoopID) motion {
+	load := &w.sites[i]
+	for _, s := range w.sitesIn(w.state.Loops.Loops[loop].Blocks) {
+		if s.write && s.root == load.root && s.lo < load.hi && load.lo < s.hi {
+			return moving
+		}
+	}
+	if w.state.Private(load.addr) || w.plan.Accesses[i].Descriptor.Space == regstate.ConstantPool {
+		return still
+	}
+	return polled
+}

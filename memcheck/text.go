@@ -1,0 +1,112 @@
+package memcheck
+
+import (
+	"fmt"
+	"strings"
+
+	"hoist/regstate"
+	"hoist/x86"
+	"hoist/x86/cfg"
+)
+
+func (f Fate) String() string {
+	return [...]string{"not required", "discharged", "guarded", "covered", "in place"}[f]
+}
+
+func (k GuardKind) String() string {
+	return [...]string{"probe", "align", "range", "at-most", "multiple"}[k]
+}
+
+// String gives the fate, the guard if there is one, and the pass.
+func (v Verdict) String() string {
+	text := v.Fate.String()
+	if v.Guard != NoGuard {
+		text += fmt.Sprintf(" by g%d", v.Guard)
+	}
+	if v.Pass != NoPass {
+		text += " (" + v.Pass.String() + ")"
+	}
+	return text
+}
+
+// String gives the guard's claim.
+func (g *Guard) String() string {
+	switch g.Kind {
+	case Probe:
+		return fmt.Sprintf("probe %s, %d bytes, at %s", formatMem(g.Mem), g.Size, strings.Trim(fmt.Sprint(g.Offsets), "[]"))
+	case Align:
+		return fmt.Sprintf("align %s, %d", g.Reg, g.Modulus)
+	case Range:
+		return "range " + g.Span.String()
+	}
+	return fmt.Sprintf("%s %s, %#x", g.Kind, g.Test.Value, g.Test.Limit)
+}
+
+func (s *Span) String() string {
+	text := fmt.Sprintf("%s, length %s", s.Start, s.Length)
+	if sweep := s.Sweep; sweep != nil {
+		way := "up"
+		if sweep.Down {
+			way = "down"
+		}
+		text += fmt.Sprintf(", %s ((%s)>>%d)*(%s)", way, sweep.Steps, sweep.Shift, sweep.Stride)
+	}
+	if s.Certain {
+		text += ", certain"
+	}
+	return text
+}
+
+func formatMem(m x86.Mem) string {
+	sum := Expr{Const: m.Disp}
+	if m.Base != x86.NoReg {
+		sum.Terms = append(sum.Terms, regstate.Term{Coef: 1, Reg: m.Base})
+	}
+	if m.Index != x86.NoReg {
+		sum.Terms = append(sum.Terms, regstate.Term{Coef: int64(m.Scale), Reg: m.Index})
+	}
+	return "[" + sum.String() + "]"
+}
+
+// Listing returns the disassembly of a function of prog with its plan: the guards on lines of
+// their own, and the verdict of each access beside its instruction. It leaves out what is plain
+// from the instruction (PassDirect). A bar marks the points where the exact copy cannot resume.
+func (p *Plan) Listing(prog *cfg.Program) string {
+	f := prog.Funcs[p.Func]
+	var out strings.Builder
+	guard, accesses, reentries := 0, p.Accesses, p.Reentries
+	for i := range f.Insts {
+		id, in := cfg.InstID(i), &f.Insts[i]
+		for ; guard < len(p.Guards) && p.Guards[guard].Inst == id; guard++ {
+			fmt.Fprintf(&out, "%10s   g%d: %s%s\n", "", guard, &p.Guards[guard], p.whereabouts(f, &p.Guards[guard]))
+		}
+		for ; len(reentries) > 0 && reentries[0].Inst == id; reentries = reentries[1:] {
+			for j := range reentries[0].Guards {
+				fmt.Fprintf(&out, "%10s   reenter if %s\n", "", &reentries[0].Guards[j])
+			}
+		}
+		var verdicts []string
+		for ; len(accesses) > 0 && accesses[0].Inst == id; accesses = accesses[1:] {
+			if verdict := accesses[0].Address; verdict.Pass != PassDirect {
+				verdicts = append(verdicts, verdict.String())
+			}
+		}
+		mark := '|'
+		if p.Points[id].Resume {
+			mark = ' '
+		}
+		line := fmt.Sprintf("%10s %c %-44s %s", in.Addr, mark, x86.Format(prog.Image.At(in.Addr), in.Addr), strings.Join(verdicts, "; "))
+		out.WriteString(strings.TrimRight(line, " ") + "\n")
+	}
+	return out.String()
+}
+
+func (p *Plan) whereabouts(f *cfg.Func, g *Guard) (text string) {
+	if g.From != cfg.NoBlock {
+		text = fmt.Sprintf(" (coming from %s)", f.Insts[f.Blocks[g.From].Last()].Addr)
+	}
+	if p.Points[g.Inst].LiveFlags != 0 {
+		text += " (flags live)"
+	}
+	return text
+}

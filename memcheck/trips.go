@@ -1,0 +1,200 @@
+package memcheck
+
+import (
+	"math/bits"
+
+	"hoist/regstate"
+	"hoist/x86"
+	"hoist/x86/cfg"
+)
+
+// Limits that keep the arithmetic of a range far from wrapping.
+const (
+	maxTrips  = 1<<31 - 1
+	maxStride = 1 << 24
+)
+
+// trips bounds a loop: it goes round again at most steps>>shift times, if its premises hold.
+type trips struct {
+	steps regstate.Sum
+	shift uint8
+	exact bool // the shift drops no set bit
+	// stay is where the exit test goes if the loop continues.
+	test, stay cfg.BlockID
+	premises   []claim
+}
+
+// times returns trips*k, if that is linear.
+func (t *trips) times(k int64) (regstate.Sum, bool) {
+	return t.steps.Times(k >> t.shift), t.shift == 0 || t.exact && k&(1<<t.shift-1) == 0
+}
+
+// lessOne returns the bound for code that runs only after the exit test has been passed.
+func (t trips) lessOne() trips {
+	t.steps = t.steps.Offset(-1 << t.shift)
+	return t
+}
+
+// countTrips looks for an exit test that runs in every iteration and compares a counter with an
+// invariant. It prefers the last one.
+func (w *Worker) countTrips(loop cfg.LoopID, pred cfg.BlockID) (t trips, ok bool) {
+	for b := w.loops[loop].spine; b != cfg.NoBlock && w.state.Loops.Contains(loop, b); b = w.state.Dom.Idom[b] {
+		ifTaken, leaves := w.leaves(b, loop)
+		c := w.state.Comparison(b)
+		if !leaves || c.Size < 4 {
+			continue
+		}
+		t = trips{test: b, stay: w.fn.Blocks[b].Taken}
+		if ifTaken {
+			t.stay, c.Cond = w.fn.Blocks[b].Fall, c.Cond.Negate()
+		}
+		if w.state.Invariant(c.Left, loop) {
+			c.Left, c.Right, c.Cond = c.Right, c.Left, mirror(c.Cond)
+		}
+		if w.state.Invariant(c.Right, loop) && w.solve(&t, c, loop, pred) {
+			return t, true
+		}
+	}
+	return trips{}, false
+}
+
+// mirror returns the condition that holds with the operands exchanged.
+func mirror(c x86.Cond) x86.Cond {
+	for _, pair := range [...][2]x86.Cond{{x86.CondB, x86.CondA}, {x86.CondBE, x86.CondAE}, {x86.CondL, x86.CondG}, {x86.CondLE, x86.CondGE}} {
+		if c == pair[0] || c == pair[1] {
+			return pair[0] + pair[1] - c
+		}
+	}
+	return c
+}
+
+// relation is a condition under which a loop continues.
+type relation struct {
+	direction      int64 // the sign that the step must have; 0 for "not equal"
+	signed, strict bool
+}
+
+func relationOf(c x86.Cond) (r relation, ok bool) {
+	switch c {
+	case x86.CondB, x86.CondBE, x86.CondL, x86.CondLE:
+		r.direction = 1
+	case x86.CondA, x86.CondAE, x86.CondG, x86.CondGE:
+		r.direction = -1
+	case x86.CondNE:
+		return relation{signed: true, strict: true}, true
+	default:
+		return r, false
+	}
+	r.signed = c >= x86.CondL
+	r.strict = c == x86.CondB || c == x86.CondA || c == x86.CondL || c == x86.CondG
+	return r, true
+}
+
+// solve bounds a loop that continues while c holds, where c.Right is invariant.
+func (w *Worker) solve(t *trips, c regstate.Comparison, loop cfg.LoopID, pred cfg.BlockID) bool {
+	rel, ok := relationOf(c.Cond)
+	if !ok {
+		return false
+	}
+	counter, limit, ok := w.operandsOf(c, rel, loop, pred)
+	step := counter.Step.Const
+	stride := max(step, -step)
+	if !ok || !counter.Step.IsConst() || counter.Slack != 0 || stride <= 0 || stride > maxStride || rel.direction*step < 0 {
+		return false
+	}
+	distance := limit.Plus(counter.Start, -1).Times(step / stride)
+	if !rel.strict {
+		distance = distance.Offset(1)
+	}
+	if !w.divide(t, distance, stride, rel) {
+		return false
+	}
+	if c.Size == 8 && rel.direction != 0 && (stride > 1 || !rel.strict) {
+		t.premises = append(t.premises, awayFromWrap(limit, stride, rel))
+	}
+	for _, narrow := range counter.Narrow {
+		t.premises = w.appendNoWrap(t.premises, narrow, t)
+	}
+	return true
+}
+
+// operandsOf widens the operands of a comparison to 64 bits.
+func (w *Worker) operandsOf(c regstate.Comparison, rel relation, loop cfg.LoopID, pred cfg.BlockID) (counter regstate.Recurrence, limit regstate.Sum, ok bool) {
+	ext := regstate.Whole
+	if c.Size == 4 {
+		if ext = regstate.Zero32; rel.signed {
+			ext = regstate.Sign32
+		}
+	}
+	limit = w.state.Expand(w.state.Extend(c.Right, ext))
+	if c.Size == 8 || rel.direction != 0 {
+		counter, ok = w.state.Evolve(w.state.Extend(c.Left, ext), loop, pred, false)
+		return counter, limit, ok
+	}
+	// Equality needs only the low halves, so the counter may wrap as it likes.
+	if counter, ok = w.state.Evolve(c.Left, loop, pred, true); ok {
+		counter.Start = w.state.Expand(w.state.Extend(w.state.Collapse(counter.Start), ext))
+		counter.Step.Const = int64(int32(counter.Step.Const))
+	}
+	return counter, limit, ok
+}
+
+// divide sets t to distance/stride, rounded up.
+func (w *Worker) divide(t *trips, distance regstate.Sum, stride int64, rel relation) bool {
+	if !distance.Valid() {
+		return false
+	}
+	t.shift = uint8(bits.TrailingZeros64(uint64(stride)))
+	odd, unit := stride>>t.shift, int64(1)<<t.shift
+	if rel.direction != 0 && odd == 1 {
+		t.steps = distance.Offset(stride - 1)
+		if t.exact = t.steps.IsConst(); t.exact {
+			t.steps.Const &^= unit - 1
+		} else if a := w.state.Alignment(w.state.Collapse(t.steps)); int64(a.Modulus) >= unit {
+			t.steps, t.exact = t.steps.Offset(-int64(a.Residue)%unit), true
+		}
+	} else {
+		// The counter must land on the limit. Multiplying by the inverse divides a multiple of
+		// odd, and turns any other number into a huge one.
+		if !rel.strict {
+			distance = distance.Offset(stride - 1)
+		}
+		t.steps, t.exact = distance.Times(regstate.Inverse(odd)), true
+		t.premises = append(t.premises, claim{kind: Multiple, value: distance, limit: uint64(unit)})
+	}
+	t.premises = append(t.premises, claim{kind: AtMost, value: t.steps, limit: maxTrips << t.shift})
+	return true
+}
+
+// awayFromWrap claims that a 64-bit counter can step past limit without wrapping.
+func awayFromWrap(limit regstate.Sum, stride int64, rel relation) claim {
+	switch {
+	case rel.signed:
+		limit = limit.Offset(1 << 62)
+	case rel.direction < 0:
+		limit = limit.Offset(-stride)
+		if rel.strict {
+			limit = limit.Offset(1)
+		}
+	}
+	return claim{kind: AtMost, value: limit, limit: 1<<63 - 1}
+}
+
+// appendNoWrap claims that a 32-bit counter stays in its range for t steps.
+func (w *Worker) appendNoWrap(claims []claim, c regstate.Counter, t *trips) []claim {
+	if c.Step == 0 {
+		return claims
+	}
+	step := int64(c.Step)
+	travel, ok := t.times(step)
+	if !ok {
+		// Rounding the step away from zero overstates the travel, which is safe.
+		travel = t.steps.Times((step + max(0, min(step, 1))*(1<<t.shift-1)) >> t.shift)
+	}
+	end := w.state.Expand(c.Start).Plus(travel, 1)
+	least, most := c.Ext.Range()
+	if lo, hi, ok := w.state.Bounds(end); ok && (step > 0 && hi <= most || step < 0 && lo >= least) {
+		return claims
+	}
+	return append(claims, claim{kind: AtMost, value: end.Offset(-least), limit: uint64(most - least)})
+}
