@@ -1,0 +1,133 @@
+package main
+
+import (
+	"fmt"
+	"regexp"
+	"strconv"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"hoist/internal/testprog"
+)
+
+var summaryLine = regexp.MustCompile(`(?m)^SUMMARY: hoist: (\S+)`)
+
+// hoistVerdict returns the kind of error that a checked run reports, or "ok".
+func hoistVerdict(t *testing.T, argv ...string) string {
+	t.Helper()
+	outcome := testprog.RunChecked(t, argv...)
+	if m := summaryLine.FindStringSubmatch(outcome.Stderr); m != nil {
+		assert.Equal(t, 1, outcome.Status)
+		return m[1]
+	}
+	assert.Zero(t, outcome.Status, outcome.Stderr)
+	assert.Empty(t, outcome.Stderr)
+	return "ok"
+}
+
+// valgrindVerdict translates Valgrind's first report into hoist's terms.
+func valgrindVerdict(t *testing.T, argv ...string) string {
+	t.Helper()
+	valgrind := []string{
+		"valgrind", "-q", "--undef-value-errors=no", "--exit-on-first-error=yes", "--error-exitcode=1",
+		"--read-inline-info=no", "--extra-debuginfo-path=/nonexistent", "--vgdb=no",
+	}
+	report := testprog.Run(t, append(valgrind, argv...)...).Stderr
+	has := func(pattern string) bool { return regexp.MustCompile(pattern).MatchString(report) }
+	switch {
+	case report == "":
+		return "ok"
+	case has(`Mismatched free`):
+		return "alloc-dealloc-mismatch"
+	case has(`Invalid free`) && has(`is 0 bytes inside a block of size \S+ free'd`):
+		return "double-free"
+	case has(`Invalid free`):
+		return "bad-free"
+	case has(`inside a block of size \S+ free'd`):
+		return "heap-use-after-free"
+	case has(`Invalid (read|write)|unaddressable byte`):
+		return "heap-buffer-overflow"
+	}
+	return report
+}
+
+func TestVerdictsMatchValgrind(t *testing.T) {
+	for _, source := range []struct{ compiler, file string }{{"gcc", "errors.c"}, {"g++", "errors.cc"}} {
+		for _, level := range []string{"-O0", "-O2"} {
+			t.Run(source.file+level, func(t *testing.T) {
+				t.Parallel()
+				program := testprog.Build(t, source.compiler, "testdata/heap/"+source.file, level, "-s", "-w")
+				cases := strings.Fields(testprog.Output(t, program))
+				require.NotEmpty(t, cases)
+				for _, name := range cases {
+					_, want, _ := strings.Cut(name, ":")
+					assert.Equal(t, want, valgrindVerdict(t, program, name), "Valgrind on %s", name)
+					for _, opt := range []string{"--opt=none", "--opt=local", "--opt=full"} {
+						assert.Equal(t, want, hoistVerdict(t, opt, program, name), "%s on %s", opt, name)
+					}
+				}
+			})
+		}
+	}
+}
+
+// Every access that has a byte outside its block is an error, but for Valgrind's exception.
+func TestExactAtBothEnds(t *testing.T) {
+	t.Parallel()
+	program := testprog.Build(t, "gcc", "testdata/heap/edges.c", "-O2", "-s")
+	for _, width := range []int{1, 2, 4, 8, 16, 32} {
+		for _, size := range []int{64, 65} {
+			for _, offset := range []int{-width, 1 - width, -1, 0, size - width, size - width + 1, size - 1, size} {
+				for _, op := range []string{"load", "store"} {
+					inside := offset >= 0 && offset+width <= size
+					partialLoad := op == "load" && width >= 4 && offset%width == 0 && offset >= 0 && offset < size
+					argv := []string{program, strconv.Itoa(width), op, strconv.Itoa(size), strconv.Itoa(offset)}
+					outcome := testprog.RunChecked(t, argv...)
+					if inside || partialLoad {
+						assert.Equal(t, testprog.Outcome{}, outcome, "%v", argv[1:])
+						continue
+					}
+					access := map[string]string{"load": "READ", "store": "WRITE"}[op]
+					assert.Contains(t, outcome.Stderr, fmt.Sprintf("%s of size %d at", access, width), "%v", argv[1:])
+					position := fmt.Sprintf("%d bytes after %d-byte region", max(offset-size, 0), size)
+					if offset < 0 {
+						position = fmt.Sprintf("%d bytes before %d-byte region", -offset, size)
+					}
+					assert.Contains(t, outcome.Stderr, position, "%v", argv[1:])
+				}
+			}
+		}
+	}
+}
+
+// The stacks of a stripped program must be those that addr2line finds in the build with symbols.
+func TestStacksLeadToTheOriginalCode(t *testing.T) {
+	t.Parallel()
+	for _, flags := range [][]string{{"-O2"}, {"-O0"}, {"-O2", "-no-pie"}} {
+		program := testprog.Build(t, "gcc", "testdata/heap/deep.c", flags...)
+		stripped := program + ".stripped"
+		testprog.Output(t, "strip", "-o", stripped, program)
+
+		report := testprog.RunChecked(t, stripped).Stderr
+		assert.Contains(t, report, "WRITE of size 4 at")
+		assert.Contains(t, report, "is located 12 bytes inside of 40-byte region")
+		stacks := regexp.MustCompile(`freed by thread T0 here:|previously allocated by thread T0 here:`).Split(report, -1)
+		require.Len(t, stacks, 3, report)
+		for i, chain := range []string{"misuse", "release", "allocate"} {
+			args := []string{"-f", "-e", program}
+			for _, frame := range regexp.MustCompile(`#\d+ .*\.stripped\+(0x[0-9a-f]+)\)`).FindAllStringSubmatch(stacks[i], -1) {
+				args = append(args, frame[1])
+			}
+			lines := strings.Split(testprog.Output(t, "addr2line", args...), "\n")
+			require.Greater(t, len(lines), 2*8, report)
+			for depth := range 8 {
+				assert.Equal(t, chain+strconv.Itoa(depth), lines[2*depth], "%v\n%s", flags, report)
+			}
+		}
+		assert.Regexp(t, `#0 \S+ in (__libc_|__GI_+libc_)?free `, stacks[1])
+		assert.Regexp(t, `#1 \S+ in allocate0 `, testprog.RunChecked(t, program).Stderr)
+	}
+}

@@ -1,0 +1,152 @@
+package heap
+
+import (
+	"bytes"
+	"math/rand/v2"
+	"sync"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"hoist/translate/rt/sys"
+)
+
+func allPoison(a sys.Addr, n uintptr) bool {
+	return bytes.Count(sys.Slice[byte](a, n), []byte{Poison}) == int(n)
+}
+
+func mustFree(t *testing.T, c *Cache, a sys.Addr) {
+	block, live := Find(a)
+	require.True(t, live)
+	c.Free(block, Event{})
+}
+
+func TestClassesAreTheSmallestThatFit(t *testing.T) {
+	for class := classID(2); class < classCount; class++ {
+		size := class.chunkSize()
+		assert.Zero(t, size%MinRedzone)
+		assert.Equal(t, class, classFor(size))
+		assert.Equal(t, class, classFor((class-1).chunkSize()+1))
+	}
+	assert.LessOrEqual(t, classCount, regions)
+}
+
+func TestLocateDividesExactly(t *testing.T) {
+	for class := classID(2); class < classCount; class++ {
+		size := class.chunkSize()
+		g := geometry{reciprocal: ^uint64(0)/uint64(size) + 1, size: size}
+		last := (regionSize - 1) / size * size
+		for _, offset := range []uintptr{0, size - 1, size, last - 1, last, regionSize - 1} {
+			chunk, inChunk := g.locate(class.region().Plus(offset))
+			assert.Equal(t, [2]uintptr{offset / size, offset % size}, [2]uintptr{chunk, inChunk})
+		}
+	}
+}
+
+// requireWellFormed checks all that probes and range checks rely on.
+func requireWellFormed(t *testing.T, a sys.Addr, size uintptr) {
+	require.Zero(t, a%MinRedzone)
+	require.True(t, allPoison(a-MinRedzone, MinRedzone) && allPoison(a.Plus(size), MinRedzone), "size %d", size)
+	require.True(t, Addressable(a, size))
+	require.False(t, Addressable(a, size+1) || Addressable(a-1, 1) || Addressable(a.Plus(size), 1) || Addressable(a, ^uintptr(0)))
+	for _, near := range []sys.Addr{a, a.Plus(size)} {
+		block, found := Nearest(near)
+		require.True(t, found)
+		require.Equal(t, [2]uintptr{uintptr(a), size}, [2]uintptr{uintptr(block.Start), block.Size})
+	}
+}
+
+func TestRandomUse(t *testing.T) {
+	type held struct {
+		size uintptr
+		fill byte
+	}
+	var c Cache
+	random := rand.New(rand.NewPCG(1, 2))
+	var addrs [64]sys.Addr
+	var blocks [64]held
+	for range 4000 {
+		i, size := random.IntN(len(addrs)), uintptr(random.IntN(1<<random.IntN(21)))
+		old := blocks[i]
+		if addrs[i] != 0 {
+			require.Equal(t, int(old.size), bytes.Count(sys.Slice[byte](addrs[i], old.size), []byte{old.fill}))
+			requireWellFormed(t, addrs[i], old.size)
+		}
+		kept := uintptr(0)
+		if block, live := Find(addrs[i]); live && random.IntN(3) == 0 {
+			addrs[i], kept = c.Resize(block, size, Event{}), min(size, old.size)
+			require.Equal(t, int(kept), bytes.Count(sys.Slice[byte](addrs[i], kept), []byte{old.fill}))
+		} else {
+			if live {
+				c.Free(block, Event{})
+				require.False(t, Addressable(addrs[i], 1))
+				require.True(t, !HoldsSmall(addrs[i]) || allPoison(addrs[i], old.size))
+			}
+			alignment, zeroed := uintptr(1)<<random.IntN(14), random.IntN(2) == 0
+			addrs[i] = c.Allocate(size, alignment, zeroed, Malloc, Event{})
+			require.Zero(t, uintptr(addrs[i])%alignment)
+			require.True(t, !zeroed || bytes.Count(sys.Slice[byte](addrs[i], size), []byte{0}) == int(size))
+		}
+		requireWellFormed(t, addrs[i], size)
+		require.Equal(t, -1, bytes.IndexByte(sys.Slice[byte](addrs[i].Plus(kept), size-kept), Poison), "a new block holds poison")
+		blocks[i] = held{size, byte(random.IntN(Poison))}
+		copy(sys.Slice[byte](addrs[i], size), bytes.Repeat([]byte{blocks[i].fill}, int(size)))
+	}
+}
+
+func TestQuarantineDelaysReuseAndThenEnds(t *testing.T) {
+	for _, size := range []uintptr{48, 3000, 200_000} {
+		var c Cache
+		first := c.Allocate(size, MinRedzone, false, Malloc, Event{})
+		var freed uintptr
+		for a := first; ; freed += size {
+			mustFree(t, &c, a)
+			if a = c.Allocate(size, MinRedzone, false, Malloc, Event{}); a == first {
+				break
+			}
+			require.Less(t, freed, uintptr(20*DefaultQuarantine), "size %d is never reused", size)
+		}
+		assert.GreaterOrEqual(t, freed, uintptr(20_000_000), "size %d", size)
+	}
+}
+
+func TestRecordsKeepTheirEvents(t *testing.T) {
+	var c Cache
+	born, died := Event{Stack: 7, Thread: UnknownThread}, Event{Stack: 9, Thread: 3}
+	a := c.Allocate(33, MinRedzone, false, NewArray, born)
+	live, _ := Find(a)
+	c.Free(live, died)
+	block, _ := Nearest(a + 5)
+	assert.Equal(t, Block{Start: a, Size: 33, Family: NewArray, Freed: true, Allocation: born, Free: died}, block)
+}
+
+func TestImpossibleSizesFail(t *testing.T) {
+	var c Cache
+	for _, size := range []uintptr{MaxSize + 1, 1 << 63, ^uintptr(0)} {
+		assert.Zero(t, c.Allocate(size, MinRedzone, false, Malloc, Event{}))
+	}
+}
+
+func TestThreadsFreeEachOthersBlocks(t *testing.T) {
+	passed := make(chan sys.Addr, 100)
+	var group sync.WaitGroup
+	for id := range 8 {
+		group.Go(func() {
+			var c Cache
+			defer c.Flush()
+			for i := range 20_000 {
+				a := c.Allocate(uintptr(8+(i*37+id)%2000), MinRedzone, false, Malloc, Event{})
+				*sys.At[sys.Addr](a) = a
+				passed <- a
+				a = <-passed
+				block, live := Find(a)
+				if !assert.True(t, live && *sys.At[sys.Addr](a) == a) {
+					return
+				}
+				c.Free(block, Event{})
+			}
+		})
+	}
+	group.Wait()
+}

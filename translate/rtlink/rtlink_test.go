@@ -1,0 +1,55 @@
+package rtlink
+
+import (
+	"encoding/json"
+	"os"
+	"path/filepath"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"hoist/translate/rtlink/extract"
+	"hoist/x86"
+)
+
+// Extracting also fails if the runtime has come to need the garbage collector or the scheduler.
+func TestEmbeddedRuntimeIsCurrent(t *testing.T) {
+	fresh, err := Extract("../rt")
+	require.NoError(t, err)
+	var embedded extract.Object
+	require.NoError(t, json.Unmarshal(compiled, &embedded))
+	const advice = "run go generate ./translate/rtlink"
+	assert.Equal(t, fresh.Sources, embedded.Sources, advice)
+	if fresh.Compiler == embedded.Compiler {
+		assert.True(t, assert.ObjectsAreEqual(fresh.Symbols, embedded.Symbols), advice)
+	}
+}
+
+func TestGoRuntimeIsOutOfReach(t *testing.T) {
+	for needs, body := range map[string]string{
+		"runtime.newobject": "var kept *int\nfunc Root() { kept = new(int) }",
+		"runtime.newproc":   "func Root() { go Root() }",
+		"runtime.chanrecv1": "func Root(c chan int) { <-c }",
+		"would have to run": "var n = count(9)\nfunc count(i int) int { if i == 0 { return 0 }; return count(i-1) }\nfunc Root() int { return n }",
+	} {
+		root := t.TempDir()
+		dir := filepath.Join(root, "translate", "rt")
+		require.NoError(t, os.MkdirAll(dir, 0o777))
+		require.NoError(t, os.WriteFile(filepath.Join(root, "go.mod"), []byte("module hoist\n"), 0o666))
+		require.NoError(t, os.WriteFile(filepath.Join(dir, "rt.go"), []byte("package rt\n"+body), 0o666))
+		_, err := extract.Compile(dir, []string{extract.Package + ".Root"}, isSupplied)
+		assert.ErrorContains(t, err, needs)
+	}
+}
+
+func TestEntriesLieInTheImage(t *testing.T) {
+	r, err := Load()
+	require.NoError(t, err)
+	for _, entry := range Entries() {
+		assert.Less(t, r.Addr(entry)-Base, x86.Addr(len(r.Image)), entry)
+	}
+	// Range checks run before loops, so their leaf must stay lean.
+	assert.LessOrEqual(t, r.Leaf(Addressable).Clobbers.Len(), 7)
+	assert.Zero(t, r.Leaf(Addressable).Scratch)
+}
