@@ -42,21 +42,33 @@ func (r *recovery) isColdPart(part, body *region) bool {
 	if body.fde == nil || part.skip != "" || body.skip != "" || r.evidence.has(part.Start, declared|called) {
 		return false
 	}
-	// Linkers put cold code first. Only a plain jump to the start could also be a tail call.
+	if r.evidence.has(part.Start, pointed) && !startsInFrame(part.fde) {
+		return false
+	}
+	// Most linkers put cold code first. Only a plain jump to the start could also be a tail call.
 	earlier := part.Start < body.Start
 	for _, m := range body.mentions {
-		if m.kind == jumpedTo && part.Contains(m.addr) {
-			if m.addr != part.Start || (earlier || m.conditional) && !r.evidence.has(part.Start, pointed) || startsInFrame(part.fde) {
-				return true
-			}
-		}
-	}
-	for _, m := range part.mentions {
-		if m.kind == jumpedTo && body.Contains(m.addr) && m.addr != body.Start {
+		if m.kind == jumpedTo && part.Contains(m.addr) && (earlier || m.conditional || m.addr != part.Start || startsInFrame(part.fde)) {
 			return true
 		}
 	}
-	return isColdName(r.img.NameAt(part.Start)) || earlier && (startsInFrame(part.fde) || r.tableLeadsTo(part, body))
+	rejoins := func(m mention) bool { return m.kind == jumpedTo && body.Contains(m.addr) && m.addr != body.Start }
+	if earlier && (slices.ContainsFunc(part.mentions, rejoins) || startsInFrame(part.fde) || r.tableLeadsTo(part, body)) {
+		return true
+	}
+	return isColdName(r.img.NameAt(part.Start))
+}
+
+// enterColdPart makes an entry of a cold part that its function does not reach, since an FDE
+// is evidence of code. It may really be a function that something points to.
+func (e *explorer) enterColdPart() (found bool) {
+	for _, reg := range e.unit.regions[1:] {
+		if n := e.nodeAt(e.skipPadding(reg.Range)); n != noNode && !e.nodes[n].reached && !isFiller(&e.insts[n]) {
+			e.enter(reg.Start, CrossJump)
+			found = true
+		}
+	}
+	return found
 }
 
 // tableLeadsTo reports whether something that body refers to reads as a jump table with a case in part.

@@ -177,17 +177,19 @@ func alignedWords(img *image.Image, span Range) iter.Seq2[x86.Addr, x86.Addr] {
 // operandAddress returns the fixed address that an instruction names other than as a branch
 // target, and what that says of the address.
 func (r *recovery) operandAddress(in *x86.Inst) (x86.Addr, evidence) {
-	switch {
-	case in.Mem.Base == x86.RIP && in.Op == x86.LEA:
-		return x86.Addr(in.Mem.Disp), pointed
-	case r.img.PositionIndependent() && in.Mem.Base != x86.RIP:
-		return 0, 0
-	case !r.img.PositionIndependent() && in.Imm >= int64(r.img.Span().Start) && (in.Op == x86.MOV || in.Op == x86.PUSH):
+	switch m := &in.Mem; {
+	case m.Base == x86.RIP && in.Op == x86.LEA:
+		return x86.Addr(m.Disp), pointed
+	case r.img.PositionIndependent():
+		if m.Base == x86.RIP {
+			return x86.Addr(m.Disp), accessed
+		}
+	case (in.Op == x86.MOV || in.Op == x86.PUSH || in.Op == x86.ADD) && in.Imm >= int64(r.img.Span().Start):
 		return x86.Addr(in.Imm), guessed
-	case in.Mem.Base == x86.RIP:
-		return x86.Addr(in.Mem.Disp), accessed
-	case in.Mem.Base == x86.NoReg && in.Mem.Disp > 0 && in.Mem.Seg == x86.NoSeg && in.HasAccess():
-		return x86.Addr(in.Mem.Disp), accessed
+	case in.Op == x86.LEA && m.Disp >= int64(r.img.Span().Start):
+		return x86.Addr(m.Disp), guessed
+	case m.Base == x86.RIP, m.Base == x86.NoReg && m.Disp > 0 && m.Seg == x86.NoSeg && in.HasAccess():
+		return x86.Addr(m.Disp), accessed
 	}
 	return 0, 0
 }

@@ -32,8 +32,9 @@ type node struct {
 // instructions from the linear sweep, and decodes only those with which that was out of step.
 type explorer struct {
 	*recovery
-	decoder x86.Decoder
-	swept   []x86.Inst
+	decoder   x86.Decoder
+	swept     []x86.Inst
+	allowance int // instructions that may be decoded before asking again
 
 	unit    *unit
 	insts   []x86.Inst
@@ -90,7 +91,7 @@ func (m mention) entryKind() EntryKind {
 
 // findMore looks for code that direct branches do not reach, best evidence first.
 func (e *explorer) findMore() bool {
-	return e.resolveTables() || e.enterLabels() || e.enterOrphans() || e.restoreFallThroughs()
+	return e.resolveTables() || e.enterLabels() || e.enterColdPart() || e.enterOrphans() || e.restoreFallThroughs()
 }
 
 func (e *explorer) load(u *unit) {
@@ -232,7 +233,7 @@ func (e *explorer) descend() {
 	}
 }
 
-// visit finds an instruction's edges. Decoding may move insts and nodes, so it keeps no pointer into nodes.
+// visit finds an instruction's edges. Decoding may move nodes, so no pointer into it outlives that.
 func (e *explorer) visit(n nodeID) {
 	in, self := &e.insts[n], &e.nodes[n]
 	self.reached, self.next, self.taken, self.pad = true, noNode, noNode, noNode
@@ -307,16 +308,17 @@ func (e *explorer) afterPadding(addr x86.Addr) x86.Addr {
 // restoreFallThroughs gives a call that should never return its edge back, if code follows that
 // nothing else reaches. The compiler expected a return then, and it may have been right.
 func (e *explorer) restoreFallThroughs() (found bool) {
-	for _, call := range e.cut {
+	for len(e.cut) > 0 && e.unit.skip == "" {
+		call := pop(&e.cut)
 		next := e.nodeAt(e.insts[call].End())
 		if next == noNode || e.nodes[next].reached || isFiller(&e.insts[next]) {
 			continue
 		}
 		if reg, _ := e.locate(e.insts[call].Addr); reg.fde != nil && e.isCodeRun(next) {
 			e.fallThrough(call)
+			e.descend()
 			found = true
 		}
 	}
-	e.cut = e.cut[:0]
 	return found
 }

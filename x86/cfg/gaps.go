@@ -37,6 +37,9 @@ func (e *explorer) sweepGap(gap Range) []x86.Inst {
 		}
 		in, err := e.decoder.Decode(code[offset:limit], gap.Start+x86.Addr(offset))
 		if err == nil && !isOutlandish(code[offset:]) {
+			if !e.mayDecodeMore() {
+				break
+			}
 			insts = append(insts, in)
 			offset += int(in.Len)
 			continue
@@ -85,7 +88,7 @@ func (r *recovery) cutGap(gap *region) []*region {
 	var spanning int32
 	for i := range c.insts {
 		spanning += c.spans[i]
-		if c.isFirm(i) || c.open[i] && spanning == 0 && (c.jumped[i] || r.evidence.has(c.insts[i].Addr, pointed|guessed|jumpedTo)) {
+		if c.isFirm(i) || c.open[i] && spanning == 0 && !c.followsCall(i) && (c.jumped[i] || r.evidence.has(c.insts[i].Addr, pointed|guessed|jumpedTo)) {
 			starts = append(starts, i)
 		}
 	}
@@ -150,6 +153,11 @@ func (r *recovery) newGapCutter(insts []x86.Inst) *gapCutter {
 func (c *gapCutter) isFirm(i int) bool {
 	known := c.evidence.get(c.insts[i].Addr)
 	return known&declared != 0 || known&called != 0 && c.open[i]
+}
+
+// followsCall reports whether an instruction is the return address of a call that may return.
+func (c *gapCutter) followsCall(i int) bool {
+	return i > 0 && isCall(&c.insts[i-1]) && c.insts[i-1].End() == c.insts[i].Addr && c.calleeEvidence(&c.insts[i-1])&neverReturns == 0
 }
 
 // indexOf returns the index of the instruction at addr, or -1.

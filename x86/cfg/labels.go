@@ -144,7 +144,7 @@ func (e *explorer) enterLabels() (found bool) {
 			if n == noNode || private.contains(p.slot) {
 				continue
 			}
-			if local || p.kind == pointed || !e.nodes[n].reached {
+			if speculate || p.kind == pointed || p.target == reg.Start {
 				found = e.enterLabel(p.target, speculate) || found
 			}
 		}
@@ -182,12 +182,12 @@ func (e *explorer) enterLikelyTargets(private rangeSet) (found bool) {
 	return found
 }
 
-// operands returns, in order, the addresses that the function's instructions name.
+// operands returns, in order, the addresses that the function's instructions take or index.
 func (e *explorer) operands() []x86.Addr {
 	if e.graph.operands == nil {
 		addrs := []x86.Addr{}
 		for i := range e.insts {
-			if addr, kind := e.operandAddress(&e.insts[i]); kind != 0 {
+			if addr, kind := e.operandAddress(&e.insts[i]); kind&(pointed|guessed) != 0 || kind != 0 && e.insts[i].Mem.Scale != 0 {
 				addrs = append(addrs, addr)
 			}
 		}

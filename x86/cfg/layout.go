@@ -132,7 +132,7 @@ func (e *explorer) linkTable(t *table) {
 	t.blocks, t.succs = make([]BlockID, len(t.targets)), make([]BlockID, len(t.distinct))
 	for i, target := range t.targets {
 		if t.blocks[i] = e.blockOf(e.nodeAt(target)); t.blocks[i] == NoBlock {
-			e.unit.transfers = append(e.unit.transfers, transfer{target, CrossJump, true})
+			e.unit.transfers = append(e.unit.transfers, transfer{target, CrossJump, !t.complete || e.unit.regions[0].fde != nil})
 		}
 	}
 	for i, n := range t.distinct {

@@ -44,6 +44,10 @@ func (e *explorer) matchTarget(def nodeID) (tableLoad, bool) {
 		return tableLoad{}, false
 	case in.Flow == x86.IndirectJump, in.Op == x86.MOV && in.Args[1].Kind == x86.KindMem:
 		return e.matchLoad(def, Absolute64, 0)
+	case in.Op == x86.ADD && in.Args[1].Kind == x86.KindImm && !e.img.PositionIndependent():
+		return e.matchOffset(def, in.Args[0].Reg, x86.Addr(in.Imm))
+	case in.Op == x86.LEA && in.Mem.Base.IsGPR() && in.Mem.Index == x86.NoReg && !e.img.PositionIndependent():
+		return e.matchOffset(def, in.Mem.Base, x86.Addr(in.Mem.Disp))
 	case in.Op == x86.ADD && in.Args[1].Kind == x86.KindReg:
 		a, b = in.Args[0].Reg, in.Args[1].Reg
 	case in.Op == x86.LEA && in.Mem.Scale == 1 && in.Mem.Disp == 0 && in.Mem.Base.IsGPR() && !in.Mem.Addr32:
@@ -51,30 +55,39 @@ func (e *explorer) matchTarget(def nodeID) (tableLoad, bool) {
 	default:
 		return tableLoad{}, false
 	}
-	if load, ok := e.matchOffset(def, a, b); ok {
-		return load, true
+	for range 2 {
+		if e.entryLoad(def, a) != noNode {
+			if base, ok := e.constantBefore(def, b); ok {
+				return e.matchOffset(def, a, base)
+			}
+		}
+		a, b = b, a
 	}
-	return e.matchOffset(def, b, a)
+	return tableLoad{}, false
 }
 
-// matchOffset matches the sum of an entry in one register and a constant in another.
-func (e *explorer) matchOffset(sum nodeID, entry, base x86.Reg) (tableLoad, bool) {
+// matchOffset matches the sum of a base and an entry in a register.
+func (e *explorer) matchOffset(sum nodeID, entry x86.Reg, base x86.Addr) (tableLoad, bool) {
+	if load := e.entryLoad(sum, entry); load != noNode {
+		return e.matchLoad(load, Relative32, base)
+	}
+	return tableLoad{}, false
+}
+
+// entryLoad returns the load of the signed 32-bit value that sum reads from a register, or noNode.
+func (e *explorer) entryLoad(sum nodeID, entry x86.Reg) nodeID {
 	def := e.soleDef(sum, entry)
 	extended := def != noNode && (e.insts[def].Op == x86.CDQE || e.insts[def].Op == x86.MOVSXD && e.insts[def].Args[1].Reg == entry)
 	if extended {
 		def = e.soleDef(def, entry)
 	}
-	if def == noNode || e.insts[def].Args[1].Kind != x86.KindMem || e.insts[def].Args[1].Size != 4 {
-		return tableLoad{}, false
+	if def == noNode {
+		return noNode
 	}
-	if op := e.insts[def].Op; op != x86.MOVSXD && !(extended && op == x86.MOV) {
-		return tableLoad{}, false
+	if in := &e.insts[def]; in.Args[1].Kind != x86.KindMem || in.Args[1].Size != 4 || in.Op != x86.MOVSXD && !(extended && in.Op == x86.MOV) {
+		return noNode
 	}
-	value, ok := e.constantBefore(sum, base)
-	if !ok {
-		return tableLoad{}, false
-	}
-	return e.matchLoad(def, Relative32, value)
+	return def
 }
 
 // matchLoad splits a load's address into a constant and an index.

@@ -3,6 +3,7 @@ package cfg
 import (
 	"cmp"
 	"errors"
+	"fmt"
 	"runtime"
 	"slices"
 	"sync"
@@ -16,11 +17,15 @@ import (
 // longer than any real program's does.
 var ErrTangled = errors.New("control flow between functions is too tangled to recover")
 
+// MaxInsts limits how many instructions are decoded, which is what takes the memory.
+const MaxInsts = 1 << 25
+
 // recovery is the state of one call of Recover. Parallel steps only read it, and each writes to
 // its own region or unit.
 type recovery struct {
 	img      *image.Image
 	workers  []explorer
+	decoded  atomic.Int64
 	evidence byteMap[evidence]
 	slots    map[x86.Addr]evidence // what is known of the functions behind GOT slots
 	pointers []pointer             // sorted by target once the regions are known
@@ -106,6 +111,9 @@ func (r *recovery) exploreUnits() error {
 	budget := int64(maxPasses*len(r.evidence.bytes) + slack)
 	pending := r.rootTransfers()
 	for range maxRounds {
+		if r.decoded.Load() > MaxInsts {
+			return fmt.Errorf("%w: more than %d instructions", image.ErrTooLarge, MaxInsts)
+		}
 		r.deliver(pending)
 		stale := slices.DeleteFunc(slices.Clone(r.units), func(u *unit) bool { return !u.stale })
 		if len(stale) == 0 {

@@ -63,6 +63,7 @@ func (j *indirectJump) mayBeLocal() bool { return j.examined && j.table == nil &
 type table struct {
 	tableShape
 	targets  []x86.Addr
+	complete bool     // every index that can occur is within targets
 	distinct []nodeID // the targets within the function
 	// dead holds the registers that are known not to be read at any target.
 	dead x86.RegSet
@@ -151,6 +152,7 @@ func (e *explorer) resolve(j *indirectJump, tables map[tableKey]*table) {
 // readTable returns nil for a table that leads nowhere within the function: one of functions.
 func (e *explorer) readTable(shape tableShape, limit int) *table {
 	t := &table{tableShape: shape, targets: e.plausibleTargets(shape, limit)}
+	t.complete = len(t.targets) == limit
 	for _, target := range t.targets {
 		if n := e.nodeAt(target); n != noNode {
 			t.distinct = append(t.distinct, n)
@@ -177,7 +179,7 @@ func (e *explorer) plausibleTargets(shape tableShape, limit int) []x86.Addr {
 	var targets []x86.Addr
 	for i := 0; i < limit && e.img.ReadOnly(shape.slot(i)) && e.graph.spend(1); i++ {
 		target, ok := shape.entry(e.img, i)
-		if !ok || !e.isPlausibleTarget(target) {
+		if !ok || !e.isPlausibleTarget(target, limit < maxTableEntries) {
 			break
 		}
 		targets = append(targets, target)
@@ -185,9 +187,11 @@ func (e *explorer) plausibleTargets(shape tableShape, limit int) []x86.Addr {
 	return targets
 }
 
-func (e *explorer) isPlausibleTarget(addr x86.Addr) bool {
+// isPlausibleTarget allows a bounded table any code where cold parts have no FDE to show their edges.
+func (e *explorer) isPlausibleTarget(addr x86.Addr, bounded bool) bool {
 	if reg, _ := e.locate(addr); reg != nil {
 		return e.nodeAt(addr) != noNode
 	}
-	return e.evidence.has(addr, boundary|jumpedTo)
+	return e.evidence.has(addr, boundary|jumpedTo) ||
+		bounded && e.unit.regions[0].fde == nil && e.evidence.covers(addr) && e.img.Unwind.Find(addr) == nil
 }
