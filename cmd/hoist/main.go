@@ -41,6 +41,7 @@ func newRootCommand() *cobra.Command {
 		newTranslateCommand(),
 		newCallsCommand(),
 		newMemSSACommand(),
+		newBenchCommand(),
 		newCacheCommand(),
 		newFillCommand(),
 	)

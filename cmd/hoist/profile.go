@@ -14,6 +14,7 @@ type profile struct {
 	flags    *pflag.FlagSet
 	level    string
 	noChecks bool
+	disabled string
 	count    bool
 }
 
@@ -22,6 +23,8 @@ func newProfile() *profile {
 	p.flags.StringVar(&p.level, "opt", "full", "how hard to optimise the checks: none, local or full")
 	p.flags.BoolVar(&p.noChecks, "no-checks", false, "translate without checking accesses, to measure the cost of the rest")
 	p.flags.Lookup("no-checks").Hidden = true
+	p.flags.StringVar(&p.disabled, "disable-pass", "", "passes not to run, with commas between them, to measure what they gain")
+	p.flags.Lookup("disable-pass").Hidden = true
 	p.flags.BoolVar(&p.count, "count-checks", false, "print, as the program exits, how many checks it executed")
 	return p
 }
@@ -44,10 +47,25 @@ func parseProfile(text string) (*profile, error) {
 
 func (p *profile) options() (translate.Options, error) {
 	level, err := memcheck.ParseLevel(p.level)
+	if err != nil {
+		return translate.Options{}, err
+	}
+	disabled, err := parsePasses(p.disabled)
 	return translate.Options{
-		Checks:   memcheck.Options{Level: level},
+		Checks:   memcheck.Options{Level: level, Disabled: disabled},
 		NoChecks: p.noChecks,
 		Count:    p.count,
 		Progress: terminalProgress(),
 	}, err
+}
+
+func parsePasses(list string) (set memcheck.PassSet, err error) {
+	for name := range strings.FieldsFuncSeq(list, func(r rune) bool { return r == ',' }) {
+		pass, err := memcheck.ParsePass(name)
+		if err != nil {
+			return 0, err
+		}
+		set = set.With(pass)
+	}
+	return set, nil
 }
