@@ -2,7 +2,6 @@ package unwind
 
 import (
 	"fmt"
-	"math"
 	"slices"
 
 	"hoist/x86"
@@ -32,7 +31,7 @@ type padField struct {
 const (
 	pointerEncoding = encPCRel | encSData4 // of every address that we write
 	pointerSize     = 4
-	padSize         = 5 // a LEB128 number padded to hold 32 bits
+	padSize         = 10 // a LEB128 number padded to hold 64 bits
 )
 
 func (p Pointer) encoding() encoding {
@@ -53,11 +52,8 @@ func newExceptionTable(sites []newSite, h handlers) *exceptionTable {
 
 	const longestHead = 12
 	out := make([]byte, 0, longestHead+toTypeBase+len(h.specs))
-	if len(t.pads) == 0 {
-		out = append(out, byte(encOmit))
-	} else {
-		out = append(out, byte(pointerEncoding), 0, 0, 0, 0)
-	}
+	// No base is given for the pads: older Rust libraries misread a relative one by its own size.
+	out = append(out, byte(encOmit))
 	if len(h.types)+len(h.specs) == 0 {
 		out = append(out, byte(encOmit))
 	} else {
@@ -76,7 +72,7 @@ func newExceptionTable(sites []newSite, h handlers) *exceptionTable {
 }
 
 func (t *exceptionTable) encodeSites(sites []newSite) []byte {
-	table := make([]byte, 0, 2*padSize*len(sites))
+	table := make([]byte, 0, (padSize+5)*len(sites))
 	for _, s := range sites {
 		table = appendULEB(appendULEB(table, uint64(s.start)), uint64(s.end-s.start))
 		if s.pad == 0 {
@@ -90,29 +86,22 @@ func (t *exceptionTable) encodeSites(sites []newSite) []byte {
 	return table
 }
 
-// write puts the table at an offset of out.
-func (t *exceptionTable) write(out *output, offset int, newPad func(x86.Addr) x86.Addr) {
+// write puts the table of the fragment at start at an offset of out.
+func (t *exceptionTable) write(out *output, offset int, start x86.Addr, newPad func(x86.Addr) x86.Addr) {
 	copy(out.bytes[offset:], t.bytes)
 	for i, p := range t.types {
 		out.putPointer(offset+t.typeBase-pointerSize*(i+1), p.Addr)
 	}
-	if len(t.pads) == 0 {
-		return
-	}
-	pads := make([]x86.Addr, len(t.pads))
-	for i, field := range t.pads {
-		if pads[i] = newPad(field.original); pads[i] == 0 {
+	for _, field := range t.pads {
+		pad := newPad(field.original)
+		if pad == 0 {
 			out.fail(fmt.Errorf("the landing pad at %v has no new address", field.original))
 		}
-	}
-	// Pads are unsigned distances from a base, and a distance of 0 means that there is none.
-	base := slices.Min(pads) - 1
-	out.putPointer(offset+1, base)
-	for i, field := range t.pads {
-		distance := pads[i] - base
-		if distance > math.MaxUint32 {
-			out.fail(fmt.Errorf("the landing pad at %v is too far from the others", pads[i]))
+		// A distance of 0 would mean that there is no pad. One that is negative wraps around.
+		if pad == start {
+			pad = field.original
 		}
+		distance := pad - start
 		b := out.bytes[offset+field.offset:][:padSize]
 		for j := range b {
 			b[j] = byte(distance>>(7*j)) | 0x80

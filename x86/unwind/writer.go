@@ -30,6 +30,7 @@ type Addresses struct {
 	Tables    x86.Addr   // of the block
 	Fragments []x86.Addr // in the order given to NewWriter
 	// LandingPad returns where to enter a pad of the original code from a fragment.
+	// A fragment's own first byte cannot be named, so the original pad is entered instead.
 	LandingPad func(fragment int, original x86.Addr) x86.Addr
 }
 
@@ -161,7 +162,7 @@ func (w *Writer) writeFragments(out *output, at Addresses, entries []searchEntry
 		f.write(out, record, cie, start)
 		if f.exceptions != nil {
 			out.putPointer(record+fdeHeadSize, out.addrOf(lsda))
-			f.exceptions.write(out, lsda, func(pad x86.Addr) x86.Addr { return at.LandingPad(i, pad) })
+			f.exceptions.write(out, lsda, start, func(pad x86.Addr) x86.Addr { return at.LandingPad(i, pad) })
 			lsda += len(f.exceptions.bytes)
 		}
 		record += f.recordSize()
