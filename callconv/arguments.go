@@ -48,7 +48,7 @@ func (b *ballot) add(v *view, s *site) {
 	for i := range raxIndex {
 		if from := v.sources[s.args[i]]; from&fromCall != 0 {
 			b.undefined[i]++
-		} else if from&fromDedicated != 0 || s.routine.local == nil && v.suggestsArgument(s, i) {
+		} else if from&fromDedicated != 0 || (s.routine.local == nil || s.routine.Params.Stack > 0) && v.suggestsArgument(s, i) {
 			b.set[i]++
 		}
 	}
@@ -61,7 +61,7 @@ func (b *ballot) add(v *view, s *site) {
 }
 
 // suggestsArgument weighs the lesser evidence for argument i, which serves where there is no
-// callee to look at.
+// callee to look at, or where parameters on the stack make it likely that the registers ran out.
 func (v *view) suggestsArgument(s *site, i int) bool {
 	from := v.sources[s.args[i]]
 	ownParam := from&fromEntry == 0 || v.self.Params.has(i)

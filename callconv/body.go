@@ -45,7 +45,7 @@ func (s *bodyScanner) scan(f *cfg.Func) body {
 		}
 	}
 	s.traceFrames()
-	s.body.oddFlags = s.flags.readsForeign(f)
+	s.body.oddFlags = s.body.oddFlags || s.flags.readsForeign(f)
 	for _, ids := range [...]*[]cfg.FuncID{&s.body.callees, &s.body.doomedCallees} {
 		slices.Sort(*ids)
 		*ids = slices.Compact(*ids)
@@ -148,6 +148,7 @@ func (s *Summaries) tailTargets(f *cfg.Func, block *cfg.Block) []target {
 func jumpTo(addr x86.Addr) *x86.Inst { return &x86.Inst{Op: x86.JMP, Flow: x86.Jump, Imm: int64(addr)} }
 
 func (s *bodyScanner) addCallee(to target, returns bool) {
+	s.body.oddFlags = s.body.oddFlags || to.fixed.FlagsIn != 0
 	switch {
 	case to.local == nil:
 	case returns:

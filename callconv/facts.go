@@ -36,31 +36,34 @@ type facts struct {
 
 // A site is a call or a tail call.
 type site struct {
-	inst      cfg.InstID
-	tail      bool
-	popsX87   bool
-	callee    cfg.Callee
-	routine   *routine
-	args      [len(paramRegs)]valueID
-	stackArgs int
-	constants []Constant // of the integer registers and rax
+	inst       cfg.InstID
+	tail       bool
+	usesResult [len(resultRegs)]bool
+	popsX87    bool
+	callee     cfg.Callee
+	routine    *routine
+	args       [len(paramRegs)]valueID
+	stackArgs  int
+	constants  []Constant // of the integer registers and rax
 }
 
 // An extractor reduces a function to its facts.
 type extractor struct {
 	facts
-	*graphBuilder
+	graphBuilder
 	prog    *cfg.Program
-	state   *regstate.State
+	state   regstate.State
 	ssa     *memssa.SSA
 	frame   frameUse
 	padding map[cfg.InstID]bool // pushes that only align the stack
 }
 
-func extractFacts(summaries *Summaries, state *regstate.State, f *cfg.Func) facts {
-	state.Analyze(summaries.prog.Image, f, summaries)
-	ssa := memssa.BuildRegisters(f, summaries, x86.Regs(paramRegs[:]...))
-	e := extractor{graphBuilder: newGraphBuilder(f, ssa), prog: summaries.prog, state: state, ssa: ssa, padding: map[cfg.InstID]bool{}}
+// extract returns the facts of f. The extractor can then serve another function.
+func (e *extractor) extract(summaries *Summaries, f *cfg.Func) facts {
+	e.state.Analyze(e.prog.Image, f, summaries)
+	e.ssa = memssa.BuildRegisters(f, summaries, x86.Regs(paramRegs[:]...), e.ssa)
+	e.facts, e.padding = facts{sites: e.sites[:0]}, map[cfg.InstID]bool{}
+	e.graphBuilder.start(f, e.ssa)
 	e.findSites()
 	e.surveyFrame()
 	e.findVariadic()
@@ -70,8 +73,10 @@ func extractFacts(summaries *Summaries, state *regstate.State, f *cfg.Func) fact
 	for i := range e.sites {
 		e.sites[i].stackArgs = e.outgoingSlots(&e.sites[i])
 	}
-	e.facts.valueGraph = e.graphBuilder.valueGraph
-	return e.facts
+	kept := e.facts
+	kept.sites = slices.Clone(e.sites)
+	kept.valueGraph = valueGraph{slices.Clone(e.graphBuilder.values), slices.Clone(e.graphBuilder.links)}
+	return kept
 }
 
 func (e *extractor) findSites() {
@@ -173,7 +178,7 @@ func (e *extractor) collectValues() {
 				e.valueOf(a, reg)
 			}
 		case isSite:
-			e.sites[site].args[paramIndex(reg)] = e.valueOf(a.Defining(), reg)
+			e.addArgument(&e.sites[site], a.Defining(), reg)
 		case e.f.Insts[a.Inst].Flow == x86.Return && result >= 0:
 			// Uses come in the order of their registers, so xmm1 is the last.
 			if returned[result] = e.valueOf(a.Defining(), reg); reg == x86.V1 {
@@ -187,6 +192,16 @@ func (e *extractor) collectValues() {
 				returned[r] = e.add(value{kind: callValue, reg: reg, site: int32(i)})
 			}
 			e.returns = append(e.returns, returned)
+		}
+	}
+}
+
+func (e *extractor) addArgument(s *site, def *memssa.Access, reg x86.Reg) {
+	s.args[paramIndex(reg)] = e.valueOf(def, reg)
+	if reg == x86.RAX && def.Inst != cfg.NoInst {
+		// "mov al, 1" leaves the rest of rax unknown, but al is all that counts.
+		if in := &e.f.Insts[def.Inst]; in.Op == x86.MOV && in.Args[0].Size == 1 && in.Args[1].Kind == x86.KindImm {
+			s.constants = append(s.constants, Constant{Reg: reg, Value: in.Imm})
 		}
 	}
 }

@@ -67,7 +67,7 @@ func (s *Summaries) propagateFlags(bodies []body, callers [][]cfg.FuncID) {
 	}
 	enter := func(to target, after x86.Flags) x86.Flags {
 		if to.local == nil {
-			return 0
+			return to.fixed.FlagsIn
 		}
 		callee := &s.byFunc[to.local.ID]
 		if after&^callee.FlagsOut != 0 {

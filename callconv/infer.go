@@ -11,16 +11,18 @@ import (
 // indirect call reaches.
 type routine struct {
 	Signature
-	// used holds the results that some caller is seen to depend on.
-	used Results
-	// unset holds the registers that some caller leaves as another callee clobbered them.
-	unset   x86.RegSet
-	known   bool // the signature comes from a prototype
+	local *cfg.Func // nil if there is no code to go by
+	known bool      // the signature comes from a prototype
+	used  Results   // the results that are nearly certain
+
 	callers []cfg.FuncID
-	sites   int
-	// heeded and ignored count the calls that are seen to use and to drop the result.
+	unset   x86.RegSet // what some caller leaves as another callee clobbered it
+
+	// These count calls: all of them, those that seem to use each of resultRegs, and those that
+	// are seen to use and to drop the result.
+	sites           int
+	users           [len(resultRegs)]int
 	heeded, ignored int
-	local           *cfg.Func // nil if there is no code to go by
 }
 
 // An inference spreads evidence over the call graph. Signatures only ever grow, so it ends.
@@ -153,16 +155,6 @@ func (v *view) neededParams() Params {
 	return params
 }
 
-// with returns p extended as far as paramRegs[i].
-func (p Params) with(i int) Params {
-	if i < MaxInts {
-		return p.union(Params{Ints: i + 1})
-	}
-	return p.union(Params{Vectors: i - MaxInts + 1})
-}
-
-func (p Params) has(i int) bool { return i < raxIndex && p.with(i) == p }
-
 func (in *inference) growParams(r *routine, params Params) {
 	if params = params.union(r.Params); params != r.Params && !r.known {
 		r.Params = params
@@ -170,31 +162,21 @@ func (in *inference) growParams(r *routine, params Params) {
 	}
 }
 
-// with returns r extended as far as reg, if that is a result register.
-func (r Results) with(reg x86.Reg) Results {
-	switch reg {
-	case x86.RAX:
-		r.Ints = max(r.Ints, 1)
-	case x86.RDX:
-		r.Ints = 2
-	case x86.V0:
-		r.Vectors = max(r.Vectors, 1)
-	case x86.V1:
-		r.Vectors = 2
-	}
-	return r
-}
-
-func (r Results) has(reg x86.Reg) bool {
-	return r.with(reg) == r && (Results{}).with(reg) != Results{}
-}
-
 func (in *inference) useResult(s *site, result value, caller *view) {
 	// An argument that the callee ignores may be left undefined, and rdx is seldom a result.
 	if second := result.reg == x86.RDX || result.reg == x86.V1; second && !result.read && !caller.self.used.has(result.reg) {
 		return
 	}
-	in.useResults(s.routine, Results{}.with(result.reg))
+	r := slices.Index(resultRegs[:], result.reg)
+	if !s.usesResult[r] {
+		s.usesResult[r] = true
+		s.routine.users[r]++
+	}
+	// Among thousands of calls, some seem to use any register: a variable is unset on one path.
+	const quorum = 8
+	if result.reg == x86.RAX || s.routine.users[r]*quorum >= s.routine.sites {
+		in.useResults(s.routine, Results{}.with(result.reg))
+	}
 }
 
 func (in *inference) useResults(r *routine, results Results) {

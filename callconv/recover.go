@@ -1,7 +1,6 @@
 package callconv
 
 import (
-	"hoist/regstate"
 	"hoist/x86"
 	"hoist/x86/cfg"
 )
@@ -34,8 +33,8 @@ func Recover(summaries *Summaries) []Function {
 	prog := summaries.prog
 	all := make([]facts, len(prog.Funcs))
 	forEachFunc(prog, func() func(*cfg.Func) {
-		var state regstate.State
-		return func(f *cfg.Func) { all[f.ID] = extractFacts(summaries, &state, f) }
+		e := extractor{prog: prog}
+		return func(f *cfg.Func) { all[f.ID] = e.extract(summaries, f) }
 	})
 	in := newInference(summaries, all)
 	in.solve()

@@ -74,6 +74,35 @@ func registerNames(ints []x86.Reg, vectors int) []string {
 	return names
 }
 
+// with returns p extended as far as paramRegs[i].
+func (p Params) with(i int) Params {
+	if i < MaxInts {
+		return p.union(Params{Ints: i + 1})
+	}
+	return p.union(Params{Vectors: i - MaxInts + 1})
+}
+
+func (p Params) has(i int) bool { return i < raxIndex && p.with(i) == p }
+
+// with returns r extended as far as reg, if that is a result register.
+func (r Results) with(reg x86.Reg) Results {
+	switch reg {
+	case x86.RAX:
+		r.Ints = max(r.Ints, 1)
+	case x86.RDX:
+		r.Ints = 2
+	case x86.V0:
+		r.Vectors = max(r.Vectors, 1)
+	case x86.V1:
+		r.Vectors = 2
+	}
+	return r
+}
+
+func (r Results) has(reg x86.Reg) bool {
+	return r.with(reg) == r && (Results{}).with(reg) != Results{}
+}
+
 // Signature is the best estimate of how a function is called.
 type Signature struct {
 	Params   Params // of a variadic function, the named ones

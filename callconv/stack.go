@@ -80,8 +80,8 @@ func (e *extractor) isPadding(push *memssa.Access) bool {
 	if !known || e.frame.loaded[offset] || e.frame.addressed[offset] {
 		return false
 	}
-	if def := push.Defining(); def.Inst != cfg.NoInst && !isCall(&e.f.Insts[def.Inst]) {
-		return false
+	if def := push.Defining(); def.Inst != cfg.NoInst {
+		return isCall(&e.f.Insts[def.Inst]) && push.Var.Reg() != x86.RAX && !e.pushesPair(push.Inst)
 	}
 	// Nothing but padding is pushed from rax untouched. Any other register may be a parameter that
 	// is passed on, which a call must then follow.
@@ -97,8 +97,17 @@ func (e *extractor) isPadding(push *memssa.Access) bool {
 	return true
 }
 
-// isPopped reports whether the slot at offset is one of those that lie just above rsp at a call
-// which passes six integers in registers, as it must before it passes one on the stack.
+// pushesPair recognises "push rdx; push rax", which passes on a result of two registers.
+func (e *extractor) pushesPair(id cfg.InstID) bool {
+	if int(id)+1 >= len(e.f.Insts) {
+		return false
+	}
+	next := &e.f.Insts[id+1]
+	return e.f.Insts[id].Args[0].Reg == x86.RDX && next.Op == x86.PUSH && next.Args[0].Reg == x86.RAX
+}
+
+// isPopped reports whether the slot at offset is given up soon after a call, as an argument's is.
+// The two slots below the return address are given up by any epilogue.
 func (e *extractor) isPopped(s *site, offset int64) bool {
 	rsp, _ := e.frameOffset(s.inst, x86.Mem{Base: x86.RSP})
 	if int(s.inst)+1 >= len(e.f.Insts) || offset < rsp {
@@ -129,7 +138,7 @@ func (e *extractor) outgoingSlots(s *site) int {
 		for _, a := range in.Accesses(buf[:0]) {
 			if root, offset := e.state.Split(e.state.Address(id, a.Mem)); a.Write && root == rsp {
 				for slot := offset &^ (slotSize - 1); slot < offset+int64(a.Size); slot += slotSize {
-					filled[slot] = in.Op == x86.PUSH || !e.frame.loaded[slot] && !e.frame.addressed[slot]
+					filled[slot] = root != regstate.FrameBase && in.Op == x86.PUSH || !e.frame.loaded[slot] && !e.frame.addressed[slot]
 				}
 			}
 		}

@@ -135,6 +135,8 @@ func (s *Summaries) resolve(in *x86.Inst) target {
 	switch {
 	case callee.Slot != 0 && (callee.Func == nil || callee.Interposable):
 		return target{fixed: slotSummary(s.prog.Image, callee)}
+	case callee.Func == nil && callee.Addr != 0: // skipped code, which need not keep the ABI
+		return target{fixed: Summary{Clobbers: anyRegister, MayFree: true, FlagsIn: x86.StatusFlags}}
 	case callee.Func == nil:
 		return target{fixed: unknownCallee()}
 	case callee.Addr != callee.Func.Entry:

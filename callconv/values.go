@@ -1,6 +1,9 @@
 package callconv
 
 import (
+	"slices"
+
+	"hoist/regstate"
 	"hoist/regstate/memssa"
 	"hoist/x86"
 	"hoist/x86/cfg"
@@ -8,6 +11,10 @@ import (
 
 // A valueID indexes valueGraph.values.
 type valueID int32
+
+// garbage is what a call leaves in a register that cannot hold a result. The ids before it are
+// the entry values, in the order of paramRegs.
+const garbage = valueID(len(paramRegs))
 
 // A source is a set of the places that a register's value may come from.
 type source uint8
@@ -29,7 +36,7 @@ const (
 	instValue
 	byProduct // written by an instruction that may be there for another reason
 	callValue
-	unwinderValue
+	garbageValue
 	phiValue
 )
 
@@ -85,14 +92,15 @@ type graphBuilder struct {
 	siteAt  map[cfg.InstID]int32
 }
 
-// newGraphBuilder starts a graph in which the entry value of paramRegs[i] has id i.
-func newGraphBuilder(f *cfg.Func, ssa *memssa.SSA) *graphBuilder {
-	b := &graphBuilder{f: f, read: make([]bool, ssa.NumIDs()), touched: make([]bool, ssa.NumIDs()), copied: make([]valueID, ssa.NumIDs()), siteAt: map[cfg.InstID]int32{}}
-	b.links = make([]link, 1)
+func (b *graphBuilder) start(f *cfg.Func, ssa *memssa.SSA) {
+	n := ssa.NumIDs()
+	b.f, b.siteAt = f, map[cfg.InstID]int32{}
+	b.read, b.touched, b.copied = regstate.Zeroed(b.read, n), regstate.Zeroed(b.touched, n), regstate.Zeroed(b.copied, n)
+	b.values, b.links = b.values[:0], append(b.links[:0], link{})
 	for _, reg := range paramRegs {
 		b.add(value{kind: entryValue, reg: reg})
 	}
-	return b
+	b.add(value{kind: garbageValue})
 }
 
 func (b *graphBuilder) add(v value) valueID {
@@ -142,20 +150,41 @@ func (b *graphBuilder) valueOf(def *memssa.Access, reg x86.Reg) valueID {
 	v := value{kind: instValue, reg: reg, read: b.read[def.ID]}
 	switch {
 	case def.Kind == memssa.Phi:
-		v.kind = phiValue
+		return b.copyPhi(def, reg)
 	case def.Inst == cfg.NoInst:
-		v.kind = unwinderValue
+		return garbage // the unwinder's
 	case isCall(&b.f.Insts[def.Inst]):
+		if !slices.Contains(resultRegs[:], reg) {
+			return garbage
+		}
 		v.kind, v.site = callValue, b.siteAt[def.Inst]
 	case b.touched[def.ID] || isByProduct(b.f, def.Inst, reg):
 		v.kind = byProduct
 	}
 	id := b.add(v)
 	b.copied[def.ID] = id + 1
-	for _, access := range def.Incoming() {
-		input := b.valueOf(access, reg)
-		b.links = append(b.links, link{id, input, b.values[id].firstInput, b.values[input].firstUser})
-		b.values[id].firstInput, b.values[input].firstUser = int32(len(b.links)-1), int32(len(b.links)-1)
-	}
 	return id
+}
+
+// copyPhi leaves out a phi whose inputs are all one earlier value. Most phis merge only garbage.
+func (b *graphBuilder) copyPhi(phi *memssa.Access, reg x86.Reg) valueID {
+	id := b.add(value{kind: phiValue, reg: reg, read: b.read[phi.ID]})
+	b.copied[phi.ID] = id + 1
+	first := b.valueOf(phi.Incoming()[0], reg)
+	for _, access := range phi.Incoming()[1:] {
+		if input := b.valueOf(access, reg); input != first {
+			b.link(id, input)
+		}
+	}
+	if int(id) == len(b.values)-1 && b.values[id].firstInput == 0 && first != id {
+		b.values, b.copied[phi.ID] = b.values[:id], first+1
+		return first
+	}
+	b.link(id, first)
+	return id
+}
+
+func (b *graphBuilder) link(phi, input valueID) {
+	b.links = append(b.links, link{phi, input, b.values[phi].firstInput, b.values[input].firstUser})
+	b.values[phi].firstInput, b.values[input].firstUser = int32(len(b.links)-1), int32(len(b.links)-1)
 }

@@ -100,7 +100,7 @@ func (v *view) sourceOf(id valueID) source {
 	switch value := &v.values[id]; {
 	case value.kind == entryValue:
 		return fromEntry
-	case value.kind == unwinderValue:
+	case value.kind == garbageValue:
 		return fromCall
 	case value.kind == callValue:
 		switch callee := v.sites[value.site].routine; {

@@ -190,6 +190,11 @@ func (in *inference) shareAmongOverriders(families []family) {
 				params[i], results[i] = params[i].union(r.Params), results[i].union(r.used)
 			}
 		}
+		// An abstract class may have no table to say where its slots end. Members that need
+		// different kinds of parameter are then strangers.
+		if !slices.ContainsFunc(members, func(f *cfg.Func) bool { return in.routines[f.ID].Params.with(0) == params[i] }) {
+			params[i], results[i] = Params{Ints: 1}, Results{}
+		}
 	}
 	for i, members := range families {
 		for _, f := range members {

@@ -18,12 +18,16 @@ const (
 // stack slots and memory.
 func Build(state *regstate.State, callees regstate.Callees) *SSA {
 	b := builder{f: state.Func, callees: callees, regs: x86.AllRegs.Without(x86.RSP), state: state}
-	return b.build(nil) //TMP
+	return b.build(state.Slots())
 }
 
 // BuildRegisters returns the form of f over some registers only. It needs no register state.
-func BuildRegisters(f *cfg.Func, callees regstate.Callees, regs x86.RegSet) *SSA {
+// If old is not nil, its memory is used again, and it is no longer valid.
+func BuildRegisters(f *cfg.Func, callees regstate.Callees, regs x86.RegSet, old *SSA) *SSA {
 	b := builder{f: f, callees: callees, regs: regs}
+	if old != nil {
+		b.recycled = old.pool.emptied()
+	}
 	return b.build(nil)
 }
 
@@ -34,16 +38,17 @@ type builder struct {
 	regs    x86.RegSet
 	state   *regstate.State // nil if memory is left out
 
-	block   cfg.BlockID
-	inst    cfg.InstID
-	list    []*Access
-	touched []x86.Access
+	recycled pool
+	block    cfg.BlockID
+	inst     cfg.InstID
+	list     []*Access
+	touched  []x86.Access
 }
 
 func (b *builder) build(slots []regstate.Descriptor) *SSA {
-	b.SSA = newSSA(newGraph(b.f))
+	b.SSA = newSSA(newGraph(b.f), b.recycled)
 	b.slots = slots
-	b.list = make([]*Access, 0, 3*len(b.f.Insts))
+	b.list = b.pointers.take(4 * len(b.f.Insts))[:0]
 	for b.block = range cfg.BlockID(len(b.f.Blocks)) {
 		first, block := len(b.list), &b.f.Blocks[b.block]
 		for b.inst = block.First; b.inst < block.End; b.inst++ {
@@ -115,7 +120,7 @@ func (b *builder) addMemory(in *x86.Inst, outsideReads, outsideWrites bool) {
 	if outsideWrites || in.Is(x86.Locked|x86.Fence|x86.Pause) {
 		b.add(Def, Memory, nil)
 	}
-	if outsideWrites && true /*TMP*/ {
+	if outsideWrites && b.state.FrameEscapes() {
 		for i := range b.slots {
 			b.add(Def, firstSlotVar+Var(i), nil)
 		}

@@ -39,7 +39,10 @@ func (s *SSA) link() {
 
 func (s *SSA) addPhi(b cfg.BlockID, v Var) *Access {
 	phi := s.newAccess(Phi, v, b, cfg.NoInst)
-	phi.incoming = make([]*Access, len(s.Preds(b)))
+	phi.incoming = s.pointers.take(len(s.Preds(b)))
+	if n := len(s.phis[b]); n == cap(s.phis[b]) {
+		s.phis[b] = append(s.pointers.take(max(2*n, 16))[:0], s.phis[b]...)
+	}
 	s.phis[b] = append(s.phis[b], phi)
 	return phi
 }

@@ -69,14 +69,17 @@ func (a *Access) Incoming() []*Access { return a.incoming }
 // SSA is the form of one function.
 type SSA struct {
 	graph
+	pool
 	phis        [][]*Access // by block
 	accesses    [][]*Access // by block, in order; an instruction's uses precede its definitions
 	liveOnEntry *Access
 	slots       []regstate.Descriptor // by Var, from firstSlotVar
 	numVars     Var
 	numIDs      int32
-	spare       []Access // allocated in bulk
-	clobbers    map[clobberQuery]*Access
+
+	walks    uint64   // searches for a clobber so far
+	seenBy   []uint64 // by access: the latest search to visit it
+	clobbers map[clobberQuery]*Access
 }
 
 // LiveOnEntry returns the access that defines every variable on entry.
@@ -116,18 +119,14 @@ func (s *SSA) Phi(b cfg.BlockID, v Var) *Access {
 	return nil
 }
 
-func newSSA(g graph) *SSA {
-	s := &SSA{graph: g, phis: make([][]*Access, g.NumBlocks()), accesses: make([][]*Access, g.NumBlocks())}
+func newSSA(g graph, memory pool) *SSA {
+	s := &SSA{graph: g, pool: memory, phis: make([][]*Access, g.NumBlocks()), accesses: make([][]*Access, g.NumBlocks())}
 	s.liveOnEntry = s.newAccess(LiveOnEntry, Memory, g.root, cfg.NoInst)
 	return s
 }
 
 func (s *SSA) newAccess(kind Kind, v Var, b cfg.BlockID, inst cfg.InstID) *Access {
-	if len(s.spare) == 0 {
-		s.spare = make([]Access, min(max(s.numIDs/2, 32), 1024))
-	}
-	a := &s.spare[0]
-	s.spare = s.spare[1:]
+	a := &s.nodes.take(1)[0]
 	a.Kind, a.Var, a.ID, a.Block, a.Inst = kind, v, s.numIDs, b, inst
 	s.numIDs++
 	s.numVars = max(s.numVars, v+1)

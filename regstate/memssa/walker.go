@@ -25,6 +25,8 @@ func (s *SSA) ClobberFrom(start *Access, where *regstate.Descriptor) *Access {
 	}
 	clobber := s.clobbers[query]
 	if clobber == nil {
+		s.walks++
+		s.seenBy = append(s.seenBy, make([]uint64, s.NumIDs()-len(s.seenBy))...)
 		w := walk{SSA: s, where: where, budget: walkBudget}
 		clobber = w.upFrom(start)
 		if s.clobbers == nil {
@@ -40,7 +42,6 @@ type walk struct {
 	*SSA
 	where  *regstate.Descriptor
 	budget int
-	seen   map[*Access]bool
 }
 
 func (w *walk) upFrom(a *Access) *Access {
@@ -68,10 +69,7 @@ func (w *walk) stopsAt(a *Access) bool {
 // or nil if a clobber lies between the two. Every chain up from the phi arrives at that access,
 // and it is the first on the chain whose block strictly dominates the phi's.
 func (w *walk) through(phi *Access) (above *Access) {
-	if w.seen == nil {
-		w.seen = map[*Access]bool{}
-	}
-	w.seen[phi] = true
+	w.seenBy[phi.ID] = w.walks
 	for work := []*Access{phi}; len(work) > 0; {
 		inputs := work[len(work)-1].incoming
 		work = work[:len(work)-1]
@@ -84,10 +82,10 @@ func (w *walk) through(phi *Access) (above *Access) {
 				if w.stopsAt(a) {
 					return nil
 				}
-				if w.seen[a] {
+				if w.seenBy[a.ID] == w.walks {
 					break
 				}
-				w.seen[a] = true
+				w.seenBy[a.ID] = w.walks
 				if a.Kind == Phi {
 					work = append(work, a)
 					break

@@ -1,0 +1,49 @@
+package callconv_test
+
+import (
+	"path/filepath"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+
+	"hoist/callconv"
+	"hoist/internal/testprog"
+)
+
+// checkFixture compiles a file and compares what is recovered with its comments.
+func checkFixture(t *testing.T, compiler, source string, flags ...string) {
+	prog := load(t, testprog.Build(t, compiler, source, flags...))
+	functions := callconv.Recover(callconv.Summarize(prog))
+	for _, c := range expectations(t, source, `(?m)^// (\w+): (\(.*)$`) {
+		assert.Equal(t, c.want, functions[find(t, prog, c.name).ID].Signature.String(), c.name)
+	}
+	for _, c := range expectations(t, source, `(?m)^// (\w+) calls (.*)$`) {
+		var calls []string
+		for _, call := range functions[find(t, prog, c.name).ID].Calls {
+			calls = append(calls, call.Name()+call.String())
+		}
+		assert.Contains(t, calls, c.want, c.name)
+	}
+}
+
+func TestSignaturesOfC(t *testing.T) {
+	for _, compiler := range []string{"gcc", "clang"} {
+		for _, flags := range [][]string{{"-O0"}, {"-O1", "-no-pie"}, {"-O2"}, {"-Os"}, {"-O3", "-fno-plt", "-fstack-protector-all", "-mavx2"}} {
+			t.Run(filepath.Join(compiler, flags[0]), func(t *testing.T) {
+				checkFixture(t, compiler, "testdata/signatures.c", append(flags, "-lm")...)
+			})
+		}
+	}
+}
+
+func TestScrubbedRegistersAreNotResults(t *testing.T) {
+	checkFixture(t, "gcc", "testdata/signatures.c", "-O2", "-fzero-call-used-regs=used-gpr", "-lm")
+}
+
+func TestSignaturesOfCXX(t *testing.T) {
+	for _, compiler := range []string{"g++", "clang++"} {
+		t.Run(compiler, func(t *testing.T) {
+			checkFixture(t, compiler, "testdata/virtual.cc", "-O2", "-shared", "-fPIC", "-s")
+		})
+	}
+}
