@@ -73,7 +73,7 @@ func (e *explorer) enterColdPart() (found bool) {
 
 // tableLeadsTo reports whether something that body refers to reads as a jump table with a case in part.
 func (r *recovery) tableLeadsTo(part, body *region) bool {
-	if !slices.ContainsFunc(body.insts, func(in x86.Inst) bool { return in.Flow == x86.IndirectJump }) {
+	if !body.jumpsIndirectly {
 		return false
 	}
 	seen := map[x86.Addr]bool{}

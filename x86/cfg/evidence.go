@@ -60,16 +60,17 @@ func (m *byteMap[T]) addRange(r Range, flags T) {
 type evidence uint16
 
 const (
-	declared     evidence = 1 << iota // a function symbol, or code that the loader runs
-	called                            // by a direct call
-	jumpedTo                          // from another region
-	pointed                           // by a relocation, a lea or an exported label
-	guessed                           // by a number that may be an address, in an image with fixed addresses
-	accessed                          // read or written as data
-	boundary                          // a region starts or ends here
-	entered                           // by a transfer
-	neverReturns                      // a call to here does not return
-	endsRegion                        // some call to here is the last instruction of its region
+	declared        evidence = 1 << iota // a function symbol, or code that the loader runs
+	called                               // by a direct call
+	jumpedTo                             // from another region
+	pointed                              // by a relocation, a lea or an exported label
+	pointedFromAfar                      // by a lea in a function with unwind data, so it is no label of a function without
+	guessed                              // by a number that may be an address, in an image with fixed addresses
+	accessed                             // read or written as data
+	boundary                             // a region starts or ends here
+	entered                              // by a transfer
+	neverReturns                         // a call to here does not return
+	endsRegion                           // some call to here is the last instruction of its region
 	returnsTwice
 
 	referenced = declared | called | jumpedTo | pointed | guessed | accessed

@@ -99,6 +99,7 @@ func (e *explorer) load(u *unit) {
 	for _, reg := range u.regions {
 		if reg.insts == nil {
 			reg.insts = e.appendSweep(nil, reg.Range)
+			e.summarize(reg)
 		}
 		e.insts = join(e.insts, reg.insts)
 		reg.insts = nil

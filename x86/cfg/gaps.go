@@ -72,7 +72,7 @@ type gapCutter struct {
 	insts []x86.Inst
 	// open is set for an instruction into which control does not fall.
 	open []bool
-	// firm holds, in order, the instructions that are declared or called, between 0 and len(insts).
+	// firm holds, in order, the instructions that start a function whatever passes over them, between 0 and len(insts).
 	firm []int
 	// spans counts, as a running sum, the edges within a function that pass over each instruction.
 	spans  []int32
@@ -152,7 +152,7 @@ func (r *recovery) newGapCutter(insts []x86.Inst) *gapCutter {
 
 func (c *gapCutter) isFirm(i int) bool {
 	known := c.evidence.get(c.insts[i].Addr)
-	return known&declared != 0 || known&called != 0 && c.open[i]
+	return known&declared != 0 || known&(called|pointedFromAfar) != 0 && c.open[i]
 }
 
 // followsCall reports whether an instruction is the return address of a call that may return.

@@ -23,16 +23,17 @@ const MaxInsts = 1 << 25
 // recovery is the state of one call of Recover. Parallel steps only read it, and each writes to
 // its own region or unit.
 type recovery struct {
-	img      *image.Image
-	workers  []explorer
-	decoded  atomic.Int64
-	evidence byteMap[evidence]
-	slots    map[x86.Addr]evidence // what is known of the functions behind GOT slots
-	pointers []pointer             // sorted by target once the regions are known
-	stubs    []Stub
-	regions  []*region  // sorted and disjoint
-	starts   []x86.Addr // of the regions
-	units    []*unit
+	img         *image.Image
+	workers     []explorer
+	decoded     atomic.Int64
+	evidence    byteMap[evidence]
+	slots       map[x86.Addr]evidence // what is known of the functions behind GOT slots
+	pointers    []pointer             // sorted by target once the regions are known
+	tableStarts []x86.Addr            // likely starts of tables of offsets, sorted
+	stubs       []Stub
+	regions     []*region  // sorted and disjoint
+	starts      []x86.Addr // of the regions
+	units       []*unit
 }
 
 // Recover finds the functions of an image and their control flow.
@@ -50,6 +51,7 @@ func Recover(img *image.Image) (*Program, error) {
 	r.sweepRegions()
 	r.addRegions(r.gapRegions())
 	r.sortPointers()
+	r.findTableStarts()
 	r.skipUnmovable()
 	r.findNoReturn()
 	r.formUnits()
@@ -152,6 +154,7 @@ func (r *recovery) deliver(transfers []transfer) {
 	claimed := r.claim(unclaimed)
 	r.addRegions(claimed)
 	for _, reg := range claimed {
+		reg.skip = r.unmovable(reg)
 		r.newUnit(reg)
 	}
 	for _, t := range transfers {

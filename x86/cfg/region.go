@@ -17,9 +17,10 @@ type region struct {
 	unit *unit
 
 	// The results of a linear sweep. Exploration takes insts over.
-	insts    []x86.Inst
-	mentions []mention
-	leaves   bool // control may leave other than by a direct jump or a call that does not return
+	insts           []x86.Inst
+	mentions        []mention
+	leaves          bool // control may leave other than by a direct jump or a call that does not return
+	jumpsIndirectly bool
 	// If the region ends in a call: its return address, and where it goes.
 	finalCall, finalCallee, finalSlot x86.Addr
 }
@@ -162,6 +163,9 @@ func (r *recovery) noteMentions(regions []*region) {
 				r.notePointer(pointer{target: m.addr, kind: m.kind})
 			}
 			r.evidence.add(m.addr, m.kind)
+			if m.kind == pointed && reg.fde != nil {
+				r.evidence.add(m.addr, pointedFromAfar)
+			}
 		}
 	}
 }
@@ -210,6 +214,7 @@ func (r *recovery) summarize(reg *region) {
 				mentions = append(mentions, mention{in.Target(), jumpedTo, in.Flow == x86.Branch})
 			}
 		case x86.Return, x86.IndirectJump:
+			reg.jumpsIndirectly = reg.jumpsIndirectly || in.Flow == x86.IndirectJump
 			reg.leaves = reg.leaves || r.calleeEvidence(in)&neverReturns == 0
 		default:
 			if addr, kind := r.operandAddress(in); kind != 0 && r.evidence.covers(addr) {

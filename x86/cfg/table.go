@@ -168,14 +168,7 @@ func (e *explorer) readTable(shape tableShape, limit int) *table {
 
 // plausibleTargets reads up to limit constant entries, for as long as each leads to one of the
 // function's instructions or to the edge of a region, as cold and impossible cases do.
-// Offsets mean nothing from another table's base, so they end where another operand points.
 func (e *explorer) plausibleTargets(shape tableShape, limit int) []x86.Addr {
-	if limit == maxTableEntries && shape.kind == Relative32 {
-		operands := e.operands()
-		if i, _ := slices.BinarySearch(operands, shape.addr+1); i < len(operands) {
-			limit = int(min(x86.Addr(limit), (operands[i]-shape.addr)/4))
-		}
-	}
 	var targets []x86.Addr
 	for i := 0; i < limit && e.img.ReadOnly(shape.slot(i)) && e.graph.spend(1); i++ {
 		target, ok := shape.entry(e.img, i)
@@ -184,7 +177,29 @@ func (e *explorer) plausibleTargets(shape tableShape, limit int) []x86.Addr {
 		}
 		targets = append(targets, target)
 	}
+	// The offsets of the next table are plausible by chance, so a table of unknown size ends there.
+	if i, _ := slices.BinarySearch(e.tableStarts, shape.addr+1); len(targets) < limit && shape.kind == Relative32 && i < len(e.tableStarts) {
+		return targets[:min(x86.Addr(len(targets)), (e.tableStarts[i]-shape.addr)/4)]
+	}
 	return targets
+}
+
+// findTableStarts lists the addresses that a region with an indirect jump takes, and at which
+// lies an offset that leads back into the code.
+func (r *recovery) findTableStarts() {
+	starts := make([][]x86.Addr, len(r.regions))
+	r.parallel(len(r.regions), func(_ *explorer, i int) {
+		reg := r.regions[i]
+		for n := 0; reg.jumpsIndirectly && n < len(reg.insts); n++ {
+			if addr, kind := r.operandAddress(&reg.insts[n]); kind == pointed {
+				if target, ok := (tableShape{addr, addr, Relative32}).entry(r.img, 0); ok && r.evidence.covers(target) {
+					starts[i] = append(starts[i], addr)
+				}
+			}
+		}
+	})
+	r.tableStarts = slices.Concat(starts...)
+	slices.Sort(r.tableStarts)
 }
 
 // isPlausibleTarget allows a bounded table any code where cold parts have no FDE to show their edges.

@@ -149,3 +149,24 @@ escaping_table:	.quad e0, 0
 function_table:	.quad guarded, spilled, 0
 	.data
 writable_table:	.quad w0
+
+# A byte could index past the table, and the next table's offsets also lead to instructions.
+#= byte_index: table byte_table -> y0 y1
+	begin byte_index
+	movzx edi, dil
+	lea rdx, [rip + byte_table]
+	dispatch rdx
+y0:	ret
+y1:	.fill 15, 1, 0x50
+	ret
+	end
+#= neighbour: table neighbour_table -> n0 n0
+neighbour:
+	.cfi_startproc
+	jmp 1f
+n0:	ret
+1:	lea rdx, [rip + neighbour_table]
+	dispatch rdx
+	end
+	offsets byte_table, y0, y1
+	offsets neighbour_table, n0, n0
