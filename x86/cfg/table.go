@@ -64,6 +64,7 @@ type table struct {
 	tableShape
 	targets  []x86.Addr
 	complete bool     // every index that can occur is within targets
+	lost     bool     // disproved, and its targets made labels
 	distinct []nodeID // the targets within the function
 	// dead holds the registers that are known not to be read at any target.
 	dead x86.RegSet
@@ -99,6 +100,7 @@ func (e *explorer) resolveTables() (changed bool) {
 		if old.table != nil && j.table != nil && old.table.tableShape != j.table.tableShape {
 			j.table = nil
 		}
+		e.keepLostTargets(old.table, j.table)
 		if j.table == nil {
 			j.tail = old.table == nil && e.isTailJump(j.node)
 			changed = changed || !j.tail
@@ -114,6 +116,21 @@ func (e *explorer) resolveTables() (changed bool) {
 		}
 	}
 	return changed
+}
+
+// keepLostTargets makes labels of the targets that a jump had and has no longer. They have been
+// explored, and control probably does reach them.
+func (e *explorer) keepLostTargets(old, now *table) {
+	if old == nil || old.lost || now != nil && len(now.targets) >= len(old.targets) {
+		return
+	}
+	lost := old.targets
+	if old.lost = now == nil; now != nil {
+		lost = lost[len(now.targets):]
+	}
+	for _, target := range lost {
+		e.enterLabel(target, false)
+	}
 }
 
 type tableKey struct {

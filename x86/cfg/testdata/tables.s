@@ -170,3 +170,14 @@ n0:	ret
 	end
 	offsets byte_table, y0, y1
 	offsets neighbour_table, n0, n0
+
+# Once disproved, a table of one entry is too short to be found again by guessing.
+#= short_lived: local jump; entries only_case label patch
+	begin short_lived
+	lea rdx, [rip + short_table]
+1:	dispatch rdx
+only_case:
+	mov rdx, rsi
+	jmp 1b
+	end
+	offsets short_table, only_case
