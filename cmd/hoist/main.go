@@ -39,10 +39,13 @@ func newRootCommand() *cobra.Command {
 	root.AddCommand(
 		newRunCommand(),
 		newTranslateCommand(),
+		newPlanCommand(),
 		newCallsCommand(),
 		newMemSSACommand(),
 		newBenchCommand(),
+		newSymbolizeCommand(),
 		newCacheCommand(),
+		newVersionCommand(),
 		newFillCommand(),
 	)
 	return root

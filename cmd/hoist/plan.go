@@ -1,0 +1,86 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"os"
+
+	"github.com/google/renameio/v2"
+	"github.com/spf13/cobra"
+
+	"hoist/memcheck"
+	"hoist/memcheck/view"
+)
+
+func newPlanCommand() *cobra.Command {
+	profile := newProfile()
+	var function, page string
+	var asJSON bool
+	cmd := &cobra.Command{
+		Use:   "plan BIN",
+		Short: "Show which checks each access gets, and why the others were dropped",
+		Long: "Plan lists the disassembly with the guards and the fate of each access, and then totals.\n" +
+			"Bars mark the loops around an instruction, and '>' marks a loop's header.",
+		Example: "  hoist plan ./prog --func main\n  hoist plan --verify --html libc.html /lib/x86_64-linux-gnu/libc.so.6",
+		Args:    cobra.ExactArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			subject, err := newSubject(args[0], function, profile)
+			switch {
+			case err != nil:
+				return err
+			case asJSON:
+				return subject.WriteJSON(cmd.OutOrStdout())
+			case cmd.Flags().Changed("html"):
+				return writePage(page, subject)
+			}
+			return subject.WriteText(cmd.OutOrStdout())
+		},
+	}
+	for _, name := range profile.planFlags() {
+		cmd.Flags().AddFlag(profile.flags.Lookup(name))
+	}
+	cmd.Flags().StringVar(&function, "func", "", funcFlagUsage)
+	cmd.Flags().BoolVar(&asJSON, "json", false, "print JSON")
+	cmd.Flags().StringVar(&page, "html", "", "write a self-contained page to this `file`")
+	cmd.MarkFlagsMutuallyExclusive("json", "html")
+	return cmd
+}
+
+// planFlags names the flags that bear on a plan, rather than on the code made from it.
+func (*profile) planFlags() []string { return []string{"opt", "disable-pass"} }
+
+func newSubject(path, function string, profile *profile) (*view.Subject, error) {
+	options, err := profile.options()
+	if err != nil {
+		return nil, err
+	}
+	prog, funcs, err := loadProgram(path, function)
+	if err != nil {
+		return nil, err
+	}
+	subject := &view.Subject{
+		Program: prog, Funcs: funcs, Planner: memcheck.NewPlanner(prog, options.Checks),
+		Title: printable(path), Name: displayName,
+	}
+	return subject, nil
+}
+
+// writePage leaves no file behind if it fails. A device or a pipe is written to, not replaced.
+func writePage(path string, subject *view.Subject) error {
+	if info, err := os.Lstat(path); err == nil && !info.Mode().IsRegular() {
+		file, err := os.Create(path)
+		if err != nil {
+			return err
+		}
+		return errors.Join(subject.WriteHTML(file), file.Close())
+	}
+	file, err := renameio.NewPendingFile(path, renameio.WithPermissions(0o666))
+	if err != nil {
+		return fmt.Errorf("cannot write %q: %w", path, err)
+	}
+	defer file.Cleanup()
+	if err := subject.WriteHTML(file); err != nil {
+		return err
+	}
+	return file.CloseAtomicallyReplace()
+}

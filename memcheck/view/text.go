@@ -1,0 +1,85 @@
+package view
+
+import (
+	"bytes"
+	"fmt"
+	"io"
+	"strings"
+	"text/tabwriter"
+
+	"hoist/memcheck"
+	"hoist/x86/cfg"
+)
+
+// WriteText writes each function's disassembly with its guards and verdicts, and then the totals.
+func (s *Subject) WriteText(w io.Writer) error { return s.write(w, textFormat{s}) }
+
+type textFormat struct{ *Subject }
+
+// The columns at which the parts of a line start.
+const (
+	marksColumn   = 10
+	codeColumn    = 16
+	verdictColumn = 62
+)
+
+func (textFormat) begin(*bytes.Buffer) error { return nil }
+
+func (t textFormat) function(out *bytes.Buffer, f *cfg.Func, plan *memcheck.Plan, own *totals) error {
+	fmt.Fprintf(out, "%v %s: level %v, %d accesses, %d checks remain\n", f.Entry, t.Name(f.String()), plan.Level, own.accesses, own.remaining)
+	for l := range lines(t.Program, f, plan) {
+		for i := range l.guards {
+			fmt.Fprintf(out, "%*sg%d: %s\n", codeColumn, "", int(l.firstGuard)+i, describeGuard(f, &l.guards[i]))
+		}
+		for _, r := range l.reentries {
+			for i := range r.Guards {
+				fmt.Fprintf(out, "%*sre-enter if %s\n", codeColumn, "", &r.Guards[i])
+			}
+		}
+		writeLine(out, l)
+	}
+	return out.WriteByte('\n')
+}
+
+// writeLine avoids fmt, which would take longer than the planning.
+func writeLine(out *bytes.Buffer, l *line) {
+	start := out.Len()
+	padTo := func(column int) { out.WriteString(strings.Repeat(" ", max(1, start+column-out.Len()))) }
+	out.WriteString(l.addr.String())
+	padTo(marksColumn)
+	out.WriteString(strings.Repeat("|", min(l.depth, codeColumn-marksColumn-2)))
+	if l.startsLoop {
+		out.WriteByte('>')
+	}
+	padTo(codeColumn)
+	out.WriteString(l.text)
+	separator := ""
+	for i := range l.accesses {
+		for c, v := range verdictsOf(&l.accesses[i]) {
+			if separator == "" {
+				padTo(verdictColumn)
+			}
+			out.WriteString(separator)
+			out.WriteString(describeVerdict(c, v))
+			separator = ", "
+		}
+		separator = "; "
+	}
+	out.WriteByte('\n')
+}
+
+func (textFormat) end(out *bytes.Buffer, all *totals) error {
+	t := all.tally()
+	fmt.Fprintf(out, "%d functions, %d instructions, %d accesses; %d checks remain, with %d probes\n",
+		t.Functions, t.Instructions, t.Accesses, t.Remaining, t.Probes)
+	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
+	fmt.Fprint(table, "\ncheck\tfate\tpass\tcount\treason\n")
+	for _, row := range t.Checks {
+		fmt.Fprintf(table, "%s\t%s\t%s\t%d\t%s\n", row.Kind, row.Fate, row.Pass, row.Count, row.Reason)
+	}
+	fmt.Fprint(table, "\nguard\tpass\tcount\n")
+	for _, row := range t.Guards {
+		fmt.Fprintf(table, "%s\t%s\t%d\n", row.Kind, row.Pass, row.Count)
+	}
+	return table.Flush()
+}
