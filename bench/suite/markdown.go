@@ -74,6 +74,9 @@ func (rs rows) timeTable() bench.Table {
 		}
 		table.Add(cells...)
 	}
+	if len(variants) == 0 {
+		return table
+	}
 	for _, g := range rs.groups() {
 		cells := []string{"**mean**", g.name, ""}
 		for _, v := range variants {

@@ -2,7 +2,9 @@ package workload
 
 import (
 	"crypto/sha256"
+	"debug/elf"
 	"embed"
+	"encoding/binary"
 	"fmt"
 	"os"
 	"os/exec"
@@ -23,7 +25,10 @@ var programs embed.FS
 type Folder string
 
 // A driver is a program that is built from a file of the programs folder.
-type driver struct{ source, flags string }
+type driver struct {
+	source, flags string
+	writable      bool // its code is loaded writable
+}
 
 // file returns the path of a generated input, or of a copy of one of the programs.
 func (f Folder) file(name string, size int) (string, error) {
@@ -67,7 +72,7 @@ func (f Folder) build(d driver, extra ...string) (string, error) {
 	name, language, _ := strings.Cut(d.source, ".")
 	compiler := map[string]string{"c": "gcc", "cc": "g++"}[language]
 	argv := slices.Concat([]string{compiler, "-s", source}, strings.Fields(d.flags), extra)
-	path, present := f.entry(name, fmt.Append(nil, argv))
+	path, present := f.entry(name, fmt.Append(nil, argv, d.writable))
 	if present {
 		return path, nil
 	}
@@ -75,7 +80,37 @@ func (f Folder) build(d driver, extra ...string) (string, error) {
 	if _, err := (bench.Command{Argv: append(argv, "-o", partial)}).Succeed(); err != nil {
 		return "", err
 	}
+	if d.writable {
+		if err := makeCodeWritable(partial); err != nil {
+			return "", err
+		}
+	}
 	return path, os.Rename(partial, path)
+}
+
+// makeCodeWritable sets the flag that the linker's -N would, which cannot link dynamically.
+func makeCodeWritable(path string) error {
+	content, err := os.ReadFile(path)
+	if err != nil {
+		return err
+	}
+	var header elf.Header64
+	if _, err := binary.Decode(content, binary.LittleEndian, &header); err != nil {
+		return err
+	}
+	segments := make([]elf.Prog64, header.Phnum)
+	if _, err := binary.Decode(content[header.Phoff:], binary.LittleEndian, segments); err != nil {
+		return err
+	}
+	for i, segment := range segments {
+		if elf.ProgType(segment.Type) == elf.PT_LOAD && elf.ProgFlag(segment.Flags)&elf.PF_X != 0 {
+			segments[i].Flags |= uint32(elf.PF_W)
+		}
+	}
+	if _, err := binary.Encode(content[header.Phoff:], binary.LittleEndian, segments); err != nil {
+		return err
+	}
+	return os.WriteFile(path, content, 0o755)
 }
 
 const compilerProper = "cc1plus"

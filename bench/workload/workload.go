@@ -32,9 +32,8 @@ const (
 
 // A Workload is a program with work to do.
 type Workload struct {
-	Name  string
-	Set   Set
-	About string
+	Name string
+	Set  Set
 	// Package is the Debian package that has the program, or the driver's headers.
 	Package string
 
