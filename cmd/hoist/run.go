@@ -1,47 +1,43 @@
 package main
 
 import (
-	"errors"
 	"fmt"
 	"os"
 	"strings"
 
 	"github.com/spf13/cobra"
 
-	"hoist/translate/rt"
 	"hoist/translate/rt/launch"
 	"hoist/translate/run"
 )
 
 func newRunCommand() *cobra.Command {
 	profile := newProfile()
-	var traceChildren string
+	var runtime runOptions
 	cmd := &cobra.Command{
 		Use:   "run [flags] PROG [ARGS...]",
 		Short: "Run a program and stop at its first heap error",
 		Long: "Run translates a program and its libraries into the cache, and executes it.\n" +
 			"The first memory error prints a report on standard error and exits with status 1.",
-		Example: "  hoist run ./prog --its-own-flag input.txt\n  hoist run make check",
-		Args:    cobra.MinimumNArgs(1),
+		Example: "  hoist run ./prog --its-own-flag input.txt\n" +
+			"  hoist run --keep-going --leak-check=full --suppressions=known.supp ./prog\n" +
+			"  hoist run --log-file=hoist.%p.log make check",
+		Args: cobra.MinimumNArgs(1),
 		RunE: func(_ *cobra.Command, args []string) error {
 			options, err := profile.options()
 			if err != nil {
 				return err
 			}
 			config := run.Config{Options: options, Profile: profile.String()}
-			switch traceChildren {
-			case "yes":
-			case "no":
-				config.Runtime = rt.IgnoreChildren
-			default:
-				return errors.New("--trace-children takes yes or no")
+			if config.Runtime, err = runtime.prepare(); err != nil {
+				return err
 			}
 			return run.Exec(args, config)
 		},
 	}
 	cmd.Flags().SetInterspersed(false)
 	cmd.Flags().AddFlagSet(profile.flags)
-	cmd.Flags().StringVar(&traceChildren, "trace-children", "yes", "also check the programs that it executes: yes or no")
+	runtime.addFlags(cmd)
 	return cmd
 }
 

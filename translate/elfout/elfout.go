@@ -52,7 +52,7 @@ type File struct {
 	Added    Segment
 	// Runtime is empty in a library. A program's entry code moves it elsewhere, and starts the
 	// loader itself. So only the kernel's program headers list it, and only the program's own
-	// list the interpreter.
+	// list the interpreter and the dynamic section.
 	Runtime Segment
 	Entry   x86.Addr
 	// Headers is where Added has HeaderSpace bytes for program headers. The program's own come first.
@@ -88,7 +88,7 @@ func (f *File) layout() (l layout, loadedSize uint64) {
 
 // offset returns the file offset of an address in an added segment.
 func (f *File) offset(l layout, addr x86.Addr) uint64 {
-	if len(f.Runtime.Bytes) > 0 && addr >= f.Runtime.Addr {
+	if f.isProgram() && addr >= f.Runtime.Addr {
 		return l.runtime + uint64(addr-f.Runtime.Addr)
 	}
 	return l.added + uint64(addr-f.Added.Addr)
@@ -96,6 +96,7 @@ func (f *File) offset(l layout, addr x86.Addr) uint64 {
 
 // WriteTo writes the file. It fills in the program headers in f.Added.
 func (f *File) WriteTo(w io.Writer) (int64, error) {
+	f = f.withDebuggerCode()
 	l, loadedSize := f.layout()
 	original := slices.Clone(f.Original.Raw[:loadedSize])
 	for _, patch := range f.Patches {

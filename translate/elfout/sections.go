@@ -34,6 +34,9 @@ func (f *File) sectionTail(l layout) (tail []byte, count int) {
 			Addr: uint64(s.Start), Off: f.offset(l, s.Start), Size: s.Size(), Addralign: 1,
 		})
 	}
+	if f.isProgram() {
+		headers = append(headers, f.listSection(l, &names))
+	}
 	appendTable := func(name string, header elf.Section64, contents func() []byte) {
 		header.Name, header.Off = names.add(name), l.tail+uint64(len(tail))
 		data := contents()
@@ -65,7 +68,9 @@ func (f *File) originalSections(l layout, names *stringTable) []elf.Section64 {
 			continue
 		}
 		name := s.Name
-		if slices.ContainsFunc(f.Sections, func(added Section) bool { return added.Name == name }) {
+		// By these two names gdb would find the loader's list of libraries, in place of ours.
+		hidden := f.isProgram() && (name == ".dynamic" || name == ".interp")
+		if hidden || slices.ContainsFunc(f.Sections, func(added Section) bool { return added.Name == name }) {
 			name = ".original" + name
 		}
 		if int(s.Link) >= len(f.Original.Sections) || f.Original.Sections[s.Link].Flags&elf.SHF_ALLOC == 0 {
@@ -89,6 +94,9 @@ func (f *File) symbolTable(firstAdded int, names *stringTable) []byte {
 		table = binary.LittleEndian.AppendUint16(table, uint16(firstAdded+section))
 		table = binary.LittleEndian.AppendUint64(table, uint64(s.Start))
 		table = binary.LittleEndian.AppendUint64(table, s.Size())
+	}
+	if f.isProgram() {
+		table = append(table, encode(f.listSymbol(firstAdded+len(f.Sections), names))...)
 	}
 	return table
 }

@@ -4,6 +4,7 @@ import (
 	"debug/elf"
 	"slices"
 
+	"hoist/translate/rt/debugger"
 	"hoist/x86"
 	"hoist/x86/image"
 )
@@ -14,8 +15,10 @@ const programHeaderSize = 56
 // own, and one each for the added segment, the unwind header and the table itself.
 func HeaderCount(img *image.Image) int { return len(keptHeaders(img)) + 3 }
 
-// HeaderSpace returns how many bytes the program headers of both views need.
-func HeaderSpace(img *image.Image) int { return (2*HeaderCount(img) + 1) * programHeaderSize }
+// HeaderSpace returns how many bytes the program headers of both views need, with the debugger's code.
+func HeaderSpace(img *image.Image) int {
+	return int(debugger.CodeOffset(uint64(HeaderCount(img)))) + debugger.Size
+}
 
 // keptHeaders drops what is replaced, and the property note: that would claim support for
 // indirect branch tracking, which the patched entries lack.
@@ -50,10 +53,12 @@ func (f *File) writeProgramHeaders(l layout) (addr x86.Addr, count int) {
 		added(elf.PT_LOAD, elf.PF_R|elf.PF_X, f.Added.Addr, len(f.Added.Bytes), PageSize),
 		added(elf.PT_GNU_EH_FRAME, elf.PF_R, f.UnwindHeader.Start, int(f.UnwindHeader.Size()), 4))
 	addr, count = write(f.Headers, table)
-	if len(f.Runtime.Bytes) == 0 {
+	if !f.isProgram() {
 		return addr, count
 	}
-	table = slices.DeleteFunc(table, func(p elf.Prog64) bool { return p.Type == uint32(elf.PT_INTERP) })
-	table = append(table, added(elf.PT_LOAD, elf.PF_R, f.Runtime.Addr, len(f.Runtime.Bytes), PageSize))
+	table = slices.DeleteFunc(table, func(p elf.Prog64) bool { return p.Type == uint32(elf.PT_INTERP) || p.Type == uint32(elf.PT_DYNAMIC) })
+	runtime := added(elf.PT_LOAD, elf.PF_R|elf.PF_W, f.Runtime.Addr, len(f.Runtime.Bytes), PageSize)
+	runtime.Memsz += PageSize // see listAddr
+	table = append(table, runtime)
 	return write(addr+x86.Addr(count*programHeaderSize), table)
 }

@@ -3,6 +3,7 @@ package rt
 import (
 	"syscall"
 
+	"hoist/translate/rt/debugger"
 	"hoist/translate/rt/launch"
 	"hoist/translate/rt/module"
 	"hoist/translate/rt/sys"
@@ -15,6 +16,7 @@ const (
 	atPhnum  = 5
 	atBase   = 7
 	atEntry  = 9
+	atSecure = 23
 	atExecFn = 31
 )
 
@@ -28,7 +30,8 @@ const selfExe = "/proc/self/exe\x00"
 func Boot(r *Regs) {
 	header := sys.At[module.Header](sys.Addr(r.AX))
 	argv := sys.Addr(r.BX) + 8
-	aux := takeSettings(argv.Plus(8 * uintptr(len(sys.Vector(argv))+1)))
+	envp := argv.Plus(8 * uintptr(len(sys.Vector(argv))+1))
+	aux := takeSettings(envp)
 	if standalone() {
 		var buf [sys.MaxPath]byte
 		process.settings[launch.Program] = sys.Keep(sys.ReadLink(selfExe, buf[:]))
@@ -37,7 +40,11 @@ func Boot(r *Regs) {
 		setAux(aux, atExecFn, sys.Path(invoked))
 		sys.Call(syscall.SYS_PRCTL, syscall.PR_SET_NAME, sys.Path(sys.BaseName(invoked)))
 	}
-	process.options.parse(process.settings[launch.Options])
+	if isPrivileged(aux) {
+		envp = 0 // or its caller could choose a file for it to write
+	}
+	readOptions(sys.Vector(envp))
+	debugger.Start(header)
 	register(header, process.settings[launch.Program])
 	process.pid = sys.Pid()
 	catchFaults()
@@ -80,6 +87,13 @@ func takeSettings(envp sys.Addr) (aux sys.Addr) {
 			return moved
 		}
 	}
+}
+
+func isPrivileged(aux sys.Addr) bool {
+	for sys.At[auxEntry](aux).kind != atNull && sys.At[auxEntry](aux).kind != atSecure {
+		aux += 16
+	}
+	return sys.At[auxEntry](aux).value != 0
 }
 
 func setAux(aux sys.Addr, kind, value uintptr) {

@@ -3,67 +3,164 @@ package rt
 import (
 	"syscall"
 
+	"hoist/translate/rt/debugger"
 	"hoist/translate/rt/heap"
 	"hoist/translate/rt/launch"
+	"hoist/translate/rt/options"
 	"hoist/translate/rt/report"
 	"hoist/translate/rt/stack"
 	"hoist/translate/rt/sys"
 )
 
-// errorStatus is the exit status after a memory error.
-const errorStatus = 1
+// A reporter keeps reports whole. Its lock also guards buffers that would not fit a small stack.
+type reporter struct {
+	lock         sys.Lock
+	text         [1 << 20]byte
+	path         [sys.MaxPath]byte
+	stack, saved [options.MaxCallers + 2*stack.Depth]sys.Addr
+	shelf        sys.Shelf
+}
 
-// reporting keeps reports whole, and guards buffers that would not fit a small stack.
-var (
-	reporting   sys.Lock
-	reportText  [128 << 10]byte
-	reportStack [48]sys.Addr
-)
+var reporting reporter
 
-// fail reports an error and ends the process. atFault says that the error's frame was stopped by
-// a signal, not at a call.
+// Reset starts afresh in the child of a fork.
+func (r *reporter) Reset() {
+	r.lock.Reset()
+	forgetErrors()
+}
+
+func (r *reporter) style() report.Style {
+	const defaultCallers = 48
+	o := &process.options
+	s := report.Style{Pid: sys.Pid(), Callers: int(o.Callers), ASan: o.ASan, Scratch: r.saved[:]}
+	if s.Callers == 0 {
+		s.Callers = defaultCallers
+	}
+	return s
+}
+
+// fail deals with an error. It returns if the program is to go on: the error is suppressed, or
+// the user asked for that. atFault says that the error's frame was stopped by a signal, not at a call.
 //
 //go:noinline
 func fail(e *report.Error, atFault bool) {
-	sys.SetMask(sys.AllSignals)
-	reporting.Lock()
+	survivable := e.Kind != report.WildAccess && (process.options.KeepGoing || suppressions.count > 0)
+	if survivable && !makeWay(e, atFault) {
+		survivable = false
+	}
+	var key siteKey
+	if survivable {
+		key = keyOfSite(e, atFault)
+		if s := findSite(key); s != nil {
+			goOn(e, s, atFault)
+			return
+		}
+	}
+	mask := sys.SetMask(sys.AllSignals)
+	reporting.lock.Lock()
+	e.Stack = walk(reporting.stack[:], e.Frame, atFault)
+	suppressed := survivable && isSuppressed(errorClass(e), e.Stack)
+	if !suppressed && isNewContext(e) || !survivable {
+		printError(e, atFault)
+	}
+	if !survivable || !suppressed && !process.options.KeepGoing {
+		tally.errors.Add(1)
+		halt(callerOf(e, atFault))
+	}
+	s := addSite(key, suppressed)
+	reporting.lock.Unlock()
+	sys.SetMask(mask)
+	goOn(e, s, atFault)
+}
+
+func walk(buf stack.Trace, f stack.Frame, atFault bool) stack.Trace {
+	if atFault {
+		return stack.WalkFault(buf, f)
+	}
+	return stack.Walk(buf, f)
+}
+
+// callerOf returns the frame of an error with a PC that can pass for a return address.
+func callerOf(e *report.Error, atFault bool) stack.Frame {
+	f := e.Frame
+	if atFault {
+		f.PC++
+	}
+	return f
+}
+
+func printError(e *report.Error, atFault bool) {
 	e.Thread = heap.UnknownThread
 	if t := threadOf(threadPointer()); t != nil {
 		e.Thread = t.id
 	}
-	if atFault {
-		e.Stack = stack.WalkFault(reportStack[:], e.Frame)
-	} else {
-		e.Stack = stack.Walk(reportStack[:], e.Frame)
+	text, style := sys.NewText(reporting.text[:]), reporting.style()
+	style.Error(&text, e)
+	if e.Kind != report.WildAccess {
+		offerSuppression(&text, errorClass(e), e.Stack)
 	}
-	text := sys.NewText(reportText[:])
-	report.Format(&text, e, sys.Pid())
-	sys.Stderr.Write(text.String())
-	if !standalone() && !isRoot() {
-		sys.Open(process.settings[launch.FailureLog], syscall.O_WRONLY|syscall.O_CREAT).Close()
-	}
-	finalStatus(errorStatus)
+	out := openOutput()
+	out.write(&text)
+	out.close()
+	markFailed()
+	debugger.Report(callerOf(e, atFault))
+}
+
+// halt ends the process after an error. The caller holds the reporting lock.
+func halt(at stack.Frame) {
+	printErrorCounts()
+	finalStatus(0)
 	if sys.Pid() != process.pid {
-		reporting.Unlock() // for the parent of a vfork
+		reporting.lock.Unlock() // for the parent of a vfork
 	}
-	sys.Exit(errorStatus)
+	if process.options.Abort {
+		setAction(syscall.SIGABRT, &action{}, nil)
+		sys.SetMask(sys.AllSignals &^ (1 << (syscall.SIGABRT - 1)))
+		debugger.Abort(at)
+	}
+	sys.Exit(process.options.ExitCode)
+}
+
+// beforeExit runs at the system call that ends the process, and may change its status. It keeps the
+// reporting lock, so that the process ends neither in the middle of a report nor after a later one.
+//
+//go:noinline
+func beforeExit(r *Regs) {
+	if sys.Pid() != process.pid {
+		return // the child of a vfork, whose memory is not its own
+	}
+	sys.SetMask(sys.AllSignals)
+	reporting.lock.Lock()
+	if process.options.Leaks != options.NoLeaks {
+		checkLeaks(r)
+	}
+	if tally.contexts > 0 && (process.options.ExitCode != 0 || process.options.Abort) {
+		halt(r.frame())
+	}
+	printErrorCounts()
+	r.DI = finalStatus(r.DI)
 }
 
 // isRoot reports whether this is the process that `hoist run` became.
 func isRoot() bool {
-	var buf [24]byte
-	pid := sys.NewText(buf[:])
-	pid.Decimal(sys.Pid())
-	return pid.String() == process.settings[launch.Root]
+	pid, _ := sys.Digits(process.settings[launch.Root], 10)
+	return pid == sys.Pid()
 }
 
-// finalStatus turns success into failure if another process of the run has reported an error.
+// markFailed fails the whole run, whatever becomes of this process's own status.
+func markFailed() {
+	if !standalone() {
+		sys.Open(process.settings[launch.FailureLog], syscall.O_WRONLY|syscall.O_CREAT).Close()
+	}
+}
+
+// finalStatus turns success into failure if any process of the run has reported an error.
 func finalStatus(status uintptr) uintptr {
 	if standalone() || !isRoot() {
 		return status
 	}
 	if reported := sys.Call(syscall.SYS_UNLINK, sys.Path(process.settings[launch.FailureLog])) == 0; reported && status&0xff == 0 {
-		return errorStatus
+		return process.options.ExitCode
 	}
 	return status
 }

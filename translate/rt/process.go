@@ -3,8 +3,10 @@ package rt
 import (
 	"syscall"
 
+	"hoist/translate/rt/debugger"
 	"hoist/translate/rt/launch"
 	"hoist/translate/rt/module"
+	"hoist/translate/rt/options"
 	"hoist/translate/rt/stack"
 	"hoist/translate/rt/sys"
 )
@@ -15,7 +17,7 @@ const OwnFailure = 125
 var process struct {
 	// settings are NUL-terminated. A standalone program has only Program.
 	settings [launch.Count]string
-	options  options
+	options  options.Options
 	pid      uintptr // of the process that owns this memory, which the child of a vfork does not
 
 	// forwardNew leaves operator new and delete to their own code, which ends in malloc and free.
@@ -30,6 +32,7 @@ func standalone() bool { return process.settings[launch.Tool] == "" }
 func register(header *module.Header, path string) {
 	stack.Register(header, path)
 	relocate(header)
+	watchModule(header)
 	if header.Flags&module.CustomNew != 0 {
 		process.forwardNew = true
 	}
@@ -40,6 +43,9 @@ func register(header *module.Header, path string) {
 		ErrnoLocation = header.Loaded(header.ErrnoFor)
 	}
 }
+
+// announce tells debuggers of a library, given the path of its translation.
+func announce(header *module.Header, translation string) { debugger.Announce(header, translation) }
 
 // relocate adjusts the module's copies of jump tables that hold whole addresses.
 func relocate(header *module.Header) {

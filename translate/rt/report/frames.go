@@ -8,11 +8,11 @@ import (
 // Template instances have names of any length; a report must still fit its buffer.
 const maxNameLength = 1000
 
-func frames(t *sys.Text, trace stack.Trace) {
+func (s *Style) frames(t *sys.Text, trace stack.Trace) {
 	number := uintptr(0)
 	for _, pc := range trace {
 		at, visible := stack.Locate(pc)
-		if !visible {
+		if !visible || number >= uintptr(s.Callers) {
 			continue
 		}
 		t.Add("    #")

@@ -19,6 +19,7 @@ const (
 	BadFree
 	Mismatch
 	WildAccess
+	Misaligned
 )
 
 var kindNames = [...]string{
@@ -28,6 +29,7 @@ var kindNames = [...]string{
 	BadFree:      "bad-free",
 	Mismatch:     "alloc-dealloc-mismatch",
 	WildAccess:   "SEGV",
+	Misaligned:   "misaligned-access",
 }
 
 // Name returns the kind's name in reports.
@@ -56,22 +58,64 @@ var (
 	releaserNames  = [...]string{heap.Malloc: "free", heap.New: "operator delete", heap.NewArray: "operator delete []"}
 )
 
-// Format appends the report of e, which happened in process pid.
-func Format(t *sys.Text, e *Error, pid uintptr) {
+// A Style is what the reports of a process have in common.
+type Style struct {
+	Pid     uintptr
+	Callers int         // the most frames that a stack shows
+	ASan    bool        // reports go by the sanitizers' names, which tools look for
+	Scratch stack.Trace // holds a saved stack while it is printed
+}
+
+func (s *Style) tool(sanitizer string) string {
+	if s.ASan {
+		return sanitizer
+	}
+	return "hoist"
+}
+
+func (s *Style) prefix(t *sys.Text) {
+	t.Add("==")
+	t.Decimal(s.Pid)
+	t.Add("==")
+}
+
+func (s *Style) open(t *sys.Text, sanitizer string) {
+	t.Add(Rule, "\n")
+	s.prefix(t)
+	t.Add("ERROR: ", s.tool(sanitizer), ": ")
+}
+
+// Rule is the first line of every report.
+const Rule = "================================================================="
+
+const addressSanitizer = "AddressSanitizer"
+
+// Counts appends the line that ends a run which went on after errors.
+func (s *Style) Counts(t *sys.Text, errors, contexts, suppressed uintptr) {
+	s.prefix(t)
+	t.Add("ERROR SUMMARY: ")
+	t.Decimal(errors)
+	t.Add(" errors from ")
+	t.Decimal(contexts)
+	t.Add(" contexts (suppressed: ")
+	t.Decimal(suppressed)
+	t.Add(")\n")
+}
+
+// Error appends the report of e.
+func (s *Style) Error(t *sys.Text, e *Error) {
 	block, nearBlock := heap.Nearest(e.Bad)
-	t.Add("=================================================================\n==")
-	t.Decimal(pid)
-	t.Add("==ERROR: hoist: ")
+	s.open(t, addressSanitizer)
 	headline(t, e, block)
-	frames(t, e.Stack)
+	s.frames(t, e.Stack)
 	if nearBlock {
 		position(t, e.Bad, block)
-		history(t, block)
+		s.history(t, block)
 	} else if e.Kind != WildAccess {
 		t.Hex(uintptr(e.Bad))
 		t.Add(" is not in or near a heap block\n\n")
 	}
-	t.Add("SUMMARY: hoist: ", e.Kind.Name())
+	t.Add("SUMMARY: ", s.tool(addressSanitizer), ": ", e.Kind.Name())
 	if at, found := innermost(e.Stack); found {
 		t.Add(" ")
 		place(t, at)
@@ -158,18 +202,17 @@ func position(t *sys.Text, a sys.Addr, block heap.Block) {
 	t.Add(")\n")
 }
 
-func history(t *sys.Text, block heap.Block) {
+func (s *Style) history(t *sys.Text, block heap.Block) {
 	if block.Freed {
-		event(t, "freed by ", block.Free)
+		s.event(t, "freed by ", block.Free)
 		t.Add("previously ")
 	}
-	event(t, "allocated by ", block.Allocation)
+	s.event(t, "allocated by ", block.Allocation)
 }
 
-func event(t *sys.Text, title string, e heap.Event) {
-	var buf [stack.Depth]sys.Addr
+func (s *Style) event(t *sys.Text, title string, e heap.Event) {
 	t.Add(title)
 	thread(t, e.Thread)
 	t.Add(" here:\n")
-	frames(t, stack.ID(e.Stack).Trace(buf[:]))
+	s.frames(t, stack.ID(e.Stack).Whole(s.Scratch))
 }

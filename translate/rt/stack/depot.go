@@ -85,6 +85,9 @@ func Save(f Frame) ID {
 
 //go:noinline
 func saveByWalk(f Frame) (id ID, comparable bool) {
+	if depth != 0 {
+		return saveDeep(f, depth), false
+	}
 	var s saved
 	var hash uint64
 	top, base := f.SP, module.FromSP

@@ -39,7 +39,7 @@ const anonymous = syscall.MAP_PRIVATE | syscall.MAP_ANONYMOUS
 
 // MapAt maps n zeroed bytes at a. It fails rather than replace a mapping.
 func MapAt(a Addr, n uintptr) bool {
-	return Call(syscall.SYS_MMAP, uintptr(a), n, ReadWrite, anonymous|MapFixedNoReplace) == Result(a)
+	return Call(syscall.SYS_MMAP, uintptr(a), n, ReadWrite, anonymous|placement()) == Result(a)
 }
 
 // Map maps n zeroed bytes anywhere. It returns 0 when memory has run out.

@@ -1,0 +1,82 @@
+package main
+
+import (
+	"bytes"
+	"fmt"
+	"io"
+	"os"
+
+	"github.com/spf13/cobra"
+	"golang.org/x/term"
+
+	"hoist/translate/rt/options"
+	"hoist/translate/symbolize"
+)
+
+func newSymbolizeCommand() *cobra.Command {
+	var format, color string
+	var debugDirs []string
+	var replyTo int
+	cmd := &cobra.Command{
+		Use:   "symbolize [LOG]",
+		Short: "Add source lines to the reports of a translated program",
+		Long: "Symbolize copies a log, or standard input, and completes the reports in it with source lines,\n" +
+			"inlined frames and demangled names. It reads the original binaries that the log names.",
+		Example: "  ./prog.checked 2>&1 | hoist symbolize\n  hoist symbolize --format=json --debug-dir=debug crash.log",
+		Args:    cobra.MaximumNArgs(1),
+		RunE: func(_ *cobra.Command, args []string) (err error) {
+			var style options.Options
+			for _, flag := range [][2]string{{"format", format}, {"color", color}} {
+				if problem := style.Set(flag[0], flag[1]); problem != "" {
+					return fmt.Errorf("--%s %s", flag[0], problem)
+				}
+			}
+			s := symbolize.New(append(debugDirs, symbolize.DebugDir)...)
+			defer s.Close()
+			log := os.Stdin
+			if len(args) > 0 {
+				if log, err = os.Open(args[0]); err != nil {
+					return err
+				}
+				defer log.Close()
+			}
+			if replyTo >= 0 {
+				return reply(s, os.NewFile(uintptr(replyTo), "report"), log, &style)
+			}
+			return complete(s, os.Stdout, log, style.JSON, wantsColor(os.Stdout, style.Color))
+		},
+	}
+	cmd.Flags().StringVar(&format, "format", "text", "text, or json for one object a report")
+	cmd.Flags().StringVar(&color, "color", "auto", "when to colour reports: auto, always or never")
+	cmd.Flags().StringArrayVar(&debugDirs, "debug-dir", nil, "also look for separate debug files in this folder")
+	cmd.Flags().IntVar(&replyTo, "reply-to", -1, "")
+	cmd.Flags().Lookup("reply-to").Hidden = true
+	return cmd
+}
+
+func complete(s *symbolize.Symbolizer, w io.Writer, log io.Reader, json, color bool) error {
+	if json {
+		return s.JSON(w, log)
+	}
+	return s.Text(w, log, color)
+}
+
+// reply serves the runtime. It writes the whole report at once, so that those of several processes
+// do not mix, and then empties the draft to say that it has.
+func reply(s *symbolize.Symbolizer, to, draft *os.File, style *options.Options) error {
+	var report bytes.Buffer
+	if err := complete(s, &report, draft, style.JSON, wantsColor(to, style.Color)); err != nil {
+		return err
+	}
+	if _, err := report.WriteTo(to); err != nil {
+		return err
+	}
+	return draft.Truncate(0)
+}
+
+func wantsColor(to *os.File, when options.Color) bool {
+	if when != options.AutoColor {
+		return when == options.AlwaysColor
+	}
+	return term.IsTerminal(int(to.Fd())) && os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb"
+}

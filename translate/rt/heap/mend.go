@@ -1,0 +1,34 @@
+package heap
+
+import "hoist/translate/rt/sys"
+
+// Mend restores the poison that a bad write has overwritten among the n bytes at a.
+func Mend(a sys.Addr, n uintptr) {
+	for end := a.Plus(n); a < end && Holds(a); {
+		pageEnd := min(a|(sys.PageSize-1)+1, end)
+		if !sys.Readable(a &^ 7) {
+			a = pageEnd
+		}
+		for ; a < pageEnd; a++ {
+			if Room(a) == 0 {
+				*sys.At[byte](a) = Poison
+			}
+		}
+	}
+}
+
+// Back puts poisoned pages under those of the n bytes at a that have none, as in a freed large
+// block, so that a bad access can complete. It reports whether it could.
+func Back(a sys.Addr, n uintptr) bool {
+	for page := a &^ (sys.PageSize - 1); page < a.Plus(n) && Holds(page); page += sys.PageSize {
+		if sys.Readable(page) {
+			continue
+		}
+		if sys.Lend(page) {
+			sys.Fill(page, sys.PageSize, Poison)
+		} else if !sys.Readable(page) {
+			return false
+		}
+	}
+	return true
+}

@@ -1,0 +1,165 @@
+package leak
+
+import (
+	"syscall"
+	"unsafe"
+
+	"hoist/translate/rt/stack"
+	"hoist/translate/rt/sys"
+)
+
+// A mapping is one line of /proc/self/maps.
+type mapping struct {
+	start, end        sys.Addr
+	permissions, path string
+}
+
+func parseMapping(line string) (m mapping) {
+	start, line := sys.Digits(line, 16)
+	end, line := sys.Digits(line[1:], 16)
+	m.start, m.end, m.permissions = sys.Addr(start), sys.Addr(end), line[1:5]
+	for range 5 {
+		_, line, _ = sys.Cut(line, ' ')
+	}
+	m.path = sys.Trim(line)
+	return m
+}
+
+// isRoot excludes the runtime's part of the address space, and devices, which reading may disturb.
+func (m *mapping) isRoot() bool {
+	device, inDev := sys.CutPrefix(m.path, "/dev/")
+	_, isShared := sys.CutPrefix(device, "shm/")
+	_, isZero := sys.CutPrefix(device, "zero")
+	return m.permissions[:2] == "rw" && (!inDev || isShared || isZero) &&
+		(m.start < sys.HeapBase || m.start >= sys.RuntimeBase+1<<32)
+}
+
+func (s *Search) scanRoots(exit stack.Frame, shelf *sys.Shelf) bool {
+	const limit = 1 << 30
+	maps, err := shelf.Read("/proc/thread-self/maps\x00", limit)
+	if err != 0 {
+		return false
+	}
+	s.pages.file = sys.Open("/proc/thread-self/pagemap\x00", syscall.O_RDONLY)
+	own := s.scanExitFrames(exit)
+	for i := range s.world.threads {
+		s.scanRegisters(&s.world.threads[i])
+	}
+	var below mapping
+	for rest := maps; rest != ""; {
+		var line string
+		line, rest, _ = sys.Cut(rest, '\n')
+		m := parseMapping(line)
+		if start := m.start; m.isRoot() {
+			if m.path == "[stack]" || below.end == m.start && below.permissions == "---p" && m.path == "" {
+				start = s.liveStart(&m, own)
+			}
+			s.scanPages(start, m.end, Reachable, m.permissions[3] == 'p' && (m.path == "" || m.path[0] == '['))
+		}
+		below = m
+	}
+	shelf.Drop(maps)
+	return true
+}
+
+// scanExitFrames returns where the calling thread's stack is live. The frames of exit lie where
+// main's were, and their unused slots hold its stale pointers, so of those frames it scans only
+// the places where the program's registers may have been pushed.
+func (s *Search) scanExitFrames(first stack.Frame) sys.Addr {
+	const searchDepth, pushes = 6, 6
+	for f, depth := first, 1; f.PC != 0 && depth <= searchDepth; f, depth = f.Caller(), depth+1 {
+		at, _ := stack.Locate(f.PC - 1)
+		if name := at.Function(); name != "exit" && name != "quick_exit" || f.Caller().PC == 0 {
+			continue
+		}
+		for f = first; depth > 0; f, depth = f.Caller(), depth-1 {
+			if top := f.Caller().SP - 8; top-f.SP >= 8*pushes {
+				s.scanWords(words(top-8*pushes, top), Reachable)
+			}
+		}
+		return f.SP
+	}
+	return first.SP
+}
+
+// liveStart returns where the live part starts of a mapping that may be a thread's stack.
+func (s *Search) liveStart(m *mapping, own sys.Addr) sys.Addr {
+	lowest := m.end
+	if m.start <= own {
+		lowest = min(lowest, own)
+	}
+	for i := range s.world.threads {
+		if sp := s.world.threads[i].liveStack(); m.start <= sp {
+			lowest = min(lowest, sp)
+		}
+	}
+	if lowest < m.end {
+		return lowest &^ 7
+	}
+	return s.pastEndedThread(m)
+}
+
+// A descriptor is the start of glibc's struct pthread, which lies at the top of a thread's stack.
+type descriptor struct {
+	self, dtv, selfAgain uintptr
+	_                    [0x2d0 - 3*8]byte
+	tid                  int32 // 0 once the thread has ended, and negative once it has been joined
+}
+
+// pastEndedThread skips a stack that glibc keeps for reuse. Its frames and its thread-local
+// variables are dead, and so are the argument and the result of a thread that has been joined.
+func (s *Search) pastEndedThread(m *mapping) sys.Addr {
+	const alignment = 64
+	for page := m.start; page < m.end; page += sys.PageSize {
+		if !s.pages.touched(page) {
+			continue
+		}
+		for at := page; at < page+sys.PageSize && at.Plus(unsafe.Sizeof(descriptor{})) <= m.end; at += alignment {
+			d := sys.At[descriptor](at)
+			if d.self != uintptr(at) || d.selfAgain != uintptr(at) {
+				continue
+			}
+			if d.tid > 0 {
+				return m.start
+			}
+			// The vector of thread-local blocks is known by the address of its second entry.
+			s.scanWords([]uintptr{d.dtv - 16}, Reachable)
+			if d.tid == 0 {
+				return at
+			}
+			return at | (sys.PageSize - 1) + 1
+		}
+	}
+	return m.start
+}
+
+// scanPages scans memory that may be huge and mostly untouched, or protected in places.
+func (s *Search) scanPages(start, end sys.Addr, from Kind, anonymous bool) {
+	const worthAsking = 16 * sys.PageSize
+	sparse := anonymous && end-start >= worthAsking
+	for start < end {
+		stop := min(start|(sys.PageSize-1)+1, end)
+		if (!sparse || s.pages.touched(start)) && sys.Readable(start) {
+			s.scanWords(words(start, stop), from)
+		}
+		start = stop
+	}
+}
+
+// A pageMap asks the kernel which pages are in memory or in swap.
+type pageMap struct {
+	file    sys.FD
+	first   uintptr // page number of entries[0]
+	count   uintptr
+	entries [512]uint64
+}
+
+func (p *pageMap) touched(a sys.Addr) bool {
+	const presentOrSwapped = 3 << 62
+	page := uintptr(a) / sys.PageSize
+	if page-p.first >= p.count {
+		read := p.file.ReadAt(sys.Slice[byte](sys.AddrOf(&p.entries), unsafe.Sizeof(p.entries)), 8*page)
+		p.first, p.count = page, uintptr(len(read)/8)
+	}
+	return p.count == 0 || p.entries[page-p.first]&presentOrSwapped != 0
+}

@@ -1,0 +1,94 @@
+package rt
+
+import (
+	"syscall"
+
+	"hoist/translate/rt/debugger"
+	"hoist/translate/rt/launch"
+	"hoist/translate/rt/leak"
+	"hoist/translate/rt/options"
+	"hoist/translate/rt/sys"
+)
+
+var leakSearch leak.Search
+
+// checkLeaks reports leaks as the process ends. The caller holds the reporting lock.
+func checkLeaks(r *Regs) {
+	// The search opens files, which must not take the place of a closed standard error.
+	sys.Call(syscall.SYS_DUP2, uintptr(stderr()), uintptr(sys.Stderr))
+	if groups, found := findLeaks(r); !found {
+		notice(process.settings[launch.Program], "leaks not checked: that needs /proc and some free memory")
+	} else if printLeaks(groups) {
+		markFailed()
+		debugger.Report(r.frame())
+	}
+	leakSearch.Release()
+}
+
+func findLeaks(r *Regs) ([]leak.Group, bool) {
+	calleeSaved := [...]uintptr{r.BX, r.BP, r.R12, r.R13, r.R14, r.R15, uintptr(r.frame().SP)}
+	if !leakSearch.Run(r.frame(), calleeSaved[:], &reporting.shelf) {
+		return nil, false
+	}
+	groups, found := leakSearch.Groups()
+	matched := 0
+	for i := range groups {
+		if g := &groups[i]; isSuppressed(leakClass(g), g.Stack.Whole(reporting.saved[:])) {
+			groups[matched] = *g
+			matched++
+		}
+	}
+	if matched == 0 {
+		return groups, found
+	}
+	if !leakSearch.Suppress(groups[:matched]) {
+		return nil, false
+	}
+	return leakSearch.Groups()
+}
+
+// printLeaks shows the groups that the user asked for, and reports whether any fails the run.
+func printLeaks(groups []leak.Group) (failed bool) {
+	o := &process.options
+	shown, failing := o.ShownLeaks, o.FailingLeaks
+	if o.Leaks != options.FullLeaks {
+		shown, failing = 0, 0
+	}
+	var totals [leak.KindCount]leak.Total
+	var listed leak.Total
+	for i := range groups {
+		g := &groups[i]
+		if totals[g.Kind].Add(g.Total); shown.Has(g.Kind) {
+			listed.Add(g.Total)
+		}
+		if failing.Has(g.Kind) {
+			failed = true
+			tally.errors.Add(1)
+			tally.contexts++
+		}
+	}
+	wantsTotals := !o.Quiet && !o.JSON && (listed.Blocks > 0 || failed || o.Leaks == options.LeakSummary)
+	if listed.Blocks == 0 && !wantsTotals {
+		return failed
+	}
+	text, style, out := sys.NewText(reporting.text[:]), reporting.style(), openOutput()
+	if listed.Blocks > 0 {
+		style.LeakHeadline(&text)
+	}
+	for i := range groups {
+		if g := &groups[i]; shown.Has(g.Kind) {
+			style.Leak(&text, g)
+			offerSuppression(&text, leakClass(g), g.Stack.Whole(reporting.saved[:]))
+			out.write(&text)
+		}
+	}
+	if wantsTotals {
+		style.LeakTotals(&text, &totals)
+	}
+	if listed.Blocks > 0 {
+		style.LeakSummary(&text, listed)
+	}
+	out.write(&text)
+	out.close()
+	return failed
+}

@@ -1,0 +1,126 @@
+package rt
+
+import (
+	"syscall"
+
+	"hoist/translate/rt/launch"
+	"hoist/translate/rt/options"
+	"hoist/translate/rt/sys"
+)
+
+// An output takes one report to its place. The reporting lock guards its use.
+type output struct {
+	to    sys.FD // a descriptor of our own, which stays open across exec
+	draft sys.FD // holds the text for the hoist command to complete; negative if there is none
+}
+
+func openOutput() output {
+	const memfdCreate, closeOnExec = 319, 1
+	out, o := openLog(), &process.options
+	if !standalone() && (o.Symbolize || o.JSON) {
+		out.draft = sys.FD(sys.Call(memfdCreate, sys.Path("hoist\x00"), closeOnExec))
+	}
+	return out
+}
+
+// openLog opens an output for text that needs no completing.
+func openLog() output {
+	o := &process.options
+	switch o.Log.Style {
+	case options.Stdout:
+		return output{duplicate(1), -1}
+	case options.Pattern, options.Prefix:
+		path := sys.NewText(reporting.path[:])
+		o.AppendLog(&path, sys.Pid())
+		if file := sys.Open(path.String(), syscall.O_WRONLY|syscall.O_CREAT|syscall.O_APPEND); file >= 0 {
+			out := output{duplicate(file), -1}
+			file.Close()
+			return out
+		}
+		notice(path.String(), "cannot open the log")
+	}
+	return output{duplicate(stderr()), -1}
+}
+
+// duplicate returns fd itself if the program has used up its descriptors.
+func duplicate(fd sys.FD) sys.FD {
+	if second := sys.Call(syscall.SYS_FCNTL, uintptr(fd), syscall.F_DUPFD, uintptr(sys.Stderr+1)); !second.Failed() {
+		return sys.FD(second)
+	}
+	return min(fd, sys.Stderr)
+}
+
+// write takes the text and empties it.
+func (out output) write(text *sys.Text) {
+	if out.draft >= 0 {
+		out.draft.Write(text.String())
+	} else {
+		out.to.Write(text.String())
+	}
+	*text = sys.NewText(reporting.text[:])
+}
+
+// close has the draft completed. The command empties it when it has written the report, so
+// whatever is left there goes out as it is.
+func (out output) close() {
+	if out.draft >= 0 {
+		out.complete()
+		for done, part := uintptr(0), []byte(nil); ; done += uintptr(len(part)) {
+			if part = out.draft.ReadAt(reporting.text[:], done); len(part) == 0 {
+				break
+			}
+			out.to.Write(sys.String(sys.AddrOf(&part[0]), uintptr(len(part))))
+		}
+		out.draft.Close()
+	}
+	if out.to > sys.Stderr {
+		out.to.Close()
+	}
+}
+
+var colorFlags = [...]string{
+	options.AutoColor: "--color=auto\x00", options.AlwaysColor: "--color=always\x00", options.NeverColor: "--color=never\x00",
+}
+
+func (out output) complete() {
+	var buf [32]byte
+	reply, format := sys.NewText(buf[:]), "--format=text\x00"
+	reply.Add("--reply-to=")
+	reply.Decimal(uintptr(out.to))
+	if process.options.JSON {
+		format = "--format=json\x00"
+	}
+	sys.Call(syscall.SYS_LSEEK, uintptr(out.draft), 0, 0)
+	argv := [...]sys.Addr{
+		sys.StringAddr(process.settings[launch.Tool]), sys.StringAddr("symbolize\x00"), sys.StringAddr(reply.String()),
+		sys.StringAddr(format), sys.StringAddr(colorFlags[process.options.Color]), 0,
+	}
+	runTool(argv[:], out.draft)
+}
+
+// spareStderr is a copy of standard error, for what is printed at exit: many programs close the
+// original just before.
+var spareStderr struct {
+	fd       sys.FD
+	dev, ino uint64
+}
+
+func keepStderr() {
+	var limit syscall.Rlimit
+	sys.Call(syscall.SYS_GETRLIMIT, syscall.RLIMIT_NOFILE, sys.Ptr(&limit))
+	const outOfTheWay = 1000
+	fd := sys.FD(sys.Call(syscall.SYS_FCNTL, uintptr(sys.Stderr), syscall.F_DUPFD_CLOEXEC, uintptr(min(limit.Cur-1, outOfTheWay))))
+	var stat syscall.Stat_t
+	fd.Stat(&stat)
+	spareStderr.fd, spareStderr.dev, spareStderr.ino = fd, stat.Dev, stat.Ino
+}
+
+func stderr() sys.FD {
+	if spareStderr.fd > 0 && sys.Call(syscall.SYS_FCNTL, uintptr(sys.Stderr), syscall.F_GETFD).Failed() {
+		var stat syscall.Stat_t
+		if spareStderr.fd.Stat(&stat); stat.Dev == spareStderr.dev && stat.Ino == spareStderr.ino {
+			return spareStderr.fd
+		}
+	}
+	return sys.Stderr
+}

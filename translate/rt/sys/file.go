@@ -1,0 +1,51 @@
+package sys
+
+import "syscall"
+
+// Where the tables of files and of the search for leaks start, after those in mapping.go.
+const (
+	TextBase = RuntimeBase - (iota+1)*tableSpan
+	MarkBase
+)
+
+// A Shelf holds the contents of files at TextBase, one after another. A process has one,
+// and its user does the locking.
+type Shelf struct {
+	area Area
+	used uintptr
+}
+
+// Text returns all that has been put on the shelf.
+func (s *Shelf) Text() string { return String(TextBase, s.used) }
+
+// Read appends the contents of a file, which may be a pipe or lie in /proc, and returns them.
+func (s *Shelf) Read(path string, limit uintptr) (string, syscall.Errno) {
+	const step = 64 << 10
+	file := Open(path, syscall.O_RDONLY)
+	if file < 0 {
+		return "", syscall.Errno(-file)
+	}
+	start, n := s.used, Result(1)
+	for n > 0 {
+		if s.used-start > limit || !s.area.Grow(TextBase, s.used+step) {
+			n = Failure(syscall.EFBIG)
+		} else if n = Call(syscall.SYS_READ, uintptr(file), uintptr(TextBase)+s.used, step); n > 0 {
+			s.used += uintptr(n)
+		}
+	}
+	file.Close()
+	return s.Text()[start:], syscall.Errno(-n)
+}
+
+// Drop takes the text that Read last returned off the shelf.
+func (s *Shelf) Drop(text string) { s.used -= uintptr(len(text)) }
+
+// Size returns the length of the file.
+func (fd FD) Size() uintptr {
+	var stat syscall.Stat_t
+	fd.Stat(&stat)
+	return uintptr(stat.Size)
+}
+
+// Tid returns the calling thread's id.
+func Tid() uintptr { return uintptr(Call(syscall.SYS_GETTID)) }

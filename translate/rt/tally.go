@@ -1,0 +1,128 @@
+package rt
+
+import (
+	"sync/atomic"
+
+	"hoist/translate/rt/report"
+	"hoist/translate/rt/stack"
+	"hoist/translate/rt/sys"
+)
+
+// A context is what makes errors the same to the user: as in Valgrind, their kind and their four
+// innermost frames in the original program. A site is finer, and quicker to tell: the kind and the
+// raw return addresses. An error at a known site takes no lock and no system call.
+const contextFrames = 4
+
+// A siteKey is the hash of a site or a context. It is never 0.
+type siteKey uint64
+
+type site struct {
+	key        atomic.Uint64
+	count      atomic.Uint64
+	suppressed bool
+}
+
+const siteBits = 15
+
+var tally struct {
+	errors, suppressed atomic.Uint64
+
+	// Changes to these need the reporting lock.
+	contexts uintptr
+	sites    [1 << siteBits]site
+	used     int
+	overflow [2]site // stand for the sites that do not fit: reported ones, and suppressed ones
+}
+
+func forgetErrors() {
+	if tally.used > 0 {
+		clear(tally.sites[:])
+		tally.used, tally.contexts = 0, 0
+		tally.errors.Store(0)
+		tally.suppressed.Store(0)
+	}
+}
+
+func (k siteKey) with(word uintptr) siteKey {
+	k = (k ^ siteKey(word)) * 0x9e3779b97f4a7c15
+	return k ^ k>>29 | 1
+}
+
+func keyOfKind(e *report.Error) siteKey {
+	key := siteKey(0).with(uintptr(e.Kind) << 8)
+	if e.Access.Write {
+		key = key.with(1 << 8)
+	}
+	return key
+}
+
+//go:noinline
+func keyOfSite(e *report.Error, atFault bool) siteKey {
+	const ownFrames = 2 // thunks, which reports leave out
+	var buf [matchedFrames + ownFrames]sys.Addr
+	depth, key := contextFrames+ownFrames, keyOfKind(e)
+	if suppressions.count > 0 {
+		depth, key = len(buf), key.with(min(e.Access.Size, 64)<<8)
+	}
+	for _, pc := range walk(buf[:depth], e.Frame, atFault) {
+		key = key.with(uintptr(pc))
+	}
+	return key
+}
+
+// slotOf returns the site that has a key, or else the empty one where it would go.
+func slotOf(key siteKey) *site {
+	for i := uint64(key) >> (64 - siteBits); ; i++ {
+		s := &tally.sites[i%(1<<siteBits)]
+		if held := siteKey(s.key.Load()); held == key || held == 0 {
+			return s
+		}
+	}
+}
+
+func findSite(key siteKey) *site {
+	if s := slotOf(key); siteKey(s.key.Load()) == key {
+		return s
+	}
+	return nil
+}
+
+func addSite(key siteKey, suppressed bool) *site {
+	s := slotOf(key)
+	switch {
+	case s.key.Load() != 0:
+	case tally.used < len(tally.sites)*3/4:
+		tally.used++
+		s.suppressed = suppressed
+		s.key.Store(uint64(key))
+	case suppressed:
+		s, tally.overflow[1].suppressed = &tally.overflow[1], true
+	default:
+		s = &tally.overflow[0]
+	}
+	return s
+}
+
+// isNewContext records the context of an error whose stack has been walked. Once the table is
+// full, further errors are only counted.
+func isNewContext(e *report.Error) bool {
+	var buf [contextFrames]stack.Location
+	key := keyOfKind(e).with(contextFrames << 8)
+	for _, at := range e.Stack.Visible(buf[:]) {
+		key = key.with(uintptr(at.PC()) << 1)
+	}
+	if findSite(key) != nil || addSite(key, false) == &tally.overflow[0] && tally.contexts > 0 {
+		return false
+	}
+	tally.contexts++
+	return true
+}
+
+func printErrorCounts() {
+	if o := &process.options; o.KeepGoing && !o.Quiet && !o.JSON && tally.errors.Load() > 0 {
+		text, style, out := sys.NewText(reporting.text[:]), reporting.style(), openLog()
+		style.Counts(&text, uintptr(tally.errors.Load()), tally.contexts, uintptr(tally.suppressed.Load()))
+		out.write(&text)
+		out.close()
+	}
+}
