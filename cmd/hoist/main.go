@@ -44,6 +44,8 @@ func newRootCommand() *cobra.Command {
 		newMemSSACommand(),
 		newBenchCommand(),
 		newSymbolizeCommand(),
+		newCorpusCommand(),
+		newSurveyCommand(),
 		newCacheCommand(),
 		newVersionCommand(),
 		newFillCommand(),
