@@ -1,8 +1,7 @@
 package translate
 
 import (
-	"errors"
-	"fmt"
+	"debug/elf"
 	"slices"
 	"strings"
 
@@ -13,27 +12,6 @@ import (
 	"hoist/x86/cfg"
 	"hoist/x86/image"
 )
-
-var allocatorFunctions = map[string]rtlink.Entry{
-	"malloc": rtlink.Malloc, "calloc": rtlink.Calloc, "realloc": rtlink.Realloc, "free": rtlink.Free, "cfree": rtlink.Free,
-	"memalign": rtlink.Memalign, "aligned_alloc": rtlink.Memalign, "posix_memalign": rtlink.PosixMemalign,
-	"valloc": rtlink.Valloc, "pvalloc": rtlink.Pvalloc, "malloc_usable_size": rtlink.UsableSize,
-	"free_sized": rtlink.Free, "free_aligned_sized": rtlink.Free,
-}
-
-// operators holds the replaceable forms of operator new and delete, by mangled name.
-var operators = func() map[string]rtlink.Entry {
-	const nothrow, aligned = "RKSt9nothrow_t", "St11align_val_t"
-	names := map[string]rtlink.Entry{}
-	for _, suffix := range []string{"", nothrow} {
-		names["_Znwm"+suffix], names["_Znwm"+aligned+suffix] = rtlink.New, rtlink.NewAligned
-		names["_Znam"+suffix], names["_Znam"+aligned+suffix] = rtlink.NewArray, rtlink.NewArrayAligned
-	}
-	for _, suffix := range []string{"", "m", nothrow, aligned, "m" + aligned, aligned + nothrow} {
-		names["_ZdlPv"+suffix], names["_ZdaPv"+suffix] = rtlink.Delete, rtlink.DeleteArray
-	}
-	return names
-}()
 
 // contracts holds the C library's string functions that have hand-written versions.
 var contracts = func() map[string]rt.Contract {
@@ -90,60 +68,84 @@ func (j *job) imports(names ...string) bool {
 
 func (j *job) isCLibrary() bool { return j.defines("__libc_start_main") && j.defines("malloc") }
 
+// isLoader also recognises a dynamic loader that is run as a command.
+func (j *job) isLoader() bool {
+	return j.role == Loader || j.role == Program && j.img.IsLibrary() && j.img.Lookup("_dl_debug_state") != nil
+}
+
 // hooksOnly reports whether the image is a loader and nothing more, as glibc's is. Such a loader has
 // private, nameless copies of the string functions that read ahead, so its accesses cannot be
 // checked. Only its system calls are translated.
-func (j *job) hooksOnly() bool { return j.role == Loader && !j.isCLibrary() }
+func (j *job) hooksOnly() bool { return j.isLoader() && !j.isCLibrary() }
 
 func makesSystemCall(fn *cfg.Func) bool {
 	return slices.ContainsFunc(fn.Insts, func(in x86.Inst) bool { return in.Op == x86.SYSCALL })
 }
 
-// hasAllocator tells a malloc from a wrapper that counts or traces calls of the C library's. A
-// wrapper keeps running, because the program may depend on it, and it reaches ours in the end.
-func (j *job) hasAllocator() bool {
-	malloc := j.img.Lookup("malloc")
-	if malloc == nil || !j.defines("free") || !malloc.Global && !j.isCLibrary() {
-		return false
-	}
-	return j.isCLibrary() || !j.imports("__libc_malloc", "__libc_memalign", "__libc_calloc") &&
-		(!j.imports("dlsym", "dlvsym") || j.imports("sbrk", "madvise"))
-}
-
 func (j *job) findHooks() error {
+	j.hookNames = map[x86.Addr]string{}
 	if j.hooksOnly() {
+		j.flags |= module.Loader
 		return nil
 	}
-	hasAllocator := j.hasAllocator()
-	if j.role == Program && j.img.Interp == "" && !hasAllocator {
-		return errors.New("its heap cannot be checked: it is statically linked and no symbol shows a malloc")
+	if j.isLoader() && j.defines("open") {
+		j.Hooks.Precede(j.img.Lookup("open").Addr, rtlink.OpenLibrary)
 	}
-	hasStandardOperators := j.role != Program && (hasAllocator || strings.HasPrefix(j.img.Soname, "libstdc++") || strings.HasPrefix(j.img.Soname, "libc++"))
-	j.hookNames = map[x86.Addr]string{}
+	if j.isCLibrary() {
+		j.hookStringFunctions()
+	} else if j.needsAllocator() {
+		j.spareStringFunctions()
+	}
+	return j.hookAllocator()
+}
+
+func (j *job) hookStringFunctions() {
 	for i := range j.img.Symbols {
 		s := &j.img.Symbols[i]
-		if !s.Defined || s.Kind != image.Func && s.Kind != image.IFunc {
-			continue
-		}
-		if entry, ok := allocatorFunctions[s.Name]; ok && hasAllocator {
-			if !j.hasEntryAt(s.Addr) {
-				return fmt.Errorf("its %s cannot be replaced", s.Name)
-			}
-			j.Hooks.Replace(s.Addr, entry)
-			j.nameHook(s.Addr, s.Name)
-		}
-		if entry, ok := operators[s.Name]; ok {
-			if hasStandardOperators && j.hasEntryAt(s.Addr) && !j.sharesCode(s, entry) {
-				j.Hooks.Precede(s.Addr, entry)
-			} else {
-				j.flags |= module.CustomNew
-			}
-		}
-		if contract, ok := contracts[s.Name]; ok && j.isCLibrary() {
+		if contract, ok := contracts[s.Name]; ok && s.Defined && (s.Kind == image.Func || s.Kind == image.IFunc) {
 			for _, addr := range j.implementations(s) {
 				j.Hooks.CheckByContract(addr, contract, j.reachedByJumps(j.Program.FuncAt(addr)))
 				j.nameHook(addr, s.Name)
 			}
+		}
+	}
+}
+
+// spareStringFunctions leaves alone those of a stripped C library that read ahead. With no name they
+// have no contract, but they are reached through an IFUNC, and they search or realign whole vectors.
+func (j *job) spareStringFunctions() {
+	readsAhead := func(fn *cfg.Func) bool {
+		return slices.ContainsFunc(fn.Insts, func(in x86.Inst) bool {
+			name := strings.ToLower(in.Op.String())
+			return strings.Contains(name, "pcmp") || strings.Contains(name, "ptest") || strings.Contains(name, "palignr")
+		})
+	}
+	for _, r := range j.img.Relocs {
+		if r.Type != elf.R_X86_64_IRELATIVE {
+			continue
+		}
+		for _, addr := range j.implementations(&image.Symbol{Kind: image.IFunc, Addr: x86.Addr(r.Addend)}) {
+			if code := j.reachedByJumps(j.Program.FuncAt(addr)); slices.ContainsFunc(code, readsAhead) {
+				for _, fn := range code {
+					j.leftAlone[fn.ID] = "a string function that reads ahead, and has no name to show what it may read"
+				}
+			}
+		}
+	}
+}
+
+// selectFunctions decides which functions are translated. Those that the runtime needs always are.
+func (j *job) selectFunctions() error {
+	j.Translated = make([]bool, len(j.Program.Funcs))
+	for _, fn := range j.Program.Funcs {
+		switch {
+		case j.leftAlone[fn.ID] != "":
+		case !j.hooksOnly() && (j.options.Only == nil || j.options.Only(fn)),
+			makesSystemCall(fn),
+			slices.ContainsFunc(fn.Entries, func(e cfg.Entry) bool { return j.Hooks.Replaces(e.Addr) }):
+			j.Translated[fn.ID] = true
+		default:
+			j.leftAlone[fn.ID] = "not selected"
 		}
 	}
 	return nil
@@ -154,16 +156,6 @@ func (j *job) nameHook(addr x86.Addr, name string) {
 	if old := j.hookNames[addr]; old == "" || old == "bcmp" || name != "bcmp" && len(name) < len(old) {
 		j.hookNames[addr] = name
 	}
-}
-
-// sharesCode reports whether the linker has folded an operator with one that means something else.
-func (j *job) sharesCode(s *image.Symbol, entry rtlink.Entry) bool {
-	for alias := range j.img.SymbolsAt(s.Addr) {
-		if other, ok := operators[alias.Name]; ok && other != entry || allocatorFunctions[alias.Name] != "" {
-			return true
-		}
-	}
-	return false
 }
 
 func (j *job) hasEntryAt(addr x86.Addr) bool {

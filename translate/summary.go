@@ -77,6 +77,8 @@ func (j *job) summarize(unpatched []cfg.Entry) {
 		switch {
 		case j.hooksOnly():
 			gap(fn.Entry, size, fn.Name, "the dynamic loader, of which only the system calls are translated")
+		case !j.Translated[fn.ID]:
+			gap(fn.Entry, size, fn.Name, j.leftAlone[fn.ID])
 		case outcome.failure != nil:
 			gap(fn.Entry, size, fn.Name, "cannot be re-encoded: "+outcome.failure.Error())
 		default:

@@ -5,7 +5,6 @@
 package translate
 
 import (
-	"errors"
 	"fmt"
 	"io"
 	"runtime"
@@ -41,6 +40,10 @@ type Options struct {
 	NoChecks bool
 	// Count makes the program print, as it exits, how many checks it has executed.
 	Count bool
+	// Allocator serves a statically linked program in which no symbol shows a malloc.
+	Allocator Allocator
+	// Only, if not nil, says which functions to translate.
+	Only func(*cfg.Func) bool
 	// Progress, if not nil, is told concurrently how much of an image is done: first none, and last all.
 	Progress func(path string, done, total int)
 }
@@ -63,9 +66,10 @@ type job struct {
 
 	flags     module.Flags
 	hookNames map[x86.Addr]string
-	outcomes  []outcome    // by FuncID
-	units     []*emit.Unit // of the translated functions in order, and last the glue
-	owners    []*cfg.Func  // of each unit but the last
+	leftAlone map[cfg.FuncID]string // why a function is not translated
+	outcomes  []outcome             // by FuncID
+	units     []*emit.Unit          // of the translated functions in order, and last the glue
+	owners    []*cfg.Func           // of each unit but the last
 	result    Result
 }
 
@@ -78,10 +82,10 @@ type outcome struct {
 
 // Image translates an image. Errors start with its path.
 func Image(img *image.Image, role Role, options Options) (*Result, error) {
-	j := &job{img: img, role: role, options: options}
+	j := &job{img: img, role: role, options: options, leftAlone: map[cfg.FuncID]string{}}
 	j.report(0, 1)
 	defer j.report(1, 1)
-	for _, step := range []func() error{j.admit, j.recover, j.findHooks, j.emitFunctions, j.emitGlue, j.link} {
+	for _, step := range []func() error{j.admit, j.recover, j.findHooks, j.selectFunctions, j.emitFunctions, j.emitGlue, j.link} {
 		if err := step(); err != nil {
 			return nil, fmt.Errorf("%s: %w", img.Path, err)
 		}
@@ -89,16 +93,23 @@ func Image(img *image.Image, role Role, options Options) (*Result, error) {
 	return &Result{j.result.Summary, j.result.file}, nil
 }
 
+// A Refusal says why a sound file is not one to translate.
+type Refusal string
+
+func (r Refusal) Error() string { return string(r) }
+
 func (j *job) admit() error {
 	switch {
 	case IsTranslation(j.img):
-		return errors.New("already translated by hoist; run it directly")
+		return Refusal("already translated by hoist; run it directly")
 	case usesSanitizer(j.img):
-		return errors.New("built with a sanitizer, whose allocator hoist cannot replace; run it directly, or use a plain build")
-	case j.role == Program && (j.img.Entry == 0 || j.img.IsLibrary() && j.img.Interp == ""):
-		return errors.New("a shared library, not a program")
-	case j.role != Program && !j.img.PositionIndependent():
-		return errors.New("a program, not a shared library")
+		return Refusal("built with a sanitizer, whose allocator hoist cannot replace; run it directly, or use a plain build")
+	case j.role == Program && (j.img.Entry == 0 || j.img.IsLibrary() && j.img.Interp == "" && !j.isLoader()):
+		return Refusal("a shared library, not a program")
+	case j.role != Program && !j.img.PositionIndependent() && j.img.Interp == "":
+		return Refusal("a program, not a shared library")
+	case j.needsAllocator() && j.options.Allocator == nil:
+		return Refusal("its heap cannot be checked: it is statically linked and no symbol shows a malloc (see --allocator)")
 	}
 	return nil
 }
@@ -116,15 +127,8 @@ func (j *job) recover() (err error) {
 	if j.Program, err = cfg.Recover(j.img); err != nil {
 		return err
 	}
-	if j.role == Loader {
-		j.flags |= module.Loader
-	}
 	if j.Counting = j.options.Count; j.Counting {
 		j.flags |= module.Counting
-	}
-	j.Translated = make([]bool, len(j.Program.Funcs))
-	for _, fn := range j.Program.Funcs {
-		j.Translated[fn.ID] = !j.hooksOnly() || makesSystemCall(fn)
 	}
 	return nil
 }

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"fmt"
 	"strings"
 
 	"github.com/spf13/pflag"
@@ -11,11 +12,12 @@ import (
 
 // A profile holds the flags that change what a translation contains.
 type profile struct {
-	flags    *pflag.FlagSet
-	level    string
-	noChecks bool
-	disabled string
-	count    bool
+	flags     *pflag.FlagSet
+	level     string
+	noChecks  bool
+	disabled  string
+	count     bool
+	allocator string
 }
 
 func newProfile() *profile {
@@ -26,6 +28,7 @@ func newProfile() *profile {
 	p.flags.StringVar(&p.disabled, "disable-pass", "", "passes not to run, with commas between them, to measure what they gain")
 	p.flags.Lookup("disable-pass").Hidden = true
 	p.flags.BoolVar(&p.count, "count-checks", false, "print, as the program exits, how many checks it executed")
+	p.flags.StringVar(&p.allocator, "allocator", "", "for a stripped static program: malloc=ADDR,free=ADDR,realloc=ADDR and so on")
 	return p
 }
 
@@ -50,12 +53,17 @@ func (p *profile) options() (translate.Options, error) {
 	if err != nil {
 		return translate.Options{}, err
 	}
+	allocator, err := translate.ParseAllocator(p.allocator)
+	if err != nil {
+		return translate.Options{}, fmt.Errorf("--allocator: %w", err)
+	}
 	disabled, err := parsePasses(p.disabled)
 	return translate.Options{
-		Checks:   memcheck.Options{Level: level, Disabled: disabled},
-		NoChecks: p.noChecks,
-		Count:    p.count,
-		Progress: terminalProgress(),
+		Checks:    memcheck.Options{Level: level, Disabled: disabled},
+		Allocator: allocator,
+		NoChecks:  p.noChecks,
+		Count:     p.count,
+		Progress:  terminalProgress(),
 	}, err
 }
 

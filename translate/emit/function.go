@@ -1,6 +1,7 @@
 package emit
 
 import (
+	"math/bits"
 	"slices"
 
 	"hoist/memcheck"
@@ -154,6 +155,11 @@ func (e *Emitter) fastPart() {
 		e.Align(16)
 	}
 	e.begin(e.part.FDE, "")
+	if entry := e.fn.EntryAt(e.part.FirstBlock); e.part.FDE != nil && e.part.FDE.LSDA != 0 && (e.part.Cold || entry != nil && entry.Kind&cfg.LandingPad != 0) {
+		// An exception table cannot name the first byte as a landing pad.
+		e.at(e.fn.BlockAddr(e.part.FirstBlock), 0)
+		e.Bytes([]byte{0x90})
+	}
 	for b := e.part.FirstBlock; b < e.part.EndBlock; b++ {
 		block := &e.fn.Blocks[b]
 		e.alignLoop(b)
@@ -221,14 +227,47 @@ func (e *Emitter) instruction(v version, b cfg.BlockID, id cfg.InstID) {
 	case in.Flow == x86.Call:
 		e.directCall(in)
 	case in.Flow == x86.IndirectCall:
-		e.call(0, func() { e.verbatim(in) })
+		e.call(module.Call, 0, func() { e.verbatim(in) })
 	case in.Op == x86.SYSCALL:
 		e.systemCall(b, id)
-	case in.Op == x86.NOP || in.Op == x86.ENDBR64:
+	case in.Op == x86.NOP && e.isPadding(b, id):
 	default:
+		e.noteDemand(in)
 		e.mark(module.Copied)
 		e.verbatim(in)
 	}
+}
+
+// isPadding reports whether only nops lie between an instruction and an aligned block.
+// Other nops stay, since a program may mean to patch them.
+func (e *Emitter) isPadding(b cfg.BlockID, id cfg.InstID) bool {
+	block := &e.fn.Blocks[b]
+	const longest = 64
+	return block.Next%8 == 0 && block.End-id < longest &&
+		!slices.ContainsFunc(e.fn.Insts[id:block.End], func(in x86.Inst) bool { return in.Op != x86.NOP })
+}
+
+// noteDemand records what the runtime needs to explain the fault of a misaligned operand.
+func (e *Emitter) noteDemand(in *x86.Inst) {
+	m := in.Mem
+	if !in.Is(x86.Aligned) || in.MemArg() < 0 || m.Seg != x86.NoSeg || m.Addr32 || !fits32(m.Disp) {
+		return
+	}
+	size := in.Args[in.MemArg()].Size
+	if size == 0 || m.Base == x86.RIP && m.Disp%int64(size) == 0 {
+		return
+	}
+	number := func(r x86.Reg) uint8 {
+		if r.IsGPR() {
+			return uint8(r.Num()) + 1
+		}
+		return 0
+	}
+	d := module.Demand{Disp: int32(m.Disp), Base: number(m.Base), Index: number(m.Index), Scale: m.Scale, Access: uint8(bits.Len8(size) - 1)}
+	if in.Is(x86.WritesMem) {
+		d.Access |= module.DemandWrites
+	}
+	e.demands = append(e.demands, demand{e.Here(), d})
 }
 
 func (e *Emitter) verbatim(in *x86.Inst) {

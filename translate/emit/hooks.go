@@ -14,6 +14,7 @@ type hookKind uint8
 const (
 	replaced   hookKind = iota // by the runtime's function
 	preceded                   // by the runtime's function, which may leave the work to the original
+	offered                    // to the runtime, with a description of its arguments
 	byContract                 // the call is checked, and the body is not
 )
 
@@ -21,6 +22,7 @@ type hook struct {
 	kind     hookKind
 	entry    rtlink.Entry
 	contract rt.Contract
+	shape    rt.Shape
 }
 
 // Hooks lists the functions of a module that the runtime takes over or checks by contract.
@@ -45,6 +47,11 @@ func (h *Hooks) Replace(addr x86.Addr, entry rtlink.Entry) {
 // Precede makes an entry of the runtime run first, and the function at addr only if that returns 0.
 func (h *Hooks) Precede(addr x86.Addr, entry rtlink.Entry) {
 	h.add(addr, hook{kind: preceded, entry: entry})
+}
+
+// Offer lets the runtime serve those calls of an allocator's function at addr that concern its heap.
+func (h *Hooks) Offer(addr x86.Addr, shape rt.Shape) {
+	h.add(addr, hook{kind: offered, shape: shape})
 }
 
 // CheckByContract checks the calls of the string function at addr. Its code, which is in the given
@@ -89,6 +96,13 @@ func (e *Emitter) hook(b cfg.BlockID) {
 		e.callRuntime(h.entry)
 		e.Test(asm.R64(x86.RAX), asm.R64(x86.RAX))
 		e.Jcc(x86.CondE, body)
+		e.Ret()
+	case offered:
+		e.Mov(asm.R32(x86.RAX), asm.Imm(int64(h.shape)))
+		e.Mov(asm.R64(x86.R11), asm.Ptr(x86.Mem{Seg: x86.FS}))
+		e.callRuntime(rtlink.Offer)
+		e.Test(asm.R64(x86.R11), asm.R64(x86.R11))
+		e.Jcc(x86.CondNE, body)
 		e.Ret()
 	case byContract:
 		e.checkCall(h.contract, body)

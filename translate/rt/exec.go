@@ -1,6 +1,7 @@
 package rt
 
 import (
+	"debug/elf"
 	"syscall"
 	"unsafe"
 
@@ -15,23 +16,35 @@ type execution struct {
 	settings          [launch.Count][sys.MaxPath + len(launch.Prefix)]byte
 }
 
-// execute replaces the process with the translation of another program. Whatever it cannot run
-// that way it leaves to the kernel, which then also gives the right error.
+// debugged is the process that has asked its parent to trace it.
+var debugged uintptr
+
+// execute stands in for execve and execveat.
+func execute(r *Regs) sys.Result {
+	mask := currentMask()
+	sys.SetMask(programMask(mask))
+	result := replaceProcess(r)
+	sys.SetMask(mask)
+	return result
+}
+
+// replaceProcess executes the translation of another program. Whatever it cannot run that way it
+// leaves to the kernel, which then also gives the right error.
 //
 //go:noinline
-func execute(r *Regs) (sys.Result, bool) {
+func replaceProcess(r *Regs) sys.Result {
 	folder, pathAt, argvAt, envAt := sys.FD(-1), sys.Addr(r.DI), sys.Addr(r.SI), sys.Addr(r.DX)
 	if r.AX == sysExecveat {
 		folder, pathAt, argvAt, envAt = sys.FD(int32(r.DI)), sys.Addr(r.SI), sys.Addr(r.DX), sys.Addr(r.R10)
 	}
 	if standalone() || !sys.Readable(pathAt&^7) || argvAt != 0 && !sys.Readable(argvAt) || envAt != 0 && !sys.Readable(envAt) {
-		return 0, false
+		return r.syscall()
 	}
 	path, isSelf := sys.CString(pathAt), namesOwnExecutable(pathAt)
 	if isSelf {
 		path = process.settings[launch.Program]
 	}
-	if t := threadOf(threadPointer()); t != nil && !process.options.ignoreChildren {
+	if t := threadOf(threadPointer()); t != nil && process.options.TraceChildren {
 		argv, env := sys.Vector(argvAt), sys.Vector(envAt)
 		const spareEntries = 64
 		if at := t.scratchOf(unsafe.Sizeof(execution{}) + 8*uintptr(len(argv)+len(env)+spareEntries)); at != 0 {
@@ -40,9 +53,20 @@ func execute(r *Regs) (sys.Result, bool) {
 		}
 	}
 	if isSelf {
-		return sys.Call(syscall.SYS_EXECVE, sys.Path(path), uintptr(argvAt), uintptr(envAt)), true
+		return sys.Call(syscall.SYS_EXECVE, sys.Path(path), uintptr(argvAt), uintptr(envAt))
 	}
-	return 0, false
+	return r.syscall()
+}
+
+// onlyInspects recognises the commands by which ldd has the loader examine a program and not run it.
+func onlyInspects(path string, argv, env []sys.Addr) bool {
+	for _, entry := range env {
+		if value, isSet := sys.CutPrefix(sys.CString(entry), "LD_TRACE_LOADED_OBJECTS="); isSet && value != "" {
+			return true
+		}
+	}
+	_, isLoader := sys.CutPrefix(sys.BaseName(path), "ld-")
+	return isLoader && len(argv) > 1 && (sys.CString(argv[1]) == "--verify" || sys.CString(argv[1]) == "--version")
 }
 
 // pathFrom spells a path that is relative to an open folder as the kernel does.
@@ -61,7 +85,13 @@ func (x *execution) pathFrom(folder sys.FD, path string) string {
 
 // run returns only if the program is to run as it is.
 func (x *execution) run(path string, argv, env []sys.Addr) {
+	if onlyInspects(path, argv, env) {
+		return
+	}
 	if x.target.Resolve(path) != 0 {
+		if x.target.Unreadable {
+			notice(x.target.Path, "not checked: it cannot be opened for reading")
+		}
 		return
 	}
 	file := x.target.File
@@ -73,6 +103,9 @@ func (x *execution) run(path string, argv, env []sys.Addr) {
 	file.Close()
 	if !translated {
 		return
+	}
+	if real == "" {
+		real = x.target.Path // /proc is not mounted
 	}
 
 	vectors := sys.AddrOf(x).Plus(unsafe.Sizeof(*x))
@@ -109,11 +142,16 @@ func (x *execution) run(path string, argv, env []sys.Addr) {
 
 // translate puts the path of the target's translation in x.entry, if it can have one.
 func (x *execution) translate() bool {
-	if launch.ReadHeader(x.target.File).Ident[0] == 0 {
+	// The kernel refuses an object file or a foreign program, or hands it to an emulator.
+	if header := launch.ReadHeader(x.target.File); header.Entry == 0 || header.Machine != uint16(elf.EM_X86_64) && header.Machine != uint16(elf.EM_386) {
 		return false
 	}
 	if x.target.Privileged {
 		notice(x.target.Path, "not checked: a translation would lose its privileges")
+		return false
+	}
+	if debugged == sys.Pid() {
+		notice(x.target.Path, "not checked: its debugger expects the original code")
 		return false
 	}
 	file := openCached(x.target.File, launch.AsProgram, x.target.Path, x.entry[:])

@@ -36,8 +36,12 @@ func readOwnLink(r *Regs, pathArgument uint8) (sys.Result, bool) {
 	return sys.Result(copy(sys.Slice[byte](buffer, uintptr(size)), process.settings[launch.Program])), true
 }
 
-func openOwnExecutable(r *Regs, pathArgument uint8) sys.Result {
+// onOwnExecutable makes a call on the original program, if its path leads to the translation.
+func onOwnExecutable(r *Regs, pathArgument uint8) (sys.Result, bool) {
+	if !namesOwnExecutable(sys.Addr(*r.argument(pathArgument))) {
+		return 0, false
+	}
 	original := *r
 	*original.argument(pathArgument) = sys.Path(process.settings[launch.Program])
-	return original.syscall()
+	return original.syscall(), true
 }

@@ -49,7 +49,9 @@ func loadInterpreter(path string) (base, entry sys.Addr) {
 		}
 	}
 	file.Close()
-	register(sys.At[module.Header](base+sys.Addr(last.Vaddr)), path)
+	added := sys.At[module.Header](base + sys.Addr(last.Vaddr))
+	register(added, path)
+	announce(added, sys.CString(sys.AddrOf(&buf)))
 	return base, base + sys.Addr(header.Entry)
 }
 

@@ -1,7 +1,6 @@
 package rt
 
 import (
-	"debug/elf"
 	"syscall"
 
 	"hoist/translate/rt/launch"
@@ -26,12 +25,29 @@ func calledByLoader(pc sys.Addr) bool {
 	return m != nil && m.Flags()&module.Loader != 0
 }
 
-// openForLoader opens a file as the loader asked. If it is a library, it returns its translation
+// OpenLibrary precedes open in a C library that is also the loader, as musl is. It returns 0
+// unless it is that library itself which calls, and it has opened a translation.
+func OpenLibrary(from Caller, path sys.Addr, flags uintptr) sys.FD {
+	if uint32(flags) != syscall.O_RDONLY|syscall.O_CLOEXEC || stack.ModuleAt(*sys.At[sys.Addr](from.SP)) != stack.ModuleAt(from.PC) {
+		return 0
+	}
+	file := substitute(sys.Open(sys.CString(path), syscall.O_RDONLY), sys.CString(path))
+	if !loading.active {
+		file.Close()
+		return 0
+	}
+	if file == 0 {
+		loading.file = sys.FD(sys.Call(syscall.SYS_FCNTL, 0, syscall.F_DUPFD_CLOEXEC, 1))
+		file.Close()
+	}
+	return max(loading.file, 0)
+}
+
+// substitute takes what the loader got by opening path, and if that is a library, returns its translation
 // instead. The search stays the loader's own, so RUNPATH, ld.so.cache and dlopen all work.
 //
 //go:noinline
-func openForLoader(r *Regs, path string) sys.Result {
-	original := sys.FD(r.syscall())
+func substitute(original sys.FD, path string) sys.FD {
 	translated := sys.FD(-1)
 	name := sys.BaseName(path)
 	switch {
@@ -40,7 +56,7 @@ func openForLoader(r *Regs, path string) sys.Result {
 		if rest, _ := sys.CutPrefix(path, lastLibraryFolder); standalone() && rest == name {
 			translated = openBundled(name, loading.entry[:])
 		}
-	case !isLibrary(original):
+	case !launch.IsLoadable(original):
 	case standalone():
 		if translated = openBundled(name, loading.entry[:]); translated < 0 {
 			notice(path, "not checked: translate the program again with --library for it")
@@ -49,7 +65,7 @@ func openForLoader(r *Regs, path string) sys.Result {
 		translated = openCached(original, launch.AsLibrary, path, loading.entry[:])
 	}
 	if loading.active = translated >= 0; !loading.active {
-		return sys.Result(original)
+		return original
 	}
 	if original >= 0 {
 		original.Close()
@@ -57,13 +73,7 @@ func openForLoader(r *Regs, path string) sys.Result {
 	loading.file = translated
 	kept := sys.NewText(loading.path[:])
 	kept.Add(path)
-	return sys.Result(translated)
-}
-
-func isLibrary(file sys.FD) bool {
-	h := launch.ReadHeader(file)
-	return h.Ident[elf.EI_CLASS] == byte(elf.ELFCLASS64) &&
-		h.Machine == uint16(elf.EM_X86_64) && h.Type == uint16(elf.ET_DYN)
+	return translated
 }
 
 // mapsLibraryCode reports whether a call of mmap maps code of the library that is being loaded.
@@ -77,6 +87,7 @@ func mapLibraryCode(r *Regs) sys.Result {
 	if header := sys.At[module.Header](sys.Addr(at)); !at.Failed() && sys.Readable(sys.Addr(at)) && header.Magic == module.Magic {
 		loading.active = false
 		register(header, sys.CString(sys.AddrOf(&loading.path)))
+		announce(header, sys.CString(sys.AddrOf(&loading.entry)))
 	}
 	return at
 }

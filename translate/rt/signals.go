@@ -31,8 +31,8 @@ const (
 // FaultHandler and SignalReturn are the addresses of two thunks, which the linker fills in.
 var FaultHandler, SignalReturn sys.Addr
 
-// The runtime sees SIGSEGV and SIGBUS first. These are the actions that the program believes it has.
-var faultActions [2]action
+// The runtime sees faults and cancellations first. These are the actions that the program believes it has.
+var faultActions [4]action
 
 func faultAction(signal syscall.Signal) *action {
 	switch signal {
@@ -40,6 +40,8 @@ func faultAction(signal syscall.Signal) *action {
 		return &faultActions[0]
 	case syscall.SIGBUS:
 		return &faultActions[1]
+	case cancelSignal, secondCancelSignal:
+		return &faultActions[2+signal-cancelSignal]
 	}
 	return nil
 }
@@ -60,6 +62,9 @@ func catchFaults() {
 func interpose(signal syscall.Signal) {
 	a := *faultAction(signal)
 	if a.handler == defaultHandler {
+		if signal >= cancelSignal {
+			return
+		}
 		a = action{flags: saRestorer | saOnStack, restorer: SignalReturn}
 	}
 	if a.handler != ignoreHandler {
@@ -68,28 +73,32 @@ func interpose(signal syscall.Signal) {
 	setAction(signal, &a, nil)
 }
 
-// changeAction stands in for sigaction on the two fault signals.
-func changeAction(r *Regs) (sys.Result, bool) {
+// changeAction stands in for sigaction.
+func changeAction(r *Regs) sys.Result {
 	signal := syscall.Signal(int32(r.DI))
-	believed := faultAction(signal)
-	if believed == nil {
-		return 0, false
+	believed, new, old := faultAction(signal), sys.At[action](sys.Addr(r.SI)), sys.At[action](sys.Addr(r.DX))
+	call := *r
+	var given action
+	if r.SI != 0 && sys.Readable(sys.AddrOf(new)) && sys.Readable(sys.AddrOf(&new.mask)) {
+		given = *new
+		given.mask, call.SI = kernelMask(given.mask), sys.Ptr(&given)
+	}
+	result := call.syscall()
+	if result.Failed() {
+		return result
+	}
+	if r.DX != 0 {
+		if believed != nil && old.handler == FaultHandler {
+			*old = *believed
+		}
+		old.mask = programMask(old.mask)
 	}
 	// The child of a vfork resets handlers before exec. It shares our memory, but not our actions.
-	isVforked := sys.Pid() != process.pid
-	old := *believed
-	result := r.syscall()
-	if result.Failed() {
-		return result, true
-	}
-	if r.SI != 0 && !isVforked {
+	if r.SI != 0 && believed != nil && sys.Pid() == process.pid {
 		setAction(signal, nil, believed)
 		interpose(signal)
 	}
-	if r.DX != 0 {
-		*sys.At[action](sys.Addr(r.DX)) = old
-	}
-	return result, true
+	return result
 }
 
 type signalInfo struct {
@@ -97,31 +106,32 @@ type signalInfo struct {
 	address    sys.Addr
 }
 
-type signalContext struct {
-	_              [15]uintptr
-	bp             sys.Addr
-	_              [4]uintptr
-	sp, pc         sys.Addr
-	_, _           uintptr
-	errorCode, why uintptr
-}
-
-// Fault handles SIGSEGV and SIGBUS, with a handler's arguments in DI, SI and DX. It returns in AX
+// Fault handles the signals that the runtime sees first, with a handler's arguments in DI, SI and DX. It returns in AX
 // the program's handler, if that is to run next, or else 0.
 func Fault(r *Regs) {
 	signal := syscall.Signal(int32(r.DI))
-	info, context := sys.At[signalInfo](sys.Addr(r.SI)), sys.At[signalContext](sys.Addr(r.DX))
+	info, context := sys.At[signalInfo](sys.Addr(r.SI)), sys.At[sys.Context](sys.Addr(r.DX))
 	believed := faultAction(signal)
 	r.AX = 0
-	wasSent := info.code <= 0
-	if !wasSent && skipProbes(context) {
+	switch signal {
+	case syscall.SIGTRAP:
+		stepped(context)
+		return
+	case cancelSignal, secondCancelSignal:
+		if readyToCancel(signal, sys.At[sentInfo](sys.Addr(r.SI)), context) {
+			r.AX = uintptr(believed.handler)
+		}
 		return
 	}
-	const pageFault, writeBit = 14, 2
-	access := report.Access{Addr: info.address, Write: context.why == pageFault && context.errorCode&writeBit != 0}
-	frame := stack.Frame{PC: context.pc, SP: context.sp, BP: context.bp}
+	wasSent := info.code <= 0
+	if !wasSent && (watchedFault(signal, context, info.address) || skipProbes(context)) || believed == nil {
+		return
+	}
+	access := report.Access{Addr: info.address, Write: context.Wrote()}
+	frame := stack.Frame{PC: context.PC, SP: context.SP, BP: sys.Addr(context.BP)}
 	if bad, found := heap.FirstBad(info.address, 1); found && !wasSent {
 		badAccess(frame, access, bad, true)
+		return
 	}
 	switch {
 	case believed.handler != defaultHandler:
@@ -131,7 +141,8 @@ func Fault(r *Regs) {
 			interpose(signal)
 		}
 	case !wasSent && signal == syscall.SIGSEGV:
-		fail(&report.Error{Kind: report.WildAccess, Access: access, Bad: info.address, Frame: frame}, true)
+		e := faultError(access, frame, context)
+		fail(&e, true)
 	default:
 		// The signal is blocked here, and ends the process as soon as this handler returns.
 		setAction(signal, &action{}, nil)
@@ -141,12 +152,12 @@ func Fault(r *Regs) {
 
 // skipProbes makes a probe that has faulted act as one that found poison. The slow path then
 // reports a freed large block, or lets the program's own instruction take its own fault.
-func skipProbes(context *signalContext) bool {
-	m, row, found := stack.RowAt(context.pc)
+func skipProbes(context *sys.Context) bool {
+	m, row, found := stack.RowAt(context.PC)
 	if !found || row.Kind != module.Probes {
 		return false
 	}
 	end := m.Bias + sys.Addr(row.End)
-	context.pc = end + sys.Addr(*sys.At[int32](end - 4))
+	context.PC = end + sys.Addr(*sys.At[int32](end - 4))
 	return true
 }

@@ -15,14 +15,17 @@ const (
 	sysClone3    = 435
 )
 
+const noFollow = 0x100 // AT_SYMLINK_NOFOLLOW
+
 // Intercepts reports whether Syscall has anything to do for a system call.
 func Intercepts(number uintptr) bool {
 	switch number {
 	case syscall.SYS_MMAP, syscall.SYS_MUNMAP, syscall.SYS_RT_SIGACTION, syscall.SYS_FORK, syscall.SYS_CLONE,
-		sysClone3, syscall.SYS_EXECVE, sysExecveat, syscall.SYS_EXIT, syscall.SYS_EXIT_GROUP:
+		sysClone3, syscall.SYS_EXECVE, sysExecveat, syscall.SYS_EXIT, syscall.SYS_EXIT_GROUP,
+		syscall.SYS_RT_SIGPROCMASK, syscall.SYS_PRLIMIT64, syscall.SYS_PTRACE:
 		return true
 	}
-	return number < uintptr(len(syscallBuffers)) && syscallBuffers[number][0].use != none
+	return changesMappings(number) || number < uintptr(len(syscallBuffers)) && syscallBuffers[number][0].use != none
 }
 
 // Syscall runs before a system call. If it makes the call itself, it puts the result in AX and
@@ -31,6 +34,8 @@ func Syscall(r *Regs) {
 	checkBuffers(r)
 	r.CX = 1
 	if result, made := intercept(r); made {
+		r.AX, r.CX = uintptr(result), 0
+	} else if result, made := watchSyscall(r); made {
 		r.AX, r.CX = uintptr(result), 0
 	}
 }
@@ -52,6 +57,16 @@ func intercept(r *Regs) (result sys.Result, made bool) {
 		return readOwnLink(r, 0)
 	case syscall.SYS_READLINKAT:
 		return readOwnLink(r, 1)
+	case syscall.SYS_STAT:
+		return onOwnExecutable(r, 0)
+	case syscall.SYS_NEWFSTATAT:
+		if r.R10&noFollow == 0 {
+			return onOwnExecutable(r, 1)
+		}
+	case sysStatx:
+		if r.DX&noFollow == 0 {
+			return onOwnExecutable(r, 1)
+		}
 	case syscall.SYS_MMAP:
 		if mapsLibraryCode(r) {
 			return mapLibraryCode(r), true
@@ -59,20 +74,28 @@ func intercept(r *Regs) (result sys.Result, made bool) {
 	case syscall.SYS_MUNMAP:
 		stack.Unregister(sys.Addr(r.DI), r.SI)
 	case syscall.SYS_RT_SIGACTION:
-		return changeAction(r)
+		return changeAction(r), true
+	case syscall.SYS_RT_SIGPROCMASK:
+		return changeMask(r)
+	case syscall.SYS_PRLIMIT64:
+		return changeLimit(r)
+	case syscall.SYS_PTRACE:
+		if r.DI == syscall.PTRACE_TRACEME {
+			debugged = sys.Pid()
+		}
 	case syscall.SYS_FORK, syscall.SYS_CLONE, sysClone3:
 		if copiesProcess(r) {
 			return fork(r), true
 		}
 	case syscall.SYS_EXECVE, sysExecveat:
-		return execute(r)
+		return execute(r), true
 	case syscall.SYS_EXIT:
 		endThread()
 	case syscall.SYS_EXIT_GROUP:
 		if counting {
 			printCounts()
 		}
-		r.DI = finalStatus(r.DI)
+		beforeExit(r)
 	}
 	return 0, false
 }
@@ -95,12 +118,8 @@ func copiesProcess(r *Regs) bool {
 }
 
 func open(r *Regs, pathArgument uint8) (sys.Result, bool) {
-	path := sys.Addr(*r.argument(pathArgument))
 	if calledByLoader(r.PC) {
-		return openForLoader(r, sys.CString(path)), true
+		return sys.Result(substitute(sys.FD(r.syscall()), sys.CString(sys.Addr(*r.argument(pathArgument))))), true
 	}
-	if namesOwnExecutable(path) {
-		return openOwnExecutable(r, pathArgument), true
-	}
-	return 0, false
+	return onOwnExecutable(r, pathArgument)
 }

@@ -57,7 +57,8 @@ func addThread(tcb sys.Addr) *thread {
 	threads.lock.Lock()
 	t := findThread(bucket, 0)
 	if t == nil {
-		if t = sys.At[thread](sys.Reserve(unsafe.Sizeof(*t))); t != nil {
+		if at := sys.Reserve(unsafe.Sizeof(*t)); at != 0 {
+			t = sys.At[thread](at)
 			t.next = *bucket
 			*bucket = t
 		}

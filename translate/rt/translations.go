@@ -63,6 +63,7 @@ func runTool(argv []sys.Addr, stdin sys.FD) uintptr {
 		sys.Call(syscall.SYS_DUP2, uintptr(stdin), 0)
 		sys.Call(syscall.SYS_FCNTL, 0, syscall.F_SETFD, 0)
 		sys.SetMask(mask)
+		liftLimits()
 		noEnvironment := &argv[len(argv)-1]
 		sys.Call(syscall.SYS_EXECVE, uintptr(argv[0]), sys.Ptr(&argv[0]), sys.Ptr(noEnvironment))
 	}

@@ -32,12 +32,14 @@ const (
 	NewArrayAligned Entry = ".NewArrayAligned"
 	Delete          Entry = ".Delete"
 	DeleteArray     Entry = ".DeleteArray"
+	OpenLibrary     Entry = ".OpenLibrary"
 )
 
 // Entries that preserve every register and flag, except as the Go function says.
 const (
 	Boot            Entry = ".Boot"
 	Syscall         Entry = ".Syscall"
+	Offer           Entry = ".Offer"
 	CheckPlain      Entry = ".CheckPlain"
 	CheckMasked     Entry = ".CheckMasked"
 	CheckBroadcast  Entry = ".CheckBroadcast"
@@ -71,11 +73,11 @@ var conventions = map[Entry]convention{
 	PosixMemalign: replacesC, Valloc: replacesC, Pvalloc: replacesC, UsableSize: replacesC,
 
 	New: precedesC, NewArray: precedesC, NewAligned: precedesC, NewArrayAligned: precedesC,
-	Delete: precedesC, DeleteArray: precedesC,
+	Delete: precedesC, DeleteArray: precedesC, OpenLibrary: precedesC,
 
 	Boot: preservesAll, Syscall: preservesAll, fault: preservesAll, CheckPlain: preservesAll, CheckMasked: preservesAll,
 	CheckBroadcast: preservesAll, CheckCompressed: preservesAll, CheckGathered: preservesAll,
-	CheckBitString: preservesAll, CheckRepeated: preservesAll, CheckContract: preservesAll,
+	CheckBitString: preservesAll, CheckRepeated: preservesAll, CheckContract: preservesAll, Offer: preservesAll,
 
 	Addressable: leaf, Terminated: leaf, CopyFits: leaf,
 }

@@ -4,6 +4,8 @@
 package run
 
 import (
+	"bytes"
+	"debug/elf"
 	"errors"
 	"fmt"
 	"io"
@@ -58,17 +60,22 @@ func Exec(argv []string, config Config) error {
 		return err
 	}
 	target := new(launch.Target)
-	if errno := target.Resolve(path + "\x00"); errno != 0 {
+	if errno := target.Resolve(path + "\x00"); target.Unreadable {
+		return fmt.Errorf("%s: cannot be read, and so not translated: %w", strings.TrimSuffix(target.Path, "\x00"), errno)
+	} else if errno != 0 {
 		return &StartError{strings.TrimSuffix(target.Path, "\x00"), errno}
 	}
 	name := strings.TrimSuffix(target.Path, "\x00")
 	file := os.NewFile(uintptr(target.File), name)
 	defer file.Close()
+	if isBareScript(file) {
+		return Exec(slices.Concat([]string{"/bin/sh", path}, argv[1:]), config)
+	}
 	if leading := target.Leading(); len(leading) > 0 {
 		argv = slices.Concat(leading, argv[1:])
 		argv[len(leading)-1] = path
 	}
-	if target.Privileged && os.Geteuid() != 0 {
+	if target.Privileged {
 		return fmt.Errorf("%s: a translation would lose its set-uid, set-gid or capability privileges", name)
 	}
 
@@ -86,6 +93,14 @@ func Exec(argv []string, config Config) error {
 	}
 	restoreSignals()
 	return fmt.Errorf("cannot execute %s: %w", entry, syscall.Exec(entry, argv, env))
+}
+
+// isBareScript reports whether a file is text with no `#!` line, which a shell runs with sh.
+func isBareScript(file *os.File) bool {
+	head := make([]byte, 80)
+	n, _ := file.ReadAt(head, 0)
+	line, _, _ := bytes.Cut(head[:n], []byte("\n"))
+	return !bytes.Contains(line, []byte{0}) && !bytes.HasPrefix(line, []byte(elf.ELFMAG))
 }
 
 func (c Config) settings(invoked, program string) (s [launch.Count]string, err error) {

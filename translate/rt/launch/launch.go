@@ -16,14 +16,15 @@ import (
 type Setting int
 
 const (
-	Tool       Setting = iota // the hoist executable, which translates on demand
-	Profile                   // the translation options, as Tool takes them back
-	Cache                     // the folder of translations for this Tool and Profile
-	Options                   // run-time options
-	FailureLog                // a file that any process of the run creates when it reports
-	Root                      // the process id whose exit status is the run's
-	Program                   // the real path of the original program
-	Invoked                   // the path by which it was executed
+	Tool         Setting = iota // the hoist executable, which translates on demand
+	Profile                     // the translation options, as Tool takes them back
+	Cache                       // the folder of translations for this Tool and Profile
+	Options                     // run-time options
+	FailureLog                  // a file that any process of the run creates when it reports
+	Root                        // the process id whose exit status is the run's
+	Program                     // the real path of the original program
+	Invoked                     // the path by which it was executed
+	AddressLimit                // the hard limit on address space that the program has set, if any
 	Count
 )
 
@@ -76,6 +77,13 @@ func OpenEntry(path string) sys.FD {
 		return sys.FD(sys.Failure(syscall.ENOEXEC))
 	}
 	return file
+}
+
+// IsLoadable reports whether a file is an x86-64 executable or shared library.
+func IsLoadable(file sys.FD) bool {
+	h := ReadHeader(file)
+	return h.Ident[elf.EI_CLASS] == byte(elf.ELFCLASS64) && h.Machine == uint16(elf.EM_X86_64) &&
+		(h.Type == uint16(elf.ET_DYN) || h.Type == uint16(elf.ET_EXEC))
 }
 
 // ReadHeader returns the header of an ELF file, or the zero value for any other file.

@@ -20,6 +20,8 @@ type Target struct {
 
 	// Privileged files gain rights when they run, which a translation would not have.
 	Privileged bool
+	// Unreadable is set if Resolve has failed on a file that the kernel would execute.
+	Unreadable bool
 
 	words     [2*maxScriptDepth + 1]string
 	wordCount int
@@ -36,7 +38,7 @@ func (t *Target) prepend(word string) {
 
 // Resolve finds the target of path, which is NUL-terminated. On failure Path names the file at fault.
 func (t *Target) Resolve(path string) syscall.Errno {
-	t.Path, t.wordCount = path, 0
+	t.Path, t.wordCount, t.Unreadable = path, 0, false
 	for depth := range maxScriptDepth {
 		if err := t.open(); err != 0 {
 			return err
@@ -45,8 +47,7 @@ func (t *Target) Resolve(path string) syscall.Errno {
 		head := t.File.ReadAt(line[:maxScriptLine-1], 0)
 		interpreter, argument, isScript := parseScript(sys.String(sys.AddrOf(&line[0]), uintptr(len(head))))
 		if !isScript {
-			t.Privileged = t.Stat.Mode&(syscall.S_ISUID|syscall.S_ISGID) != 0 ||
-				sys.Call(syscall.SYS_FGETXATTR, uintptr(t.File), sys.Path("security.capability\x00")) > 0
+			t.Privileged = t.changesRights()
 			return 0
 		}
 		t.File.Close()
@@ -64,6 +65,12 @@ func (t *Target) Resolve(path string) syscall.Errno {
 	return syscall.ELOOP
 }
 
+func (t *Target) changesRights() bool {
+	user, group := uint32(sys.Call(syscall.SYS_GETEUID)), uint32(sys.Call(syscall.SYS_GETEGID))
+	return t.Stat.Mode&syscall.S_ISUID != 0 && t.Stat.Uid != user || t.Stat.Mode&syscall.S_ISGID != 0 && t.Stat.Gid != group ||
+		user != 0 && sys.Call(syscall.SYS_FGETXATTR, uintptr(t.File), sys.Path("security.capability\x00")) > 0
+}
+
 func (t *Target) open() syscall.Errno {
 	const executable = 1
 	if r := sys.Call(syscall.SYS_ACCESS, sys.Path(t.Path), executable); r.Failed() {
@@ -71,6 +78,7 @@ func (t *Target) open() syscall.Errno {
 	}
 	// Without O_NONBLOCK, a FIFO would wait for a writer.
 	if t.File = sys.Open(t.Path, syscall.O_RDONLY|syscall.O_NONBLOCK); t.File < 0 {
+		t.Unreadable = true
 		return syscall.Errno(-t.File)
 	}
 	t.File.Stat(&t.Stat)

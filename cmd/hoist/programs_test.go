@@ -1,0 +1,122 @@
+package main
+
+import (
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"hoist/internal/testprog"
+)
+
+// buildProgram builds a file of testdata/programs with a compiler and its flags.
+func buildProgram(t *testing.T, source, command string) string {
+	words := strings.Fields(command)
+	return testprog.Build(t, words[0], filepath.Join("testdata/programs", source), words[1:]...)
+}
+
+// checkCases requires that each case of a program (see cases.h) run as it does natively, and
+// that its planted error be reported.
+func checkCases(t *testing.T, program string, flags ...string) {
+	names := strings.Fields(testprog.Output(t, program))
+	require.NotEmpty(t, names)
+	for _, name := range names {
+		command := append(flags[:len(flags):len(flags)], program, name)
+		native := testprog.Run(t, program, name)
+		require.Zero(t, native.Status, name)
+		assert.Equal(t, native, testprog.RunChecked(t, command...), name)
+		slipped := testprog.RunChecked(t, append(command, "slip")...)
+		assert.Regexp(t, "ERROR: hoist: heap-(buffer-overflow|use-after-free)", slipped.Stderr, name)
+		assert.Equal(t, 1, slipped.Status, name)
+	}
+}
+
+func TestPrograms(t *testing.T) {
+	for source, commands := range map[string][]string{
+		"everyday.c": {
+			"gcc -O0", "gcc -O1", "gcc -O2 -s", "gcc -O3", "gcc -Os", "clang -O0", "clang -O1", "clang -O2 -s", "clang -O3", "clang -Os",
+			"gcc -O2 -flto", "clang -O2 -flto -fuse-ld=lld", "gcc -O2 -fuse-ld=gold",
+			"gcc -O3 -march=native -mprefer-vector-width=512", "clang -O3 -march=native -mprefer-vector-width=512",
+			"gcc -O2 -fcf-protection -Wl,-z,ibtplt", "gcc -O2 -fno-plt", "gcc -O2 -fno-pie -no-pie -s",
+			"gcc -O2 -static", "gcc -O2 -static-pie", "gcc -O2 -Wl,-z,pack-relative-relocs",
+			"gcc -O2 -s -fno-asynchronous-unwind-tables", "gcc -O2 -D_FORTIFY_SOURCE=3",
+			"musl-gcc -O2 -s", "musl-gcc -O2 -static",
+		},
+		"code.c":       {"gcc -O2", "gcc -Os -s -fno-pie -no-pie", "clang -O2 -s"},
+		"threads.c":    {"gcc -O2 -fexceptions"},
+		"processes.c":  {"gcc -O1 -w"},
+		"unwinding.cc": {"g++ -O2 -s", "clang++ -O2 -fuse-ld=lld", "g++ -O2 -static"},
+		"unsafe.rs":    {"/usr/bin/rustc -O -Cstrip=symbols"},
+		"allocators.c": {
+			"gcc -O1 -DJEMALLOC -l:libjemalloc.so.2", "gcc -O1 -DTCMALLOC -l:libtcmalloc_minimal.so.4", "gcc -O1 -l:libmimalloc.so.2",
+		},
+	} {
+		for _, command := range commands {
+			t.Run(source+" "+command, func(t *testing.T) {
+				t.Parallel()
+				checkCases(t, buildProgram(t, source, command))
+			})
+		}
+	}
+}
+
+func TestGoWithC(t *testing.T) {
+	t.Parallel()
+	program := filepath.Join(t.TempDir(), "cgo")
+	testprog.Output(t, "env", "CGO_ENABLED=1", "go", "build", "-o", program, "testdata/programs/cgo.go")
+	checkCases(t, program)
+}
+
+func TestNoSectionHeaders(t *testing.T) {
+	t.Parallel()
+	program := buildProgram(t, "everyday.c", "gcc -O2")
+	raw, err := os.ReadFile(program)
+	require.NoError(t, err)
+	clear(raw[0x28:0x30]) // e_shoff
+	clear(raw[0x3a:0x40]) // e_shentsize, e_shnum, e_shstrndx
+	require.NoError(t, os.WriteFile(program, raw, 0))
+	checkCases(t, program)
+}
+
+func TestStrippedStaticProgram(t *testing.T) {
+	t.Parallel()
+	program := buildProgram(t, "everyday.c", "gcc -O2 -static")
+	var addresses []string
+	for line := range strings.Lines(testprog.Output(t, "nm", program)) {
+		if f := strings.Fields(line); slices.Contains([]string{"malloc", "calloc", "realloc", "free"}, f[len(f)-1]) {
+			addresses = append(addresses, f[2]+"="+f[0])
+		}
+	}
+	testprog.Output(t, "strip", program)
+
+	refused := testprog.RunChecked(t, program)
+	assert.Equal(t, 125, refused.Status)
+	assert.Contains(t, refused.Stderr, "its heap cannot be checked")
+	assert.Contains(t, testprog.RunChecked(t, "--allocator=malloc=1,free=2", program).Stderr, "no function starts at 0x2")
+	assert.Contains(t, testprog.RunChecked(t, "--allocator=alloc=1", program).Stderr, "is not NAME=ADDRESS")
+
+	flag := "--allocator=" + strings.Join(addresses, ",")
+	checkCases(t, program, flag)
+	assert.Contains(t, testprog.Output(t, testprog.Hoist(t), "translate", flag, program, "-o", program+".out"), "a string function that reads ahead")
+}
+
+func TestLibraries(t *testing.T) {
+	for _, command := range []string{"gcc -O2", "gcc -O2 -mtls-dialect=gnu2", "musl-gcc -O2"} {
+		t.Run(command, func(t *testing.T) {
+			t.Parallel()
+			dir := t.TempDir()
+			lib := filepath.Join(dir, "lib")
+			require.NoError(t, os.Mkdir(lib, 0o777))
+			for _, name := range []string{"liblinked.so", "libopened.so"} {
+				require.NoError(t, os.Rename(buildProgram(t, "plugin.c", command+" -shared -fPIC"), filepath.Join(lib, name)))
+			}
+			host := filepath.Join(dir, "host")
+			require.NoError(t, os.Rename(buildProgram(t, "host.c", command+" -llinked -Wl,-rpath,$ORIGIN/lib -L"+lib), host))
+			checkCases(t, host)
+		})
+	}
+}

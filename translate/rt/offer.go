@@ -1,0 +1,97 @@
+package rt
+
+import (
+	"math/bits"
+
+	"hoist/translate/rt/heap"
+	"hoist/translate/rt/sys"
+)
+
+// A Shape describes a function of an allocator that keeps running beside ours, as tcmalloc and
+// mimalloc do: they have entry points that only they can serve. It says which argument plays
+// which Role, and what the function does with them.
+type Shape uint32
+
+// A Role is the meaning of an argument.
+type Role uint8
+
+// The roles.
+const (
+	BlockRole Role = iota
+	SizeRole
+	CountRole
+	AlignmentRole
+	FlagsRole // jemalloc's
+
+	roleBits = 3
+)
+
+// What a function does. With none of the first three it allocates, or resizes the block that it is given.
+const (
+	Frees    Shape = 1 << (16 + iota)
+	Measures       // returns the block's usable size
+	Rounds         // returns the size that an allocation would have
+	Zeroes
+	InOwnHeap // a new block must come from the original allocator
+	Primes    // so must the first, because that is when the allocator initialises itself
+)
+
+// With returns the shape in which an argument, counted from 0, has a role.
+func (s Shape) With(role Role, argument int) Shape { return s | Shape(argument+1)<<(roleBits*role) }
+
+// value returns the argument that has a role, or else absent.
+func (s Shape) value(r *Regs, role Role, absent uintptr) uintptr {
+	return [1 << roleBits]uintptr{absent, r.DI, r.SI, r.DX, r.CX, r.R8, r.R9}[s>>(roleBits*role)%(1<<roleBits)]
+}
+
+var primed bool
+
+// Offer runs before a function whose Shape is in AX, with the thread pointer in R11. If it serves
+// the call, it puts the result in AX and clears R11. Each allocator gets its own blocks back.
+func Offer(r *Regs) {
+	shape, frame := Shape(r.AX), r.frame()
+	from := Caller{frame.PC, frame.SP, frame.BP, sys.Addr(r.R11)}
+	p := sys.Addr(shape.value(r, BlockRole, 0))
+	switch {
+	case p != 0 && !heap.Holds(p), p == 0 && shape&InOwnHeap != 0:
+		return
+	case shape&Primes != 0 && !primed:
+		primed = true
+		return
+	case shape&Frees != 0:
+		release(from, p, heap.Malloc)
+		r.AX = 0
+	case shape&Measures != 0:
+		r.AX, _ = UsableSize(from, p)
+	case shape&Rounds != 0:
+		r.AX = shape.value(r, SizeRole, 0)
+	default:
+		// The original knows how to fail: it sets errno, or throws.
+		if r.AX = uintptr(reshape(from, p, shape, r)); r.AX == 0 && p == 0 {
+			return
+		}
+	}
+	r.R11 = 0
+}
+
+func reshape(from Caller, p sys.Addr, shape Shape, r *Regs) sys.Addr {
+	const logAlignmentMask, zeroFlag = 0x3f, 0x40
+	flags := shape.value(r, FlagsRole, 0)
+	alignment := shape.value(r, AlignmentRole, 1<<(flags&logAlignmentMask))
+	zeroed := shape&Zeroes != 0 || flags&zeroFlag != 0
+	overflow, size := bits.Mul(uint(shape.value(r, SizeRole, 0)), uint(shape.value(r, CountRole, 1)))
+	if overflow != 0 || alignment&(alignment-1) != 0 {
+		return 0
+	}
+	if p != 0 && !zeroed && alignment <= heap.MinRedzone {
+		moved, _ := Realloc(from, p, uintptr(size))
+		return moved
+	}
+	block, _ := allocate(from, uintptr(size), max(alignment, heap.MinRedzone), zeroed, heap.Malloc)
+	if block != 0 && p != 0 {
+		kept, _ := UsableSize(from, p)
+		copy(sys.Slice[byte](block, uintptr(size)), sys.Slice[byte](p, kept))
+		release(from, p, heap.Malloc)
+	}
+	return block
+}
