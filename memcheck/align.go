@@ -1,7 +1,7 @@
 package memcheck
 
 import (
-	"math/bits"
+	"slices"
 
 	"hoist/regstate"
 	"hoist/x86"
@@ -24,7 +24,6 @@ type alignment struct {
 // habit is what a function's accesses suggest about a pointer.
 type habit struct {
 	widest   uint8 // of the scalar accesses, all of which are aligned if the pointer is
-	uses     uint8 // how many of them there are
 	bytewise bool  // something uses it as a stream of bytes
 	pointers bool  // it leads to pointers, which compilers always align
 }
@@ -64,7 +63,7 @@ func (w *Worker) observe(s *site) {
 	case in.Op == x86.MOVBE || !c.Rest.MultipleOf(int(min(size, 4))):
 		h.bytewise = true
 	case c.Rest.MultipleOf(int(size)):
-		h.widest, h.uses = max(h.widest, size), min(h.uses, 254)+1
+		h.widest = max(h.widest, size)
 		h.pointers = h.pointers || in.Flow == x86.IndirectCall || in.Flow == x86.IndirectJump
 	}
 }
@@ -121,7 +120,7 @@ func (w *Worker) alignmentFor(at place, wanted extent, origin int32) (regstate.A
 		if w.countProbes(wanted, given(uint8(f.hi))) < cost {
 			return given(uint8(f.hi)), f.proof
 		}
-	} else if modulus := w.guess(c.Core); modulus != 0 && w.countProbes(wanted, given(modulus)) < cost && w.worthTesting(c.Core) {
+	} else if modulus := w.guess(c.Core); modulus != 0 && w.countProbes(wanted, given(modulus)) < cost {
 		if tested, ok := w.testAlignment(at, c.Core, modulus, origin); ok {
 			return given(modulus), tested
 		}
@@ -132,13 +131,6 @@ func (w *Worker) alignmentFor(at place, wanted extent, origin int32) (regstate.A
 	return align, p
 }
 
-// worthTesting weighs a test against the one probe that it saves at once. A test is the cheaper
-// of the two, but a wrong guess costs far more than either.
-func (w *Worker) worthTesting(core regstate.Value) bool {
-	h := w.habits[core]
-	return h.pointers || h.uses > 1 || w.state.Node(core).Op == regstate.OpLoad
-}
-
 func (w *Worker) countProbes(wanted extent, align regstate.Alignment) int {
 	w.counts = appendProbes(w.counts[:0], wanted, w.known.spans, align)
 	return len(w.counts)
@@ -146,7 +138,7 @@ func (w *Worker) countProbes(wanted extent, align regstate.Alignment) int {
 
 // testAlignment places a guard that proves core to be a multiple of modulus, if a register serves.
 func (w *Worker) testAlignment(at place, core regstate.Value, modulus uint8, origin int32) (proof, bool) {
-	reg := w.registerCongruentTo(w.registers(at), core, modulus, w.sites[origin].mem.Base)
+	reg := w.registerCongruentTo(at, core, modulus, w.sites[origin].mem.Base)
 	if reg == x86.NoReg {
 		return unguarded, false
 	}
@@ -155,55 +147,61 @@ func (w *Worker) testAlignment(at place, core regstate.Value, modulus uint8, ori
 	return p, true
 }
 
-func (w *Worker) registerCongruentTo(regs *regstate.Registers, core regstate.Value, modulus uint8, likely x86.Reg) x86.Reg {
+func (w *Worker) registerCongruentTo(at place, core regstate.Value, modulus uint8, likely x86.Reg) x86.Reg {
+	regs, usable := w.registers(at), w.usable(at)
 	serves := func(r x86.Reg) bool {
 		c := w.state.Congruence(regs[regstate.VarOf(r)])
 		return c.Core == core && c.Rest.MultipleOf(int(modulus))
 	}
-	if likely.IsGPR() && serves(likely) {
+	if usable.Has(likely) && serves(likely) {
 		return likely
 	}
-	for rest := x86.GPRs; rest != 0; rest &= rest - 1 {
-		if r := x86.Reg(bits.TrailingZeros64(uint64(rest))); serves(r) {
+	for r := range usable.All() {
+		if serves(r) {
 			return r
 		}
 	}
 	return x86.NoReg
 }
 
-// hoistAlignmentOf asks the loops around site i in which its core is invariant to test it. A wrong
-// guess there sends the whole loop to the exact copy, so the core must be in real use.
+// candidate is a core whose alignment a loop might test on the way in.
+type candidate struct {
+	core regstate.Value
+	site int32
+	uses float32 // in each iteration
+}
+
+// hoistAlignmentOf proposes the core of site i to each loop around it in which it is invariant.
 func (w *Worker) hoistAlignmentOf(i int32, core regstate.Value) {
-	const busy = 3
+	const maxLevels = 8
 	b := w.sites[i].block
-	if w.state.Loops.Of[b] == cfg.NoLoop || w.guess(core) == 0 {
+	loop := w.state.Loops.Of[b]
+	if loop == cfg.NoLoop || w.guess(core) == 0 {
 		return
 	}
-	for loop := w.state.Loops.Of[b]; loop != cfg.NoLoop && w.state.Invariant(core, loop); loop = w.state.Loops.Loops[loop].Parent {
-		l := &w.loops[loop]
-		if w.habits[core].uses < busy && !w.everyIteration(b, loop) {
+	for range maxLevels {
+		if loop == cfg.NoLoop || !w.state.Invariant(core, loop) {
 			return
 		}
-		if l.guardable && len(l.toAlign) < maxFacts/2 && !w.listsCore(l.toAlign, core) {
-			l.toAlign = append(l.toAlign, i)
+		l, uses := &w.loops[loop], float32(sometimes)
+		if w.everyIteration(b, loop) || w.state.Loops.Of[b] != loop {
+			uses = 1
 		}
+		if j := slices.IndexFunc(l.toAlign, func(c candidate) bool { return c.core == core }); j >= 0 {
+			l.toAlign[j].uses += uses
+		} else if len(l.toAlign) < maxFacts {
+			l.toAlign = append(l.toAlign, candidate{core, i, uses})
+		}
+		loop = w.state.Loops.Loops[loop].Parent
 	}
 }
 
-func (w *Worker) listsCore(sites []int32, core regstate.Value) bool {
-	for _, i := range sites {
-		if w.state.Congruence(w.sites[i].root).Core == core {
-			return true
-		}
-	}
-	return false
-}
-
-// alignBeforeLoop makes, on an edge into a loop, the tests that hoistAlignmentOf asked for.
+// alignBeforeLoop tests, on an edge into a loop, the candidates that are in real use there. A
+// wrong guess sends the whole loop to the exact copy.
 func (w *Worker) alignBeforeLoop(at place, loop cfg.LoopID) {
-	for _, i := range w.loops[loop].toAlign {
-		if core := w.state.Congruence(w.sites[i].root).Core; w.known.aligned.about(core) == nil {
-			w.testAlignment(at, core, w.guess(core), i)
+	for _, c := range w.loops[loop].toAlign {
+		if c.uses >= 1 && w.known.aligned.about(c.core) == nil {
+			w.testAlignment(at, c.core, w.guess(c.core), c.site)
 		}
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"hoist/regstate"
+	"hoist/x86/cfg"
 )
 
 // claim is a Range, AtMost or Multiple guard in terms of values, before it is given registers.
@@ -34,6 +35,78 @@ func (w *Worker) evident(c *claim) bool {
 	return false
 }
 
+// appendSwept appends a range stretched over all the trips of a loop in which it moves as r does,
+// after the premises for that. It returns nil if that cannot be said.
+func (w *Worker) appendSwept(claims []claim, span claim, r *regstate.Recurrence, t trips, late bool, least int64) []claim {
+	stride := r.Step
+	if stride == (regstate.Sum{}) {
+		if r.Narrow != [2]regstate.Counter{} {
+			return nil // counters that cancel each other may still wrap
+		}
+		return append(claims, span)
+	}
+	if late {
+		least = max(least, 1)
+	}
+	claims = append(append(claims, t.atLeast(least)), t.premises...)
+	if late {
+		t = t.lessOne()
+	}
+	for _, narrow := range r.Narrow {
+		claims = w.appendNoWrap(claims, narrow, &t)
+	}
+	down := stride.IsConst() && stride.Const < 0
+	if down {
+		stride = stride.Times(-1)
+	}
+	claims = append(claims, claim{kind: AtMost, value: stride, limit: maxStride})
+	travel, linear := t.times(stride.Const)
+	switch {
+	case t.steps.IsConst():
+		travel = stride.Times(t.steps.Const >> t.shift)
+	case linear && stride.IsConst():
+	case span.stride != regstate.Sum{}:
+		return nil
+	default:
+		span.steps, span.shift, span.stride, span.down = t.steps, t.shift, stride, down
+		return append(claims, span)
+	}
+	if span.length = span.length.Plus(travel, 1); down {
+		span.value = span.value.Plus(travel, -1)
+	}
+	return append(claims, span)
+}
+
+type madeTest struct {
+	claim
+	at place
+}
+
+// placeClaims makes guards of a walk's claims on an edge into a loop: all of them or none.
+func (w *Worker) placeClaims(claims []claim, k *walk, loop cfg.LoopID, pred cfg.BlockID) proof {
+	const remembered = 32
+	at := w.edge(pred, w.state.Loops.Loops[loop].Header)
+	w.locator.Reset(&w.state, pred, w.usable(at))
+	w.made = slices.Delete(w.made, 0, max(0, len(w.made)-remembered))
+	p, guards, made := unguarded, len(w.guards), len(w.made)
+	for i := range claims {
+		c := &claims[i]
+		if w.evident(c) || slices.Contains(w.made, madeTest{*c, at}) {
+			continue
+		}
+		g, ok := w.realize(c)
+		if !ok {
+			w.guards, w.made = w.guards[:guards], w.made[:made]
+			return unguarded
+		}
+		g.Pass, g.Origin = k.pass(), k.origin
+		if p = w.addGuard(at, g); c.kind != Range {
+			w.made = append(w.made, madeTest{*c, at})
+		}
+	}
+	return p
+}
+
 // realize turns a claim into a guard for the place that w.locator stands at. It fails if the
 // registers there cannot express it, or if it is certain to be false.
 func (w *Worker) realize(c *claim) (g Guard, ok bool) {
@@ -47,7 +120,7 @@ func (w *Worker) realize(c *claim) (g Guard, ok bool) {
 		g.Test = &Test{express(c.value), c.limit}
 		return g, ok && !c.value.IsConst()
 	}
-	g.Span = &Span{Start: express(c.value), Length: express(c.length), Certain: c.certain}
+	g.Span = &Span{Start: express(c.value), Length: express(c.length), Certain: c.certain && c.stride == regstate.Sum{}}
 	if c.stride != (regstate.Sum{}) {
 		g.Span.Sweep = &Sweep{express(c.steps), express(c.stride), c.shift, c.down}
 	}

@@ -9,8 +9,11 @@ import (
 	"hoist/x86/cfg"
 )
 
-// maxOffset bounds the offsets from a root, so that sums of a few fit in 32 bits.
-const maxOffset = 1 << 29
+// These bounds make sums of a few offsets fit in 32 bits.
+const (
+	maxOffset       = 1 << 28 // from a root
+	maxDisplacement = 1<<31 - 1<<16
+)
 
 // inventory is what the passes know of the function's instructions and accesses.
 type inventory struct {
@@ -33,14 +36,15 @@ type instFacts struct {
 // site is the working state of an access.
 type site struct {
 	extent
-	mem   x86.Mem
-	addr  regstate.Value
-	inst  cfg.InstID
-	block cfg.BlockID
-	next  int32 // the next open site in the block that has this root, with no stop between; or 0
-	open  bool  // no pass has settled it yet
-	write bool
-	last  bool // no stop lies between it and the end of its block
+	mem    x86.Mem
+	addr   regstate.Value
+	inst   cfg.InstID
+	block  cfg.BlockID
+	next   int32 // the next open site in the block that has this root, with no stop between; or 0
+	open   bool  // no pass has settled it yet
+	write  bool
+	masked bool // it may skip some of its bytes, so a range can cover it but a probe cannot
+	last   bool // no stop lies between it and the end of its block
 }
 
 // extent is the bytes from root+lo up to, but not including, root+hi.
@@ -97,13 +101,14 @@ func (w *Worker) addSite(b cfg.BlockID, id cfg.InstID, index int) {
 	switch {
 	case !regstate.DirectSpace(a).MayBeHeap():
 		verdict.Fate, verdict.Pass = Discharged, PassDirect
-	case a.Shape != x86.Plain || a.Mem.Addr32 || a.Mem.Disp+int64(a.Size) != int64(int32(a.Mem.Disp+int64(a.Size))):
+	case a.Shape != x86.Plain || a.Mem.Addr32 || max(a.Mem.Disp, -a.Mem.Disp) > maxDisplacement:
 		verdict.Fate = InPlace
 	}
 	w.accesses = append(w.accesses, Access{id, uint8(index), descriptor, verdict, none, none})
 	w.sites = append(w.sites, site{
 		extent: w.extentAt(addr, int32(a.Size)), mem: a.Mem, addr: addr, inst: id, block: b,
 		open: verdict == none, write: a.Write,
+		masked: verdict.Fate == InPlace && !a.Mem.Addr32 && (a.Shape == x86.Masked || a.Shape == x86.Compressed),
 	})
 }
 
@@ -128,6 +133,6 @@ func (w *Worker) sitesIn(blocks []cfg.BlockID) iter.Seq2[int32, *site] {
 
 // settle gives an access its verdict.
 func (w *Worker) settle(i int32, fate Fate, pass Pass, guard GuardID) {
-	w.sites[i].open = false
+	w.sites[i].open, w.sites[i].masked = false, false
 	w.plan.Accesses[i].Address = Verdict{fate, pass, guard}
 }

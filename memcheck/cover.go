@@ -104,4 +104,3 @@ func (w *Worker) reasonCovered(i int32, g GuardID) Pass {
 	}
 	return PassAvailable
 }
-

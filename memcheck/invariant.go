@@ -26,7 +26,7 @@ func (w *Worker) enterLoop(pred, header cfg.BlockID) {
 		if !w.state.Invariant(f.root, loop) || w.known.spans.covering(f.extent) != nil {
 			continue
 		}
-		if mem, ok := w.state.Operand(w.state.AtEnd(pred), f.root, int64(f.lo)); ok {
+		if mem, ok := w.state.Operand(w.state.AtEnd(pred), w.usable(at), f.root, int64(f.lo)); ok {
 			w.probe(at, mem, f.extent, PassInvariant, w.firstAccessTo(f.extent, header))
 		}
 	}

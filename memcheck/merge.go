@@ -37,7 +37,7 @@ func (w *Worker) linkNeighbours() {
 // cluster returns the bytes around site i that are certain to be accessed next, with no room
 // for a redzone between them.
 func (w *Worker) cluster(i int32) extent {
-	const maxLookAhead = 48
+	const maxLookAhead, maxClaim = 48, 1 << 12
 	s := &w.sites[i]
 	if !w.on.Has(PassMerge) {
 		return s.extent
@@ -54,7 +54,7 @@ func (w *Worker) cluster(i int32) extent {
 		}
 	}
 	w.scratch = wanted
-	if f := wanted.covering(s.extent); f != nil {
+	if f := wanted.covering(s.extent); f != nil && f.size() <= maxClaim {
 		return f.extent
 	}
 	return s.extent

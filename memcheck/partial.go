@@ -62,7 +62,7 @@ func (w *Worker) canComplete(e extent, pred, b cfg.BlockID) bool {
 	if from := &w.fn.Blocks[pred]; !w.canGuard(pred, b) || from.Fall != b && (len(from.Succs) > 1 || from.Exit != cfg.NoExit) {
 		return false
 	}
-	_, ok := w.state.Operand(w.state.Before(w.fn.Blocks[b].First), e.root, int64(e.lo))
+	_, ok := w.operand(w.fn.Blocks[b].First, e)
 	return ok
 }
 
@@ -71,7 +71,7 @@ func (w *Worker) canComplete(e extent, pred, b cfg.BlockID) bool {
 func (w *Worker) complete(list completions, pred, b cfg.BlockID) {
 	for _, c := range list.items[:list.n] {
 		if w.known.spans.covering(c.extent) == nil && w.canComplete(c.extent, pred, b) {
-			mem, _ := w.state.Operand(w.state.Before(w.fn.Blocks[b].First), c.root, int64(c.lo))
+			mem, _ := w.operand(w.fn.Blocks[b].First, c.extent)
 			w.probe(w.edge(pred, b), mem, c.extent, PassPartial, c.origin)
 		}
 	}

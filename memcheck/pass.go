@@ -15,6 +15,7 @@ const (
 	PassSpace
 	PassAffine
 	PassTable
+	PassNest
 	PassFresh
 	PassRepeat
 	PassMerge
@@ -37,6 +38,7 @@ var passes = [numPasses]struct {
 	PassSpace:      {"space", Local, "derived from a stack, global or thread-local address"},
 	PassAffine:     {"affine", Full, "one range check before a counted loop"},
 	PassTable:      {"table", Full, "one range check before a loop, for a bounded index"},
+	PassNest:       {"nest", Full, "one range check before a nest of loops"},
 	PassFresh:      {"fresh", Full, "inside a block that was just allocated"},
 	PassRepeat:     {"repeat", Local, "proved earlier in the block"},
 	PassMerge:      {"merge", Local, "merged with a neighbour in the block"},

@@ -49,8 +49,8 @@ func (w *Worker) latestGuard(s *site) cfg.InstID {
 // operandBefore restates mem, which names the start of wanted at site s, for an earlier point.
 func (w *Worker) operandBefore(id cfg.InstID, s *site, mem x86.Mem, wanted extent) (x86.Mem, bool) {
 	for r := range mem.Regs().All() {
-		if w.state.Reg(id, r) != w.state.Reg(s.inst, r) {
-			return w.state.Operand(w.state.Before(id), wanted.root, int64(wanted.lo))
+		if w.state.Reg(id, r) != w.state.Reg(s.inst, r) || w.plan.Points[id].DeadRegs.Has(r) {
+			return w.operand(id, wanted)
 		}
 	}
 	return mem, true

@@ -108,7 +108,8 @@ const (
 )
 
 // Guard is one test in the fast copy. Any guard may fail spuriously; that costs only time.
-// Registers and stack slots in it have the values that they have where it stands.
+// Registers and stack slots in it have the values that they have where it stands. It reads no
+// register that is dead there.
 type Guard struct {
 	Kind GuardKind
 	Pass Pass // the pass that placed it
@@ -136,8 +137,8 @@ type Guard struct {
 type Span struct {
 	Start, Length Expr
 	Sweep         *Sweep // nil if the length is linear
-	// Certain is set if the first and last bytes are certain to be accessed, so that a span of
-	// at most Redzone+1 bytes may be probed at both ends instead.
+	// Certain is set if the first and last bytes are certain to be accessed, so that a short span
+	// may be probed instead.
 	Certain bool
 }
 

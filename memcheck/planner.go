@@ -102,6 +102,14 @@ func (w *Worker) registers(at place) *regstate.Registers {
 	return w.state.Before(at.inst)
 }
 
+// usable returns the registers that a guard may read. A dead one may have served as scratch.
+func (w *Worker) usable(at place) x86.RegSet { return x86.GPRs &^ w.plan.Points[at.inst].DeadRegs }
+
+// operand names the start of e where control enters instruction id.
+func (w *Worker) operand(id cfg.InstID, e extent) (x86.Mem, bool) {
+	return w.state.Operand(w.state.Before(id), w.usable(place{inst: id}), e.root, int64(e.lo))
+}
+
 // addGuard places a guard, and returns what a fact that comes from it should record.
 func (w *Worker) addGuard(at place, g Guard) proof {
 	g.Inst, g.From = at.inst, at.from

@@ -9,6 +9,7 @@ import (
 // current knowledge allows.
 func (w *Worker) probe(at place, mem x86.Mem, wanted extent, pass Pass, origin int32) proof {
 	align, alignProof := w.alignmentFor(at, wanted, origin)
+	wanted, mem = widen(wanted, mem, align)
 	first := len(w.offsets)
 	w.offsets = appendProbes(w.offsets, wanted, w.known.spans, align)
 	offsets := w.offsets[first:]
@@ -27,6 +28,14 @@ func (w *Worker) probe(at place, mem x86.Mem, wanted extent, pass Pass, origin i
 	}
 	w.known.spans = w.known.spans.add(fact{wanted, p})
 	return p
+}
+
+// widen stretches a claim down to the start of its granule, which its probes prove anyway.
+func widen(wanted extent, mem x86.Mem, align regstate.Alignment) (extent, x86.Mem) {
+	lo := granuleStart(wanted.lo, align)
+	mem.Disp -= int64(wanted.lo - lo)
+	wanted.lo = lo
+	return wanted, mem
 }
 
 // granuleStart returns the lowest offset that is certain to share a granule with offset.

@@ -107,7 +107,7 @@ func (w *Worker) offerReentry(loop cfg.LoopID) {
 			continue // nothing ahead relies on so early a guard
 		}
 		g := Guard{Kind: Align, Pass: PassAlign, Inst: first, From: cfg.NoBlock, Origin: w.guards[f.guard].Origin, Modulus: uint8(f.hi)}
-		if g.Reg = w.registerCongruentTo(w.state.Before(first), f.root, g.Modulus, x86.NoReg); g.Reg == x86.NoReg {
+		if g.Reg = w.registerCongruentTo(place{first, cfg.NoBlock}, f.root, g.Modulus, x86.NoReg); g.Reg == x86.NoReg {
 			return
 		}
 		guards = append(guards, g)

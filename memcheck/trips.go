@@ -10,7 +10,7 @@ import (
 
 // Limits that keep the arithmetic of a range far from wrapping.
 const (
-	maxTrips  = 1<<31 - 1
+	maxReach  = 1<<31 - 1
 	maxStride = 1 << 24
 )
 
@@ -19,9 +19,11 @@ type trips struct {
 	steps regstate.Sum
 	shift uint8
 	exact bool // the shift drops no set bit
-	// stay is where the exit test goes if the loop continues.
-	test, stay cfg.BlockID
-	premises   []claim
+	// reach is at least unit times the number of trips. It is claimed to be at most maxReach.
+	reach          regstate.Sum
+	unit, maxReach int64
+	stay           cfg.BlockID // where the exit test goes if the loop continues
+	premises       []claim
 }
 
 // times returns trips*k, if that is linear.
@@ -31,8 +33,13 @@ func (t *trips) times(k int64) (regstate.Sum, bool) {
 
 // lessOne returns the bound for code that runs only after the exit test has been passed.
 func (t trips) lessOne() trips {
-	t.steps = t.steps.Offset(-1 << t.shift)
+	t.steps, t.reach = t.steps.Offset(-1<<t.shift), t.reach.Offset(-t.unit)
 	return t
+}
+
+// atLeast claims that the number of trips is at least n, and not huge.
+func (t *trips) atLeast(n int64) claim {
+	return claim{kind: AtMost, value: t.reach.Offset(-n * t.unit), limit: uint64(t.maxReach - n*t.unit)}
 }
 
 // countTrips looks for an exit test that runs in every iteration and compares a counter with an
@@ -44,7 +51,7 @@ func (w *Worker) countTrips(loop cfg.LoopID, pred cfg.BlockID) (t trips, ok bool
 		if !leaves || c.Size < 4 {
 			continue
 		}
-		t = trips{test: b, stay: w.fn.Blocks[b].Taken}
+		t = trips{stay: w.fn.Blocks[b].Taken}
 		if ifTaken {
 			t.stay, c.Cond = w.fn.Blocks[b].Fall, c.Cond.Negate()
 		}
@@ -141,28 +148,31 @@ func (w *Worker) operandsOf(c regstate.Comparison, rel relation, loop cfg.LoopID
 
 // divide sets t to distance/stride, rounded up.
 func (w *Worker) divide(t *trips, distance regstate.Sum, stride int64, rel relation) bool {
-	if !distance.Valid() {
-		return false
-	}
 	t.shift = uint8(bits.TrailingZeros64(uint64(stride)))
-	odd, unit := stride>>t.shift, int64(1)<<t.shift
-	if rel.direction != 0 && odd == 1 {
-		t.steps = distance.Offset(stride - 1)
-		if t.exact = t.steps.IsConst(); t.exact {
-			t.steps.Const &^= unit - 1
-		} else if a := w.state.Alignment(w.state.Collapse(t.steps)); int64(a.Modulus) >= unit {
-			t.steps, t.exact = t.steps.Offset(-int64(a.Residue)%unit), true
-		}
-	} else {
+	t.unit, t.maxReach = 1<<t.shift, maxReach<<t.shift
+	odd, rounded := stride>>t.shift, distance.Offset(stride-1)
+	switch {
+	case !distance.Valid():
+		return false
+	case rel.direction == 0:
 		// The counter must land on the limit. Multiplying by the inverse divides a multiple of
 		// odd, and turns any other number into a huge one.
-		if !rel.strict {
-			distance = distance.Offset(stride - 1)
-		}
 		t.steps, t.exact = distance.Times(regstate.Inverse(odd)), true
-		t.premises = append(t.premises, claim{kind: Multiple, value: distance, limit: uint64(unit)})
+		t.premises = append(t.premises, claim{kind: Multiple, value: distance, limit: uint64(t.unit)})
+	case rounded.IsConst():
+		t.steps, t.shift, t.unit, t.maxReach = regstate.Sum{Const: max(rounded.Const, -stride) / stride}, 0, 1, maxReach
+	case odd == 1:
+		t.steps = rounded
+		if a := w.state.Alignment(w.state.Collapse(rounded)); int64(a.Modulus) >= stride {
+			t.steps, t.exact = rounded.Offset(-int64(a.Residue)%stride), true
+		}
+	default:
+		// Division of 31 bits by a multiplication and a shift, after Granlund and Montgomery.
+		t.shift = uint8(31 + bits.Len64(uint64(stride)))
+		t.steps, t.reach, t.unit, t.maxReach = rounded.Times(1<<t.shift/stride+1), rounded, stride, maxReach
+		return true
 	}
-	t.premises = append(t.premises, claim{kind: AtMost, value: t.steps, limit: maxTrips << t.shift})
+	t.reach = t.steps
 	return true
 }
 
@@ -188,8 +198,9 @@ func (w *Worker) appendNoWrap(claims []claim, c regstate.Counter, t *trips) []cl
 	step := int64(c.Step)
 	travel, ok := t.times(step)
 	if !ok {
-		// Rounding the step away from zero overstates the travel, which is safe.
-		travel = t.steps.Times((step + max(0, min(step, 1))*(1<<t.shift-1)) >> t.shift)
+		// Rounding away from zero overstates the travel, which is safe.
+		factor := (max(step, -step) + t.unit - 1) / t.unit
+		travel = t.reach.Times(factor * step / max(step, -step))
 	}
 	end := w.state.Expand(c.Start).Plus(travel, 1)
 	least, most := c.Ext.Range()
@@ -197,4 +208,15 @@ func (w *Worker) appendNoWrap(claims []claim, c regstate.Counter, t *trips) []cl
 		return claims
 	}
 	return append(claims, claim{kind: AtMost, value: end.Offset(-least), limit: uint64(most - least)})
+}
+
+// followsTest reports whether b runs only after the exit test of its iteration has been passed.
+func (w *Worker) followsTest(b cfg.BlockID, t *trips) bool {
+	return len(w.fn.Blocks[t.stay].Preds) == 1 && w.state.Dom.Dominates(t.stay, b)
+}
+
+// fewTrips reports whether a variable number of trips is certain to be small.
+func (w *Worker) fewTrips(t *trips) bool {
+	_, hi, ok := w.state.Bounds(t.reach)
+	return ok && !t.steps.IsConst() && hi/t.unit < usualTrips/2
 }

@@ -17,12 +17,12 @@ func (s *State) Before(id cfg.InstID) *Registers { return &s.before[id] }
 // AtEnd returns the registers after the last instruction of a block.
 func (s *State) AtEnd(b cfg.BlockID) *Registers { return (*Registers)(s.row(s.out, b)) }
 
-// Operand returns a memory operand that names root+offset in terms of regs.
-func (s *State) Operand(regs *Registers, root Value, offset int64) (mem x86.Mem, ok bool) {
+// Operand returns a memory operand that names root+offset in terms of the usable ones of regs.
+func (s *State) Operand(regs *Registers, usable x86.RegSet, root Value, offset int64) (mem x86.Mem, ok bool) {
 	mem.Disp = offset
 	hold := func(v Value, scale int64) x86.Reg {
 		for i, held := range regs {
-			if r, c := s.Split(held); r == v && Var(i) != rsp && c == int64(int32(c)) {
+			if r, c := s.Split(held); r == v && varsOf(usable).has(Var(i)) && Var(i) != rsp && c == int64(int32(c)) {
 				mem.Disp -= c * scale
 				return x86.GPR(i)
 			}
@@ -55,8 +55,8 @@ type location struct {
 	sum   Sum
 }
 
-// Reset points l at the end of block b.
-func (l *Locator) Reset(s *State, b cfg.BlockID) {
+// Reset points l at the end of block b. Recipes will name only usable registers.
+func (l *Locator) Reset(s *State, b cfg.BlockID, usable x86.RegSet) {
 	l.state, l.places = s, l.places[:0]
 	vars := s.row(s.out, b)
 	for i, v := range vars {
@@ -69,7 +69,7 @@ func (l *Locator) Reset(s *State, b cfg.BlockID) {
 		} else if place.term, ok = s.slotTerm(vars, s.slots[i-numRegs]); s.slots[i-numRegs].size == 4 {
 			place.term.Ext = Zero32
 		}
-		if ok {
+		if ok && usable.Has(place.term.Reg) {
 			l.places = append(l.places, place)
 		}
 	}

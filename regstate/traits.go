@@ -32,6 +32,9 @@ type traits struct {
 	site   Site
 	align  Alignment
 	origin origin
+	// Whether a value that may be a pointer to anywhere has been added, or subtracted. With both,
+	// a known object may have been exchanged for another.
+	added, subtracted bool
 }
 
 var noTraits = traits{align: Unaligned, origin: anywhere}
@@ -47,7 +50,7 @@ func (t traits) meet(u traits) traits {
 	case t.origin != u.origin || t.site != u.site:
 		t.origin, t.site = anywhere, 0
 	}
-	t.align = t.align.Meet(u.align)
+	t.align, t.added, t.subtracted = t.align.Meet(u.align), t.added || u.added, t.subtracted || u.subtracted
 	return t
 }
 
@@ -77,7 +80,7 @@ func (s *State) updateLoopPhis(giveUp bool) (changed bool) {
 			}
 			t := s.traits[v].meet(s.derive(v))
 			if giveUp {
-				t = traits{align: Unaligned, origin: mixed}
+				t = traits{align: Unaligned, origin: mixed, added: true, subtracted: true}
 			}
 			changed = changed || t != s.traits[v]
 			s.traits[v] = t
@@ -164,24 +167,40 @@ func (s *State) deriveLinear(l Linear) traits {
 	if !s.image.PositionIndependent() && s.image.Span().Contains(x86.Addr(l.Const)) {
 		t.origin = fromNumber
 	}
-	mayBePointer := false // one of the terms whose origin is not known
 	for _, a := range [...]Addend{{l.Base, 1}, {l.Index, l.Scale}} {
-		if a.Value == Zero {
-			continue
-		}
-		u := s.traits[a.Value]
-		t.align = t.align.Plus(u.align.Times(a.Coef))
-		switch {
-		case u.origin == anywhere:
-			mayBePointer = mayBePointer || a.Coef == 1 && s.nodes[a.Value].Max > 1<<40 && s.nodes[a.Value].Op != OpSext32
-		case a.Coef == 1 && t.origin == anywhere:
-			t.origin, t.site = u.origin, u.site
-		default:
-			t.origin, t.site = mixed, 0
+		if a.Value != Zero {
+			t = t.plus(s.traits[a.Value], a.Coef, s.nodes[a.Value].Max > 1<<40 && s.nodes[a.Value].Op != OpSext32)
 		}
 	}
-	if t.origin == fromNumber && mayBePointer {
+	switch {
+	case t.origin == fromNumber && t.added:
 		t.origin = anywhere
+	case t.origin != anywhere && t.added && t.subtracted:
+		t.origin, t.site = mixed, 0
+	}
+	return t
+}
+
+// plus returns the traits of a sum with coef times a value that has traits u, and that is wide if
+// it may be as large as a pointer.
+func (t traits) plus(u traits, coef int64, wide bool) traits {
+	t.align = t.align.Plus(u.align.Times(coef))
+	added, subtracted := u.added, u.subtracted
+	if u.origin == anywhere && wide && !added && !subtracted {
+		added = true
+	}
+	if coef == -1 {
+		added, subtracted = subtracted, added
+	}
+	if coef == 1 || coef == -1 {
+		t.added, t.subtracted = t.added || added, t.subtracted || subtracted
+	}
+	switch {
+	case u.origin == anywhere:
+	case coef == 1 && t.origin == anywhere:
+		t.origin, t.site = u.origin, u.site
+	default:
+		t.origin, t.site = mixed, 0
 	}
 	return t
 }

@@ -60,6 +60,7 @@ func (e *Emitter) guardGroup(group []memcheck.Guard, id cfg.InstID) {
 			e.Jmp(toExact)
 		})
 	}
+	e.valueGuards(group, s)
 	for i := range group {
 		switch g := &group[i]; g.Kind {
 		case memcheck.Probe:
@@ -68,11 +69,6 @@ func (e *Emitter) guardGroup(group []memcheck.Guard, id cfg.InstID) {
 			e.count(rt.AlignmentTests, 1)
 			e.Test(asm.R8(g.Reg), asm.Imm(int64(g.Modulus-1)))
 			e.JccLong(x86.CondNE, s.fail)
-		case memcheck.Range:
-			e.count(rt.RangeTests, 1)
-			e.rangeGuard(g.Span, s)
-		case memcheck.AtMost, memcheck.Multiple:
-			e.testGuard(g, s)
 		}
 	}
 	if restore != nil {

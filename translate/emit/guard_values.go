@@ -2,9 +2,11 @@ package emit
 
 import (
 	"math"
+	"slices"
 
 	"hoist/memcheck"
 	"hoist/regstate"
+	"hoist/translate/rt"
 	"hoist/translate/rtlink"
 	"hoist/x86"
 	"hoist/x86/asm"
@@ -39,70 +41,140 @@ func exprRegs(x memcheck.Expr) (regs x86.RegSet) {
 
 func fits32(n int64) bool { return math.MinInt32 <= n && n <= math.MaxInt32 }
 
-// rangeGuard asks the allocator's metadata about a span.
-func (e *Emitter) rangeGuard(span *memcheck.Span, s site) {
-	before := e.shift
-	e.clearRedZone()
-	clobbered := e.runtime.Leaf(rtlink.Addressable).Clobbers
-	restore := e.spill(clobbered &^ s.dead)
-	s.dead |= clobbered
-	temporaries := 3
-	if span.Sweep != nil {
-		temporaries++
-	}
-	regs, release := e.borrow(&s, temporaries, spanRegs(span))
-	start, length, spare := regs[0], regs[1], regs[2]
-	if sweep := span.Sweep; sweep == nil {
-		e.evaluate(start, spare, span.Start)
-		e.evaluate(length, spare, span.Length)
-	} else {
-		swept := asm.R64(regs[3])
-		e.evaluate(regs[3], spare, sweep.Steps)
-		e.Shr(swept, asm.Imm(int64(sweep.Shift)))
-		e.evaluate(length, spare, sweep.Stride)
-		e.Imul(swept, asm.R64(length))
-		e.evaluate(start, spare, span.Start)
-		e.evaluate(length, spare, span.Length)
-		e.Add(asm.R64(length), swept)
-		if sweep.Down {
-			e.Sub(asm.R64(start), swept)
+// maxProbedSpan is the length up to which probing a span is cheaper than looking it up.
+const maxProbedSpan = 128
+
+// valueGuards makes the guards of a group that compute values. The tests go first, since they
+// turn short loops away.
+func (e *Emitter) valueGuards(group []memcheck.Guard, s site) {
+	var used x86.RegSet
+	var spans []*memcheck.Span
+	for i := range group {
+		if g := &group[i]; g.Span != nil || g.Test != nil {
+			if used |= guardRegs(g); g.Span != nil {
+				spans = append(spans, g.Span)
+			}
 		}
 	}
-	e.moveBoth(x86.RAX, start, x86.RBX, length)
-	e.callLeaf(rtlink.Addressable)
+	if used == 0 && len(spans) == 0 {
+		return
+	}
+	temporaries, probed := 2, len(spans) > 0 && !slices.ContainsFunc(spans, func(s *memcheck.Span) bool { return !s.Certain })
+	if probed && slices.ContainsFunc(spans, func(s *memcheck.Span) bool { return needsSpare(s.Start) }) {
+		temporaries++
+	}
+	before := e.shift
+	regs, release := e.borrow(&s, temporaries, used)
+	s.dead |= x86.Regs(regs...)
+	if toExact := s.fail; e.shift != before {
+		s.fail = e.later(&e.stubs, func() {
+			release()
+			e.Jmp(toExact)
+		})
+	}
+	for i := range group {
+		if g := &group[i]; g.Test != nil {
+			e.testGuard(g, regs, s.fail)
+		}
+	}
+	done := e.NewLabel()
+	if probed {
+		e.probeSpans(spans, regs, done)
+	}
+	if len(spans) > 0 {
+		e.lookUpSpans(spans, s)
+	}
+	e.Bind(done)
 	release()
-	restore()
+}
+
+func (e *Emitter) testGuard(g *memcheck.Guard, regs []x86.Reg, fail asm.Label) {
+	value, limit := asm.R64(regs[0]), int64(g.Test.Limit)
+	e.evaluate(regs[0], regs[1], g.Test.Value)
+	if g.Kind == memcheck.Multiple {
+		e.Test(value, asm.Imm(limit-1))
+		e.JccLong(x86.CondNE, fail)
+	} else {
+		e.Cmp(value, e.constant(limit, regs[1]))
+		e.JccLong(x86.CondA, fail)
+	}
+}
+
+// probeSpans goes to done if every span is short and has no poison, a redzone apart.
+func (e *Emitter) probeSpans(spans []*memcheck.Span, regs []x86.Reg, done asm.Label) {
+	offset, start, spare := regs[0], regs[1], regs[len(regs)-1]
+	doubt := e.NewLabel()
+	for _, span := range spans {
+		last := span.Length
+		last.Const--
+		e.evaluate(offset, start, last)
+		e.Cmp(asm.R64(offset), asm.Imm(maxProbedSpan))
+		e.Jcc(x86.CondAE, doubt)
+		e.evaluate(start, spare, span.Start)
+		e.probes(asm.Base(start, 0), []int32{0}, doubt)
+		next := e.Here()
+		e.probes(x86.Mem{Base: start, Index: offset, Scale: 1}, []int32{0}, doubt)
+		e.Sub(asm.R64(offset), asm.Imm(memcheck.Redzone))
+		e.Jcc(x86.CondA, next)
+	}
+	e.Jmp(done)
+	e.Bind(doubt)
+}
+
+// needsSpare reports whether evaluate may need a second register for x.
+func needsSpare(x memcheck.Expr) bool { return len(x.Terms) > 1 || !fits32(x.Const) }
+
+// lookUpSpans asks the allocator's metadata about spans. The registers that the runtime
+// overwrites are saved once, and the spans read them from the stack.
+func (e *Emitter) lookUpSpans(spans []*memcheck.Span, s site) {
+	before := e.shift
+	e.clearRedZone()
+	saved := (e.runtime.Leaf(rtlink.Addressable).Clobbers | x86.Regs(x86.RAX, x86.RBX, x86.RCX, x86.RDX)) &^ s.dead
+	top := e.shift
+	e.pushAll(saved)
+	done := e.NewLabel()
+	for _, span := range spans {
+		e.count(rt.RangeTests, 1)
+		e.evaluateSpan(span, func(x memcheck.Expr) memcheck.Expr { return fromStack(x, saved, top) })
+		e.callLeaf(rtlink.Addressable)
+		e.Jcc(x86.CondE, done)
+	}
+	e.Bind(done)
+	e.popAll(saved)
 	e.lower(before - e.shift)
 	e.JccLong(x86.CondE, s.fail)
 }
 
-// moveBoth makes two moves as if at once.
-func (e *Emitter) moveBoth(dst1, src1, dst2, src2 x86.Reg) {
-	if src2 == dst1 {
-		e.Xchg(asm.R64(src1), asm.R64(src2))
-		src1, src2 = src2, src1
+// fromStack restates x for registers that pushAll has saved, starting at a shift of top.
+func fromStack(x memcheck.Expr, saved x86.RegSet, top int32) memcheck.Expr {
+	x.Terms = slices.Clone(x.Terms)
+	for i := range x.Terms {
+		if t := &x.Terms[i]; saved.Has(t.Reg) && !t.Slot {
+			pushedEarlier := (saved & (1<<t.Reg - 1)).Len()
+			t.Reg, t.Slot, t.Disp = x86.RSP, true, -top-8*int32(pushedEarlier+1)
+		}
 	}
-	if dst1 != src1 {
-		e.Mov(asm.R64(dst1), asm.R64(src1))
-	}
-	if dst2 != src2 {
-		e.Mov(asm.R64(dst2), asm.R64(src2))
-	}
+	return x
 }
 
-func (e *Emitter) testGuard(g *memcheck.Guard, s site) {
-	regs, release := e.borrow(&s, 2, exprRegs(g.Test.Value))
-	value, limit := asm.R64(regs[0]), int64(g.Test.Limit)
-	e.evaluate(regs[0], regs[1], g.Test.Value)
-	failure := x86.CondA
-	if g.Kind == memcheck.Multiple {
-		e.Test(value, asm.Imm(limit-1))
-		failure = x86.CondNE
-	} else {
-		e.Cmp(value, e.constant(limit, regs[1]))
+// evaluateSpan puts a span's start in rax and its length in rbx. It overwrites rcx and rdx.
+func (e *Emitter) evaluateSpan(span *memcheck.Span, restate func(memcheck.Expr) memcheck.Expr) {
+	const start, length, spare = x86.RAX, x86.RBX, x86.RCX
+	e.evaluate(start, spare, restate(span.Start))
+	if sweep := span.Sweep; sweep != nil {
+		swept := asm.R64(x86.RDX)
+		e.evaluate(x86.RDX, spare, restate(sweep.Steps))
+		e.Shr(swept, asm.Imm(int64(sweep.Shift)))
+		e.evaluate(length, spare, restate(sweep.Stride))
+		e.Imul(swept, asm.R64(length))
+		e.evaluate(length, spare, restate(span.Length))
+		e.Add(asm.R64(length), swept)
+		if sweep.Down {
+			e.Sub(asm.R64(start), swept)
+		}
+		return
 	}
-	release()
-	e.JccLong(failure, s.fail)
+	e.evaluate(length, spare, restate(span.Length))
 }
 
 // constant returns n as an operand, by way of a spare register if it is too wide for an immediate.
@@ -121,7 +193,12 @@ func (e *Emitter) evaluate(dst, spare x86.Reg, x memcheck.Expr) {
 		e.Mov(result, asm.Imm(x.Const))
 		return
 	}
-	for i, term := range x.Terms {
+	// A term that needs no multiplication is the best one to start from.
+	terms := slices.Clone(x.Terms)
+	if i := slices.IndexFunc(terms, func(t memcheck.Term) bool { return t.Coef == 1 }); i > 0 {
+		terms[0], terms[i] = terms[i], terms[0]
+	}
+	for i, term := range terms {
 		into := spare
 		if i == 0 {
 			into = dst

@@ -1,0 +1,121 @@
+package memcheck
+
+import (
+	"slices"
+
+	"hoist/regstate"
+	"hoist/x86/cfg"
+)
+
+// A range that itself walks through one object as an outer loop goes round leaves that loop too.
+//
+//	                             ; range rdi, 800 bytes, stretched by (rcx-1)*rsi
+//	1:  xor eax, eax
+//	2:  add rbx, [rdi+rax*8]     ; no check
+//	    inc rax
+//	    cmp rax, 100
+//	    jne 2b
+//	    add rdi, rsi
+//	    dec rcx
+//	    jnz 1b
+
+// level is the claims of a walk, stated for an edge into a loop.
+type level struct {
+	claims []claim
+	loop   cfg.LoopID
+	pred   cfg.BlockID
+}
+
+// liftWalk places a walk's guards before the outermost loop around its own that can have them.
+func (w *Worker) liftWalk(k *walk, t trips, loop cfg.LoopID, pred cfg.BlockID) proof {
+	if !w.on.Has(PassNest) || w.state.Loops.Loops[loop].Parent == cfg.NoLoop {
+		return unguarded
+	}
+	var levels []level
+	for l, ok := w.lift(level{w.claimWalk(k, t, 0), loop, pred}, k); ok; l, ok = w.lift(l, k) {
+		levels = append(levels, l)
+	}
+	for _, l := range slices.Backward(levels) {
+		first := len(w.guards)
+		if p := w.placeClaims(l.claims, k, l.loop, l.pred); p != unguarded {
+			for i := first; i < len(w.guards); i++ {
+				w.guards[i].Pass = PassNest
+			}
+			return p
+		}
+	}
+	return unguarded
+}
+
+// soleEntry returns the block from which a loop is entered, if there is only one.
+func (w *Worker) soleEntry(loop cfg.LoopID) (pred cfg.BlockID, ok bool) {
+	l := &w.state.Loops.Loops[loop]
+	preds := w.fn.Blocks[l.Header].Preds
+	if len(preds) != len(l.Latches)+1 {
+		return cfg.NoBlock, false
+	}
+	return preds[slices.IndexFunc(preds, func(p cfg.BlockID) bool { return !w.state.IsBackEdge(p, l.Header) })], true
+}
+
+// lift restates claims for the next loop out.
+func (w *Worker) lift(inner level, k *walk) (outer level, ok bool) {
+	header := w.state.Loops.Loops[inner.loop].Header
+	outer.loop = w.state.Loops.Loops[inner.loop].Parent
+	if outer.loop == cfg.NoLoop || len(inner.claims) == 0 || !w.loops[outer.loop].guardable || w.loops[outer.loop].frees {
+		return outer, false
+	}
+	if outer.pred, ok = w.soleEntry(outer.loop); !ok || !w.seldomSkipped(header, outer.loop, k) {
+		return outer, false
+	}
+	t, counted := w.countTrips(outer.loop, outer.pred)
+	counted = counted && w.leavesOnce(outer.loop)
+	for _, c := range inner.claims {
+		if w.evident(&c) {
+			continue
+		}
+		r, ok := w.evolveSum(c.value, outer)
+		if !ok || !w.makeInvariant(outer, &c.length, &c.steps, &c.stride) {
+			return outer, false
+		}
+		c.value, c.certain = r.Start, false
+		if moves := r.Step != (regstate.Sum{}); moves && (!counted || c.kind != Range) {
+			return outer, false
+		}
+		late := counted && w.followsTest(header, &t)
+		if outer.claims = w.appendSwept(outer.claims, c, &r, t, late, 0); outer.claims == nil {
+			return outer, false
+		}
+	}
+	return outer, true
+}
+
+// seldomSkipped reports whether the inner loop at header can be expected in each iteration of
+// outer, or else in none. The claims of a loop that is skipped may well be false. Compilers put
+// vector loops under conditions that vary, but those nearly always hold.
+func (w *Worker) seldomSkipped(header cfg.BlockID, outer cfg.LoopID, k *walk) bool {
+	for b := header; !w.everyIteration(b, outer); {
+		b = w.state.Dom.Idom[b]
+		c := w.state.Comparison(b)
+		steady := len(w.fn.Blocks[b].Succs) == 1 || c.Size != 0 && w.state.Invariant(c.Left, outer) && w.state.Invariant(c.Right, outer)
+		if k.remainder || !steady && !k.vector {
+			return false
+		}
+	}
+	return true
+}
+
+func (w *Worker) evolveSum(sum regstate.Sum, l level) (regstate.Recurrence, bool) {
+	r, ok := w.state.Evolve(w.state.Collapse(sum), l.loop, l.pred, false)
+	return r, ok && sum.Valid() && r.Slack == 0
+}
+
+// makeInvariant restates sums for the edge into a loop, if they do not change in it.
+func (w *Worker) makeInvariant(l level, sums ...*regstate.Sum) bool {
+	for _, sum := range sums {
+		r, ok := w.evolveSum(*sum, l)
+		if *sum = r.Start; !ok || r != (regstate.Recurrence{Start: r.Start}) {
+			return false
+		}
+	}
+	return true
+}
