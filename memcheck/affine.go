@@ -76,7 +76,7 @@ func (w *Worker) hoistRangesOf(loop cfg.LoopID) {
 			fate = Guarded
 		}
 		w.settle(c.site, fate, g.Pass, c.guard)
-		w.relyOnSpan(place{w.sites[c.site].inst, cfg.NoBlock}, c.and(proof{since: w.forkOf(header)}))
+		w.relyOnRange(place{w.sites[c.site].inst, cfg.NoBlock}, c.and(proof{since: w.forkOf(header)}))
 	}
 }
 
@@ -115,7 +115,7 @@ func (w *Worker) guardEdge(loop cfg.LoopID, pred cfg.BlockID) (covered []covered
 	for i := range w.walks {
 		if k := &w.walks[i]; k.proof == unguarded && w.on.Has(k.pass()) && k.gain*expected > rangeCost {
 			least := int64(0)
-			if !t.steps.IsConst() && w.state.Loops.Innermost(loop) {
+			if !t.steps.IsConst() && w.mayDetour(loop) {
 				least = min(int64(staying/probes), usualTrips/2)
 			}
 			k.proof = w.placeClaims(w.claimWalk(k, t, least), k, loop, pred)
@@ -127,6 +127,13 @@ func (w *Worker) guardEdge(loop cfg.LoopID, pred cfg.BlockID) (covered []covered
 		}
 	}
 	return covered
+}
+
+// mayDetour reports whether sending a loop to the exact copy costs only that loop: there is none
+// inside it, and none around it can rely on a range.
+func (w *Worker) mayDetour(loop cfg.LoopID) bool {
+	parent := w.state.Loops.Loops[loop].Parent
+	return w.state.Loops.Innermost(loop) && (parent == cfg.NoLoop || w.loops[parent].frees)
 }
 
 func (w *Worker) expectedTrips(loop cfg.LoopID, t *trips, counted bool) float32 {

@@ -36,6 +36,9 @@ func (w *Worker) enter(b cfg.BlockID) {
 		w.known.spans = w.known.spans[:0]
 	}
 	w.forgetUnused(b)
+	if w.state.IsHeader(b) && !w.state.Loops.Innermost(w.state.Loops.Of[b]) {
+		w.forgetUntestable(b)
+	}
 }
 
 func (w *Worker) join(b cfg.BlockID) {

@@ -66,6 +66,7 @@ var steps = [...]struct {
 	{1 << PassAlign, (*Worker).chooseAlignments},
 	{0, (*Worker).cover},
 	{0, (*Worker).markResumePoints},
+	{acrossBlocks, (*Worker).offerReentries},
 	{0, (*Worker).sortGuards},
 }
 

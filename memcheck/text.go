@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"strings"
 
-	"hoist/regstate"
 	"hoist/x86"
 	"hoist/x86/cfg"
 )
@@ -33,7 +32,7 @@ func (v Verdict) String() string {
 func (g *Guard) String() string {
 	switch g.Kind {
 	case Probe:
-		return fmt.Sprintf("probe %s, %d bytes, at %s", formatMem(g.Mem), g.Size, strings.Trim(fmt.Sprint(g.Offsets), "[]"))
+		return fmt.Sprintf("probe [%s], %d bytes, at %s", exprOf(g.Mem), g.Size, strings.Trim(fmt.Sprint(g.Offsets), "[]"))
 	case Align:
 		return fmt.Sprintf("align %s, %d", g.Reg, g.Modulus)
 	case Range:
@@ -55,17 +54,6 @@ func (s *Span) String() string {
 		text += ", certain"
 	}
 	return text
-}
-
-func formatMem(m x86.Mem) string {
-	sum := Expr{Const: m.Disp}
-	if m.Base != x86.NoReg {
-		sum.Terms = append(sum.Terms, regstate.Term{Coef: 1, Reg: m.Base})
-	}
-	if m.Index != x86.NoReg {
-		sum.Terms = append(sum.Terms, regstate.Term{Coef: int64(m.Scale), Reg: m.Index})
-	}
-	return "[" + sum.String() + "]"
 }
 
 // Listing returns the disassembly of a function of prog with its plan: the guards on lines of

@@ -1,0 +1,74 @@
+package memcheck
+
+import (
+	"slices"
+
+	"hoist/regstate"
+	"hoist/x86"
+	"hoist/x86/cfg"
+)
+
+// offerReentries lets the exact copy leave a loop that relies on guards from before it, by testing
+// the same facts at its header. Otherwise one wrong guess would slow the loop for as long as it
+// runs. Addressability is worth a range check only where an iteration holds a whole inner loop.
+func (w *Worker) offerReentries() {
+	for id, loop := range w.state.Loops.Loops {
+		r := w.relianceIn[loop.Header]
+		if r == selfReliant || r.ranges != never || r.spans != never && w.state.Loops.Innermost(cfg.LoopID(id)) {
+			continue
+		}
+		if reentry, ok := w.reentryAt(loop.Header, r); ok {
+			w.plan.Reentries = append(w.plan.Reentries, reentry)
+		}
+	}
+	slices.SortFunc(w.plan.Reentries, func(a, b Reentry) int { return int(a.Inst - b.Inst) })
+}
+
+// reentryAt restates as guards the facts at a header that r may rely on.
+func (w *Worker) reentryAt(header cfg.BlockID, r reliance) (reentry Reentry, ok bool) {
+	reentry.Inst, ok = w.fn.Blocks[header].First, true
+	add := func(f fact, g Guard, possible bool) {
+		g.Inst, g.From, g.Pass, g.Origin = reentry.Inst, cfg.NoBlock, w.guards[f.guard].Pass, w.guards[f.guard].Origin
+		reentry.Guards, ok = append(reentry.Guards, g), ok && possible
+	}
+	for _, f := range w.knownIn[header].aligned {
+		if f.since >= r.aligned {
+			reg := w.registerForAlignment(header, f)
+			add(f, Guard{Kind: Align, Reg: reg, Modulus: uint8(f.hi)}, reg != x86.NoReg)
+		}
+	}
+	for _, f := range w.knownIn[header].spans {
+		if f.since >= r.spans && f.guard != NoGuard {
+			mem, found := w.operand(reentry.Inst, f.extent)
+			add(f, Guard{Kind: Range, Span: &Span{Start: exprOf(mem), Length: Expr{Const: int64(f.size())}}}, found)
+		}
+	}
+	return reentry, ok
+}
+
+func (w *Worker) registerForAlignment(b cfg.BlockID, f fact) x86.Reg {
+	return w.registerCongruentTo(place{w.fn.Blocks[b].First, cfg.NoBlock}, f.root, uint8(f.hi), x86.NoReg)
+}
+
+// forgetUntestable drops, at the header of an outer loop, the facts that would rule out a reentry.
+func (w *Worker) forgetUntestable(header cfg.BlockID) {
+	w.known.aligned = slices.DeleteFunc(w.known.aligned, func(f fact) bool {
+		return w.registerForAlignment(header, f) == x86.NoReg
+	})
+	w.known.spans = slices.DeleteFunc(w.known.spans, func(f fact) bool {
+		_, ok := w.operand(w.fn.Blocks[header].First, f.extent)
+		return !ok
+	})
+}
+
+// exprOf returns the address that an operand names.
+func exprOf(m x86.Mem) Expr {
+	sum := Expr{Const: m.Disp}
+	if m.Base != x86.NoReg {
+		sum.Terms = append(sum.Terms, regstate.Term{Coef: 1, Reg: m.Base})
+	}
+	if m.Index != x86.NoReg {
+		sum.Terms = append(sum.Terms, regstate.Term{Coef: int64(m.Scale), Reg: m.Index})
+	}
+	return sum
+}
