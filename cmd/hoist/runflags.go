@@ -157,3 +157,17 @@ func startLog(o *options.Options) error {
 	}
 	return nil
 }
+
+// impliedRun lets hoist stand where valgrind stood: a command line that starts with a flag or
+// with a program's path is one for `hoist run`.
+func impliedRun(args []string) []string {
+	switch {
+	case len(args) == 0 || args[0] == "-h" || args[0] == "--help":
+		return args
+	case args[0] == "--version":
+		return []string{"version"}
+	case strings.HasPrefix(args[0], "-") || strings.Contains(args[0], "/"):
+		return append([]string{"run"}, args...)
+	}
+	return args
+}

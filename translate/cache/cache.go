@@ -116,7 +116,7 @@ func Fill(entry string, translate func() (io.WriterTo, error)) error {
 	if err := file.CloseAtomicallyReplace(); err != nil {
 		return err
 	}
-	return Cache{filepath.Dir(folder)}.Trim(SizeLimit)
+	return Cache{filepath.Dir(folder)}.Trim()
 }
 
 func isWhole(entry string) bool {

@@ -150,6 +150,8 @@ func isRoot() bool {
 // markFailed fails the whole run, whatever becomes of this process's own status.
 func markFailed() {
 	if !standalone() {
+		// The cache may have been cleared since the run began.
+		sys.Call(syscall.SYS_MKDIR, sys.Path(process.settings[launch.Cache]), 0o700)
 		sys.Open(process.settings[launch.FailureLog], syscall.O_WRONLY|syscall.O_CREAT).Close()
 	}
 }

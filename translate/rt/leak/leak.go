@@ -116,7 +116,7 @@ func (s *Search) reached(number, offset uintptr, from Kind) Kind {
 	old := s.kinds[number]
 	switch from {
 	case Reachable, Possible:
-		if old == Reachable || from == Reachable && (offset == 0 || s.followsHeader(number, offset)) {
+		if old == Reachable || from == Reachable && (offset == 0 || s.standsForBlock(number, offset)) {
 			return Reachable
 		}
 		return Possible
@@ -132,21 +132,19 @@ func (s *Search) reached(number, offset uintptr, from Kind) Kind {
 	return old
 }
 
-// followsHeader recognises, as Valgrind does, pointers that stand for a whole block although they
-// skip its header: an array's count, a length, or the three words of an old std::string.
-func (s *Search) followsHeader(number, offset uintptr) bool {
-	if offset != 8 && offset != 24 {
-		return false
-	}
+// standsForBlock recognises, as Valgrind does, pointers into a block that programs keep in place of
+// its start: past an array's count, a length or the three words of an old std::string, and to a
+// second base class, where another pointer to a virtual table lies.
+func (s *Search) standsForBlock(number, offset uintptr) bool {
 	block, _ := s.census.Live(number)
-	if block.Size >= sys.PageSize && !sys.Readable(block.Start) {
+	rest := block.Size - offset
+	if offset%8 != 0 || block.Size >= sys.PageSize && !(sys.Readable(block.Start) && sys.Readable(block.Start.Plus(offset))) {
 		return false
 	}
-	header, rest := words(block.Start, block.End()), block.Size-offset
-	if offset == 8 {
-		return header[0] != 0 && rest%header[0] == 0
-	}
-	return header[0] <= header[1] && header[1]+1 == rest
+	word := words(block.Start, block.End())
+	return offset == 8 && word[0] != 0 && rest%word[0] == 0 ||
+		offset == 24 && word[0] <= word[1] && word[1]+1 == rest ||
+		rest >= 8 && stack.ModuleAt(sys.Addr(word[offset/8])) != nil && stack.ModuleAt(sys.Addr(word[0])) != nil
 }
 
 // A Total counts blocks.

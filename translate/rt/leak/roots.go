@@ -25,12 +25,16 @@ func parseMapping(line string) (m mapping) {
 	return m
 }
 
+func (m *mapping) isPrivate() bool { return m.permissions[3] == 'p' }
+
 // isRoot excludes the runtime's part of the address space, and devices, which reading may disturb.
+// Private data counts even if it is read-only now, since relocated data and others are sealed so.
 func (m *mapping) isRoot() bool {
 	device, inDev := sys.CutPrefix(m.path, "/dev/")
 	_, isShared := sys.CutPrefix(device, "shm/")
+	_, isKernels := sys.CutPrefix(m.path, "[v")
 	_, isZero := sys.CutPrefix(device, "zero")
-	return m.permissions[:2] == "rw" && (!inDev || isShared || isZero) &&
+	return (m.permissions[:2] == "rw" || m.permissions == "r--p" && !isKernels) && (!inDev || isShared || isZero) &&
 		(m.start < sys.HeapBase || m.start >= sys.RuntimeBase+1<<32)
 }
 
@@ -54,7 +58,7 @@ func (s *Search) scanRoots(exit stack.Frame, shelf *sys.Shelf) bool {
 			if m.path == "[stack]" || below.end == m.start && below.permissions == "---p" && m.path == "" {
 				start = s.liveStart(&m, own)
 			}
-			s.scanPages(start, m.end, Reachable, m.permissions[3] == 'p' && (m.path == "" || m.path[0] == '['))
+			s.scanPages(start, m.end, Reachable, m.isPrivate())
 		}
 		below = m
 	}
@@ -134,9 +138,9 @@ func (s *Search) pastEndedThread(m *mapping) sys.Addr {
 }
 
 // scanPages scans memory that may be huge and mostly untouched, or protected in places.
-func (s *Search) scanPages(start, end sys.Addr, from Kind, anonymous bool) {
+func (s *Search) scanPages(start, end sys.Addr, from Kind, private bool) {
 	const worthAsking = 16 * sys.PageSize
-	sparse := anonymous && end-start >= worthAsking
+	sparse := private && end-start >= worthAsking
 	for start < end {
 		stop := min(start|(sys.PageSize-1)+1, end)
 		if (!sparse || s.pages.touched(start)) && sys.Readable(start) {
@@ -146,7 +150,7 @@ func (s *Search) scanPages(start, end sys.Addr, from Kind, anonymous bool) {
 	}
 }
 
-// A pageMap asks the kernel which pages are in memory or in swap.
+// A pageMap asks the kernel which pages of a private mapping the process has made its own.
 type pageMap struct {
 	file    sys.FD
 	first   uintptr // page number of entries[0]
@@ -155,11 +159,12 @@ type pageMap struct {
 }
 
 func (p *pageMap) touched(a sys.Addr) bool {
-	const presentOrSwapped = 3 << 62
+	const presentOrSwapped, ofFile = 3 << 62, 1 << 61
 	page := uintptr(a) / sys.PageSize
 	if page-p.first >= p.count {
 		read := p.file.ReadAt(sys.Slice[byte](sys.AddrOf(&p.entries), unsafe.Sizeof(p.entries)), 8*page)
 		p.first, p.count = page, uintptr(len(read)/8)
 	}
-	return p.count == 0 || p.entries[page-p.first]&presentOrSwapped != 0
+	entry := p.entries[page-p.first]
+	return p.count == 0 || entry&presentOrSwapped != 0 && entry&ofFile == 0
 }

@@ -41,6 +41,18 @@ static void freed_holder(void)
     free(n);
 }
 
+static void headers(void)
+{
+    static void (*const table[])(void) = {plain, list, cycle};
+    static void *volatile kept[2];
+    size_t *counted = calloc(4, sizeof *counted);
+    const void **derived = calloc(5, sizeof *derived);
+    counted[0] = 3;
+    derived[0] = derived[2] = table;
+    kept[0] = counted + 1;
+    kept[1] = derived + 2;
+}
+
 static void mapped(void)
 {
     void **area = mmap(NULL, 1 << 26, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
@@ -119,7 +131,7 @@ int main(int argc, char **argv)
 #define CASE(name) {#name, name}
     static const struct { const char *name; void (*run)(void); } cases[] = {
         CASE(plain), CASE(list), CASE(cycle), CASE(interior), CASE(large), CASE(tls), CASE(freed_holder),
-        CASE(mapped), CASE(exits), CASE(joined), CASE(running), CASE(library), CASE(closes_stderr),
+        CASE(headers), CASE(mapped), CASE(exits), CASE(joined), CASE(running), CASE(library), CASE(closes_stderr),
     };
     for (size_t i = 0; i < sizeof cases / sizeof *cases; i++)
         if (argc == 1)
