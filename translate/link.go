@@ -64,25 +64,33 @@ func (j *job) link() error {
 	}
 	place(emit.Tables, 64, false)
 
-	fragments := j.placeFragments(linker)
-	frames, addresses := j.unwindTables(fragments, linker, l)
-	tables := j.metadata(fragments, l)
-	pointers := place(emit.Pointers, elfout.PageSize, false)
-	if l.next-j.img.Span().Start > math.MaxInt32-x86.Addr(len(j.Runtime.Image)) || !j.img.PositionIndependent() && l.next > math.MaxInt32 {
+	pointers := image.Range{}
+	if linker.Section(emit.Pointers).Size > 0 {
+		pointers = place(emit.Pointers, elfout.PageSize, false)
+		l.reserve(0, elfout.PageSize)
+	}
+	if l.next-j.img.Span().Start > math.MaxInt32 || !j.img.PositionIndependent() && l.next > math.MaxInt32 {
 		return fmt.Errorf("%w: with its translation it would span more than 2 GB", image.ErrTooLarge)
 	}
+	linker.Define(emit.HeaderSymbol, start)
+	if err := linker.Resolve(); err != nil {
+		return err
+	}
+	unpatched, err := j.patchEntries(linker)
+	if err != nil {
+		return err
+	}
+	j.summarize(unpatched)
 
+	fragments := j.placeFragments(linker)
+	frames, addresses := j.unwindTables(fragments, linker, l)
+	tables := j.metadata(fragments, linker, l)
 	file := &j.result.file
 	*file = elfout.File{
-		Original: j.img, Entry: j.img.Entry, Headers: headers.Start, Sections: l.sections,
+		Original: j.img, Patches: file.Patches, Entry: j.img.Entry, Headers: headers.Start, Sections: l.sections,
 		Added:        elfout.Segment{Addr: start, Bytes: make([]byte, l.next-start)},
 		UnwindHeader: partOf(addresses.Tables, frames.Header),
 		Symbols:      j.symbols(fragments),
-	}
-	linker.Define(emit.HeaderSymbol, start)
-	linker.Define(emit.RuntimeSymbol, elfout.PageAlign(l.next))
-	if err := linker.Resolve(); err != nil {
-		return err
 	}
 	if j.role == Program {
 		j.addRuntime(elfout.PageAlign(l.next))
@@ -100,10 +108,7 @@ func (j *job) link() error {
 	tables.header.Pointers = module.Table{Addr: module.Addr(pointers.Start), Count: pointers.Size() / 8}
 	tables.header.Phdrs = module.Table{Addr: module.Addr(headers.Start), Count: uint64(elfout.HeaderCount(j.img))}
 	tables.write(file.Added)
-
-	unpatched, err := j.patchEntries(linker)
-	j.summarize(unpatched)
-	return err
+	return nil
 }
 
 // placeFragments lists the fragments in order of address.

@@ -5,10 +5,13 @@ import (
 	"debug/elf"
 	"encoding/binary"
 	"slices"
+	"unsafe"
 
 	"hoist/translate/elfout"
 	"hoist/translate/rt/module"
 	"hoist/x86"
+	"hoist/x86/asm"
+	"hoist/x86/cfg"
 	"hoist/x86/image"
 )
 
@@ -18,32 +21,35 @@ type metadata struct {
 	parts  map[module.Addr][]byte
 }
 
-func (j *job) metadata(fragments []placedFragment, l *layout) *metadata {
+func (j *job) metadata(fragments []placedFragment, linker *asm.Linker, l *layout) *metadata {
 	m := &metadata{parts: map[module.Addr][]byte{}}
 	table := func(count int, contents []byte) module.Table {
 		addr := module.Addr(l.reserve(uint64(len(contents))+1, 8).Start)
 		m.parts[addr] = contents
 		return module.Table{Addr: addr, Count: uint64(count)}
 	}
-	var index, rows []byte
+	var index []module.IndexEntry
+	var rows []byte
 	for _, f := range fragments {
 		for _, entry := range f.Rows.Index {
-			index = binary.LittleEndian.AppendUint64(index, uint64(f.addr)+uint64(entry.Start))
-			index = binary.LittleEndian.AppendUint64(index, uint64(len(rows))+entry.Offset)
+			index = append(index, module.IndexEntry{Start: module.Addr(f.addr) + entry.Start, Offset: uint64(len(rows)) + entry.Offset})
 		}
 		rows = append(rows, f.Rows.Data...)
 	}
 	symbols, names := j.functionNames()
-	encodedSymbols, _ := binary.Append(nil, binary.LittleEndian, symbols)
+	patches, writable, demands := j.patchTable(), j.writablePages(), j.demandTable(linker)
 
 	start := l.next
 	m.header = module.Header{
 		Magic: module.Magic, Flags: j.flags, Low: module.Addr(j.img.Span().Start),
-		Index:   table(len(index)/binary.Size(module.IndexEntry{}), index),
-		Rows:    table(len(rows), rows),
-		Symbols: table(len(symbols), encodedSymbols),
-		Names:   table(len(names), names),
-		Entry:   module.Addr(j.img.Entry),
+		Index:    table(len(index), bytesOf(index)),
+		Rows:     table(len(rows), rows),
+		Symbols:  table(len(symbols), bytesOf(symbols)),
+		Patches:  table(len(patches), bytesOf(patches)),
+		Writable: table(len(writable), bytesOf(writable)),
+		Demands:  table(len(demands), bytesOf(demands)),
+		Names:    table(len(names), names),
+		Entry:    module.Addr(j.img.Entry),
 	}
 	if j.role == Program {
 		m.header.Interpreter = table(len(j.img.Interp), []byte(j.img.Interp))
@@ -55,7 +61,13 @@ func (j *job) metadata(fragments []placedFragment, l *layout) *metadata {
 	return m
 }
 
-// functionNames lists the functions that have names. A stripped C library has none for its many
+// bytesOf returns a table as the runtime will see it: in the memory layout of this very build.
+func bytesOf[T any](table []T) []byte {
+	var entry T
+	return unsafe.Slice((*byte)(unsafe.Pointer(unsafe.SliceData(table))), len(table)*int(unsafe.Sizeof(entry)))
+}
+
+// functionNames lists the functions. A stripped C library has none for its many
 // versions of each string function, so those go by the name of what they implement.
 func (j *job) functionNames() (symbols []module.Symbol, names []byte) {
 	add := func(start x86.Addr, size uint64, name string) {
@@ -63,19 +75,73 @@ func (j *job) functionNames() (symbols []module.Symbol, names []byte) {
 		names = append(append(names, name...), 0)
 	}
 	for _, fn := range j.Program.Funcs {
-		if name := cmp.Or(j.hookNames[fn.Entry], fn.Name); name != "" {
-			for _, part := range fn.Parts {
-				add(part.Start, part.Size(), name)
-			}
+		for _, part := range fn.Parts {
+			add(part.Start, part.Size(), cmp.Or(j.hookNames[fn.Entry], fn.Name))
 		}
 	}
 	for _, skipped := range j.Program.Skipped {
-		if skipped.Name != "" {
+		if skipped.Name != "" || skipped.Reason == cfg.TextRelocation {
 			add(skipped.Start, skipped.Size(), skipped.Name)
 		}
 	}
 	slices.SortStableFunc(symbols, func(a, b module.Symbol) int { return cmp.Compare(a.Start, b.Start) })
 	return symbols, names
+}
+
+func (j *job) patchTable() (table []module.Patch) {
+	islands := map[module.Addr]module.Addr{}
+	for _, patch := range j.result.file.Patches {
+		entry := module.Patch{At: module.Addr(patch.Addr), Size: uint8(len(patch.Bytes))}
+		copy(entry.Jump[:], patch.Bytes)
+		copy(entry.Original[:entry.Size], j.img.At(patch.Addr))
+		if table = append(table, entry); entry.Size < module.MaxPatch {
+			islands[entry.Target()] = entry.At
+		}
+	}
+	for i := range table {
+		table[i].Entry = cmp.Or(islands[table[i].At], table[i].At)
+	}
+	slices.SortFunc(table, func(a, b module.Patch) int { return cmp.Compare(a.At, b.At) })
+	return table
+}
+
+func (j *job) demandTable(linker *asm.Linker) (table []module.Demand) {
+	for i, unit := range j.units {
+		for _, demand := range unit.Demands {
+			demand.At = module.Addr(linker.Addr(i, demand.Location))
+			table = append(table, demand.Demand)
+		}
+	}
+	slices.SortFunc(table, func(a, b module.Demand) int { return cmp.Compare(a.At, b.At) })
+	return table
+}
+
+// writablePages finds the pages of code that are loaded writable, and which of them hold variables too.
+func (j *job) writablePages() (table []module.WritablePages) {
+	for _, code := range j.img.Code() {
+		for page := code.Start &^ (elfout.PageSize - 1); page < code.End; page += elfout.PageSize {
+			if !j.img.Writable(max(page, code.Start)) {
+				continue
+			}
+			next := module.WritablePages{Start: module.Addr(page), End: module.Addr(page + elfout.PageSize)}
+			if j.holdsVariables(image.Range{Start: page, End: page + elfout.PageSize}) {
+				next.HasData = 1
+			}
+			if last := len(table) - 1; last >= 0 && table[last].End >= next.Start && table[last].HasData == next.HasData {
+				table[last].End = next.End
+			} else {
+				table = append(table, next)
+			}
+		}
+	}
+	return table
+}
+
+// holdsVariables assumes the worst of a file that has no section headers.
+func (j *job) holdsVariables(r image.Range) bool {
+	return len(j.img.Sections) == 0 || slices.ContainsFunc(j.img.Sections, func(s elf.SectionHeader) bool {
+		return s.Flags&(elf.SHF_WRITE|elf.SHF_EXECINSTR) == elf.SHF_WRITE && x86.Addr(s.Addr) < r.End && x86.Addr(s.Addr+s.Size) > r.Start
+	})
 }
 
 func (m *metadata) write(segment elfout.Segment) {

@@ -54,7 +54,7 @@ type Outcome struct {
 // Run runs a command to its end, whatever its status.
 func Run(t testing.TB, argv ...string) Outcome {
 	t.Helper()
-	const hang = 5 * time.Minute
+	const hang = 2 * time.Minute
 	ctx, cancel := context.WithTimeout(t.Context(), hang)
 	defer cancel()
 	var stdout, stderr bytes.Buffer

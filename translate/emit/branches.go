@@ -2,6 +2,7 @@ package emit
 
 import (
 	"hoist/translate/rt"
+	"hoist/translate/rt/module"
 	"hoist/translate/rtlink"
 	"hoist/x86"
 	"hoist/x86/asm"
@@ -37,6 +38,7 @@ func (e *Emitter) throughSlot(addr x86.Addr) (asm.Operand, bool) {
 func (e *Emitter) directCall(in *x86.Inst) {
 	if in.Target() == in.End() && e.pops(in.End()) {
 		// The call only reads the program counter, which must have its original value.
+		e.mark(module.Rewritten)
 		e.push(x86.RAX)
 		e.push(x86.RAX)
 		e.Lea(asm.R64(x86.RAX), asm.At(e.Abs(in.End()).Expr()))
@@ -44,7 +46,7 @@ func (e *Emitter) directCall(in *x86.Inst) {
 		e.pop(x86.RAX)
 		return
 	}
-	e.call(0, func() {
+	e.call(module.Call, 0, func() {
 		if slot, isStub := e.throughSlot(in.Target()); isStub {
 			e.CallIndirect(slot)
 		} else {
@@ -63,6 +65,7 @@ func (e *Emitter) branch(v version, b cfg.BlockID, in *x86.Inst) {
 	switch taken := e.fn.Blocks[b].Taken; {
 	case taken == cfg.NoBlock:
 		if slot, isStub := e.throughSlot(in.Target()); isStub && in.Flow == x86.Jump {
+			e.mark(module.Rewritten)
 			e.JmpIndirect(slot)
 			return
 		}
@@ -72,6 +75,7 @@ func (e *Emitter) branch(v version, b cfg.BlockID, in *x86.Inst) {
 	default:
 		target = e.crossEdge(v, b, taken)
 	}
+	e.mark(module.Rewritten)
 	switch in.Op {
 	case x86.JCC:
 		e.Jcc(in.Cond, target)
@@ -125,6 +129,7 @@ func (e *Emitter) fallThrough(v version, b cfg.BlockID) {
 // systemCall lets the runtime see a system call first, unless it is known to be of no interest.
 func (e *Emitter) systemCall(b cfg.BlockID, id cfg.InstID) {
 	done := e.NewLabel()
+	e.mark(module.Rewritten)
 	if number, known := e.syscallNumber(b, id); !known || rt.Intercepts(number) {
 		e.clearRedZone()
 		e.callRuntime(rtlink.Syscall)

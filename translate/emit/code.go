@@ -19,11 +19,12 @@ type code struct {
 	asm.Assembler
 	runtime *rtlink.Runtime
 
-	origin x86.Addr
-	shift  int32
-	marks  []mark
-	pieces []piece
-	thunks []Thunk
+	origin  x86.Addr
+	shift   int32
+	marks   []mark
+	pieces  []piece
+	thunks  []Thunk
+	demands []demand
 
 	encoder unwind.Encoder
 	spans   []unwind.Span
@@ -37,6 +38,11 @@ type mark struct {
 	kind   module.Kind
 }
 
+type demand struct {
+	at asm.Label
+	module.Demand
+}
+
 // A piece is a Fragment whose labels have no offsets yet.
 type piece struct {
 	name            string
@@ -47,7 +53,7 @@ type piece struct {
 
 func (c *code) reset(name asm.Symbol) {
 	c.Reset(name, Hot)
-	c.marks, c.pieces, c.thunks = c.marks[:0], c.pieces[:0], nil
+	c.marks, c.pieces, c.thunks, c.demands = c.marks[:0], c.pieces[:0], c.thunks[:0], c.demands[:0]
 }
 
 // begin starts a fragment of code that was made from the code of fde. Glue has a name instead.
@@ -123,8 +129,8 @@ func (c *code) pushed(shift int32) asm.Operand {
 }
 
 // call marks what emit adds as a call that a stack walk may pass through. The callee pops some bytes.
-func (c *code) call(popped int32, emit func()) {
-	c.mark(module.Call)
+func (c *code) call(kind module.Kind, popped int32, emit func()) {
+	c.mark(kind)
 	emit()
 	c.at(c.origin, c.shift-popped)
 }
@@ -133,7 +139,7 @@ func slotSymbol(entry rtlink.Entry) asm.Symbol { return asm.Named(string(entry))
 
 // callRuntime calls through a slot, since the runtime is out of a direct call's reach.
 func (c *code) callRuntime(entry rtlink.Entry) {
-	c.call(0, func() { c.CallIndirect(asm.At(c.Extern(slotSymbol(entry)).Expr()).Sized(8)) })
+	c.call(module.OwnCall, 0, func() { c.CallIndirect(asm.At(c.Extern(slotSymbol(entry)).Expr()).Sized(8)) })
 }
 
 // callLeaf calls a leaf of the runtime and sets ZF if it says no. It overwrites the leaf's Clobbers.
@@ -152,6 +158,9 @@ func (c *code) finish() (*Unit, error) {
 	}
 	slices.Sort(c.thunks)
 	unit := &Unit{Object: object, Thunks: slices.Clone(slices.Compact(c.thunks))}
+	for _, d := range c.demands {
+		unit.Demands = append(unit.Demands, Demand{c.Locate(d.at), d.Demand})
+	}
 	for _, p := range c.pieces {
 		fragment := Fragment{Location: c.Locate(p.start), Name: p.name}
 		if fragment.Size = c.Offset(p.end) - fragment.Offset; fragment.Size == 0 {

@@ -3,19 +3,20 @@ package emit
 import (
 	"fmt"
 	"syscall"
+	"unsafe"
 
 	"hoist/translate/rt"
+	"hoist/translate/rt/module"
 	"hoist/translate/rt/sys"
 	"hoist/translate/rtlink"
 	"hoist/x86"
 	"hoist/x86/asm"
 )
 
-// Symbols of a program's start-up code. Glue exports the first, and the linker's user defines the others.
+// Symbols of a program's start-up code. Glue exports the first, and the linker's user defines the second.
 var (
-	StartSymbol   = asm.Named("start")
-	HeaderSymbol  = asm.Named("header")
-	RuntimeSymbol = asm.Named("runtime") // where the kernel maps the runtime's image
+	StartSymbol  = asm.Named("start")
+	HeaderSymbol = asm.Named("header")
 )
 
 // Glue emits what a module's functions share: the thunks, the runtime's addresses, and for a
@@ -60,12 +61,17 @@ func (c *code) start() {
 	}
 	const alreadySet = -1
 	base, size, variables := int64(rtlink.Base), int64(len(c.runtime.Image)), c.runtime.Variables
-	c.Lea(asm.R64(x86.RDI), asm.At(c.Extern(RuntimeSymbol).Expr()))
+	// The kernel has mapped the runtime's image on the page after the added segment.
+	header, image := c.Extern(HeaderSymbol), asm.R64(x86.RDI)
+	c.Lea(image, asm.At(header.Plus(sys.PageSize-1)))
+	c.Add(image, asm.At(header.Plus(int64(unsafe.Offsetof(module.Header{}.End)))))
+	c.Sub(image, asm.At(header.Plus(int64(unsafe.Offsetof(module.Header{}.Self)))))
+	c.And(image, asm.Imm(-sys.PageSize))
 	must(syscall.SYS_MREMAP, alreadySet, size, size, sys.RemapMayMove|sys.RemapFixed, base)
 	must(syscall.SYS_MPROTECT, base, size, syscall.PROT_READ|syscall.PROT_EXEC)
 	must(syscall.SYS_MMAP, int64(variables.Start), int64(variables.Size()), sys.ReadWrite,
 		syscall.MAP_PRIVATE|syscall.MAP_ANONYMOUS|syscall.MAP_FIXED, 0, 0)
-	c.Lea(rax, asm.At(c.Extern(HeaderSymbol).Expr()))
+	c.Lea(rax, asm.At(header.Expr()))
 	c.Mov(asm.R64(x86.RBX), asm.R64(x86.RSP))
 	c.callRuntime(rtlink.Boot)
 	for r := range x86.GPRs.Without(x86.RAX).Without(x86.RSP).All() {

@@ -79,6 +79,7 @@ func (c *tableCopies) load(e *Emitter, v version, id cfg.InstID) bool {
 		v = fast // the exact copy has gone back to the fast one before the jump
 	}
 	done := e.NewLabel()
+	e.mark(module.Rewritten)
 	if !t.Bounded {
 		e.guardIndex(t, func() {
 			e.mark(module.Copied)

@@ -4,6 +4,7 @@ import (
 	"fmt"
 
 	"hoist/translate/rt"
+	"hoist/translate/rt/module"
 	"hoist/translate/rtlink"
 	"hoist/x86"
 	"hoist/x86/asm"
@@ -72,7 +73,7 @@ func (c *code) prepareThunk(loadOperands func(), thunk Thunk) {
 	c.lower(redZone)
 	c.push(x86.RAX)
 	loadOperands()
-	c.call(thunkPops, func() { c.Call(c.Extern(thunk.symbol())) })
+	c.call(module.OwnCall, thunkPops, func() { c.Call(c.Extern(thunk.symbol())) })
 	c.thunks = append(c.thunks, thunk)
 }
 

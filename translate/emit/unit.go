@@ -22,6 +22,7 @@ const (
 type Unit struct {
 	Object    *asm.Object
 	Fragments []Fragment
+	Demands   []Demand
 	// Thunks are the routines of the glue that the code calls.
 	Thunks []Thunk
 	// Escapes are indirect jumps that may reach original code for want of a table copy.
@@ -35,6 +36,12 @@ type Fragment struct {
 	Name   string           // of glue; empty for a function's code
 	Unwind *unwind.Fragment // nil if the original has no unwind entry
 	Rows   module.RowWriter
+}
+
+// A Demand is an instruction that faults unless its operand is aligned. Its At is left to the linker.
+type Demand struct {
+	asm.Location
+	module.Demand
 }
 
 // EntrySymbol names the translation of one of a function's entries.

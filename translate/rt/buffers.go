@@ -114,7 +114,7 @@ func checkBuffers(r *Regs) {
 			count = uintptr(max(int32(*r.argument(b.count)), 0))
 		}
 		access := report.Access{Addr: sys.Addr(pointer), Size: count * uintptr(b.unit), Write: b.use == out}
-		if checkRange(r.frame(), access) && b.use >= inVector {
+		if checkBuffer(r, access) && b.use >= inVector {
 			checkIovecs(r, b.use, access.Addr, count)
 		}
 	}
@@ -132,6 +132,6 @@ func checkIovecs(r *Regs, use bufferUse, at sys.Addr, count uintptr) {
 		return
 	}
 	for _, v := range sys.Slice[[2]uintptr](at, count) {
-		checkRange(r.frame(), report.Access{Addr: sys.Addr(v[0]), Size: v[1], Write: use == outVector || use == outMessage})
+		checkBuffer(r, report.Access{Addr: sys.Addr(v[0]), Size: v[1], Write: use == outVector || use == outMessage})
 	}
 }

@@ -22,7 +22,9 @@ func (c Caller) frame() stack.Frame { return stack.Frame{PC: c.PC, SP: c.SP, BP:
 // Regs is the parameter of the entry points that can be called between any two instructions.
 // Their thunk restores every register from it, so they return values by changing it.
 type Regs struct {
-	AX, CX, DX, BX, _, BP, SI, DI        uintptr
+	AX, CX, DX, BX                       uintptr
+	exposedCode                          uintptr // in rsp's place, which is not restored; see checkBuffer
+	BP, SI, DI                           uintptr
 	R8, R9, R10, R11, R12, R13, R14, R15 uintptr
 	Flags                                uintptr
 	PC                                   sys.Addr // the return address; the caller's stack follows

@@ -115,7 +115,9 @@ func Fault(r *Regs) {
 	r.AX = 0
 	switch signal {
 	case syscall.SIGTRAP:
-		stepped(context)
+		if !endWatchedStep(context) {
+			stepped(context)
+		}
 		return
 	case cancelSignal, secondCancelSignal:
 		if readyToCancel(signal, sys.At[sentInfo](sys.Addr(r.SI)), context) {
@@ -124,7 +126,7 @@ func Fault(r *Regs) {
 		return
 	}
 	wasSent := info.code <= 0
-	if !wasSent && (watchedFault(signal, context, info.address) || skipProbes(context)) || believed == nil {
+	if !wasSent && (watchedFault(signal, context, info.address) || skipProbes(context)) {
 		return
 	}
 	access := report.Access{Addr: info.address, Write: context.Wrote()}

@@ -82,7 +82,9 @@ func takeSpare(class classID) *batch {
 	b := central.spare
 	if b != nil {
 		central.spare = b.link
-	} else if b = sys.At[batch](sys.Reserve(unsafe.Sizeof(*b))); b == nil {
+	} else if at := sys.Reserve(unsafe.Sizeof(*b)); at != 0 {
+		b = sys.At[batch](at)
+	} else {
 		return nil
 	}
 	b.class, b.bytes, b.next, b.count = uint16(class), 0, 0, 0

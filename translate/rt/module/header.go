@@ -4,11 +4,7 @@
 // The format is private to one version of hoist: a translated program carries its own runtime.
 package module
 
-import (
-	"unsafe"
-
-	"hoist/translate/rt/sys"
-)
+import "hoist/translate/rt/sys"
 
 // Magic starts every Header.
 const Magic = 0x01_7473696f68_7f // "\x7fhoist\x01"
@@ -46,6 +42,9 @@ type Header struct {
 	Rows     Table
 	Symbols  Table
 	Names    Table
+	Patches  Table
+	Writable Table
+	Demands  Table
 	Pointers Table // link-time addresses, on pages of their own, to which the runtime adds the bias
 	ErrnoFor Addr  // __errno_location, if the module defines it
 
@@ -63,34 +62,3 @@ func (h *Header) Loaded(a Addr) sys.Addr { return h.Bias() + sys.Addr(a) }
 
 // Text returns a table of bytes as a string.
 func (h *Header) Text(t Table) string { return sys.String(h.Loaded(t.Addr), uintptr(t.Count)) }
-
-// A Symbol names a function of the original image. The table is sorted by Start.
-type Symbol struct {
-	Start Addr
-	Size  uint32
-	Name  uint32 // offset of a NUL-terminated string in Names
-}
-
-// SymbolAt returns the name of the function that holds a, or "".
-func (h *Header) SymbolAt(a Addr) string {
-	symbols := sys.Slice[Symbol](h.Loaded(h.Symbols.Addr), uintptr(h.Symbols.Count))
-	i := lastAtMost(sys.AddrOf(unsafe.SliceData(symbols)), len(symbols), uint64(a))
-	if i < 0 || a-symbols[i].Start >= Addr(symbols[i].Size) {
-		return ""
-	}
-	return sys.CString(h.Loaded(h.Names.Addr).Plus(uintptr(symbols[i].Name)))
-}
-
-// lastAtMost searches a sorted table of 16-byte entries that start with their key. It returns
-// the last entry whose key is at most key, or -1.
-func lastAtMost(table sys.Addr, count int, key uint64) int {
-	low, high := 0, count
-	for low < high {
-		if middle := (low + high) / 2; *sys.At[uint64](table.Plus(16 * uintptr(middle))) <= key {
-			low = middle + 1
-		} else {
-			high = middle
-		}
-	}
-	return low - 1
-}

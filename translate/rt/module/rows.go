@@ -2,6 +2,7 @@ package module
 
 import (
 	"encoding/binary"
+	"unsafe"
 
 	"hoist/translate/rt/sys"
 )
@@ -10,12 +11,21 @@ import (
 type Kind uint8
 
 const (
-	Copied Kind = iota // original instructions, byte for byte
-	Added              // other code that stands for one original instruction, or for none
-	Call               // one call instruction, so that the row's end is a return address
-	Probes             // probes that end in a 32-bit branch, which a fault on any of them takes
-	end                // marks where a block of rows ends
+	Copied    Kind = iota // original instructions, byte for byte
+	Added                 // other code that stands for one original instruction, or for none
+	Call                  // an original call, so that the row's end is a return address
+	Rewritten             // starts with another original instruction that is not copied, such as a branch
+	OwnCall               // a call that the translator has added
+	Probes                // probes that end in a 32-bit branch, which a fault on any of them takes
+	end                   // marks where a block of rows ends
 )
+
+// IsCall reports whether the row is one call instruction.
+func (k Kind) IsCall() bool { return k == Call || k == OwnCall }
+
+// IsOriginal reports whether the machine is exactly as it would be in the original at the row's
+// start, and in Copied code at every instruction.
+func (k Kind) IsOriginal() bool { return k == Copied || k == Call || k == Rewritten }
 
 // A Row describes the translated code from Start to End.
 type Row struct {
@@ -91,31 +101,49 @@ func (w *RowWriter) Close(at Addr) {
 	}
 }
 
-// RowAt returns the row that covers the translated code at a.
-func (h *Header) RowAt(a Addr) (Row, bool) {
-	index := h.Loaded(h.Index.Addr)
-	i := lastAtMost(index, int(h.Index.Count), uint64(a))
-	if i < 0 {
-		return Row{}, false
-	}
-	block := sys.Slice[IndexEntry](index, uintptr(h.Index.Count))[i]
-	data := h.Loaded(h.Rows.Addr).Plus(uintptr(block.Offset))
-	row := Row{Start: block.Start}
-	for {
-		head := uvarint(&data)
-		row.End = row.Start + Addr(head>>(kindBits+1))
-		if a < row.End {
-			return row, true
-		}
-		if row.Start, row.Kind = row.End, Kind(head%newRule); row.Kind == end {
+// A RowReader reads rows in order of address.
+type RowReader struct {
+	header *Header
+	block  int
+	data   sys.Addr // 0 between blocks
+	head   uint64   // of the next row
+	row    Row
+}
+
+// AllRows returns a reader of every row.
+func (h *Header) AllRows() RowReader { return RowReader{header: h} }
+
+// Next returns the next row, if there is one.
+func (r *RowReader) Next() (Row, bool) {
+	if r.data == 0 || Kind(r.head%newRule) == end {
+		index := tableOf[IndexEntry](r.header, r.header.Index)
+		if r.block == len(index) {
 			return Row{}, false
 		}
-		zigzag := uvarint(&data)
-		row.Origin += Addr(zigzag>>1 ^ -(zigzag & 1))
-		if head&newRule != 0 {
-			row.Rule = Rule(uvarint(&data))
+		r.data = r.header.Loaded(r.header.Rows.Addr).Plus(uintptr(index[r.block].Offset))
+		r.row, r.head = Row{End: index[r.block].Start}, uvarint(&r.data)
+		r.block++
+	}
+	r.row.Start, r.row.Kind = r.row.End, Kind(r.head%newRule)
+	zigzag := uvarint(&r.data)
+	r.row.Origin += Addr(zigzag>>1 ^ -(zigzag & 1))
+	if r.head&newRule != 0 {
+		r.row.Rule = Rule(uvarint(&r.data))
+	}
+	r.head = uvarint(&r.data)
+	r.row.End += Addr(r.head >> (kindBits + 1))
+	return r.row, true
+}
+
+// RowAt returns the row that covers the translated code at a.
+func (h *Header) RowAt(a Addr) (Row, bool) {
+	rows := RowReader{header: h, block: h.lastAtMost(h.Index, unsafe.Sizeof(IndexEntry{}), a)}
+	for rows.block >= 0 {
+		if row, more := rows.Next(); !more || a < row.End {
+			return row, more && row.Start <= a
 		}
 	}
+	return Row{}, false
 }
 
 // uvarint is binary.Uvarint, which the runtime cannot link.

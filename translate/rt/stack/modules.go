@@ -13,6 +13,7 @@ import (
 type Module struct {
 	Path      string // of the original
 	Bias      sys.Addr
+	CodeState sys.Addr       // belongs to package watch
 	header    *module.Header // nil once unloaded
 	low, high sys.Addr
 }
@@ -30,12 +31,13 @@ var (
 // Lock returns the lock of the state that threads share, which fork must hold.
 func Lock() *sys.Lock { return &lock }
 
-func knownModules() []Module { return modules.list[:modules.count.Load()] }
+// Modules returns every module that has been loaded.
+func Modules() []Module { return modules.list[:modules.count.Load()] }
 
 // Register adds a module that has just been mapped.
 func Register(header *module.Header, path string) {
 	lock.Lock()
-	known := knownModules()
+	known := Modules()
 	i := 0
 	for i < len(known) && (known[i].header != nil || known[i].Path != path) {
 		i++
@@ -46,7 +48,7 @@ func Register(header *module.Header, path string) {
 			m.Path = sys.Keep(path)
 		}
 		m.Bias, m.low, m.high = header.Bias(), header.Loaded(header.Low), header.Loaded(header.End)
-		m.header = header
+		m.header, m.CodeState = header, 0
 		modules.count.Store(uint32(max(len(known), i+1)))
 	}
 	lock.Unlock()
@@ -54,7 +56,7 @@ func Register(header *module.Header, path string) {
 
 // Unregister forgets the modules whose tables lie in a range that is about to be unmapped.
 func Unregister(start sys.Addr, n uintptr) {
-	known := knownModules()
+	known := Modules()
 	for i := range known {
 		m := &known[i]
 		if m.header == nil || uintptr(sys.AddrOf(m.header)-start) >= n {
@@ -70,7 +72,7 @@ func Unregister(start sys.Addr, n uintptr) {
 
 // ModuleAt returns the loaded module that holds a, or nil.
 func ModuleAt(a sys.Addr) *Module {
-	known := knownModules()
+	known := Modules()
 	for i := range known {
 		if m := &known[i]; m.low <= a && a < m.high && m.header != nil {
 			return m
@@ -78,6 +80,9 @@ func ModuleAt(a sys.Addr) *Module {
 	}
 	return nil
 }
+
+// Header returns what the translator recorded of the module, or nil once it is unloaded.
+func (m *Module) Header() *module.Header { return m.header }
 
 // Flags returns what the translator found in the module.
 func (m *Module) Flags() module.Flags { return m.header.Flags }

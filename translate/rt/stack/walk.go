@@ -31,7 +31,7 @@ func ruleAfterCall(pc sys.Addr) module.Rule {
 func findRule(pc sys.Addr) module.Rule {
 	// Anything but the end of a call is no return address, and following it could fault.
 	m, row, found := RowAt(pc - 1)
-	if !found || row.Kind != module.Call || m.Bias+sys.Addr(row.End) != pc {
+	if !found || !row.Kind.IsCall() || m.Bias+sys.Addr(row.End) != pc {
 		row.Rule = module.Rule(module.Outermost)
 	}
 	rules[pc%(1<<ruleIndexBits)] = uint64(pc>>ruleIndexBits)<<module.RuleBits | uint64(row.Rule)

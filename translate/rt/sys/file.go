@@ -15,16 +15,20 @@ type Shelf struct {
 	used uintptr
 }
 
-// Text returns all that has been put on the shelf.
-func (s *Shelf) Text() string { return String(TextBase, s.used) }
-
 // Read appends the contents of a file, which may be a pipe or lie in /proc, and returns them.
 func (s *Shelf) Read(path string, limit uintptr) (string, syscall.Errno) {
-	const step = 64 << 10
 	file := Open(path, syscall.O_RDONLY)
 	if file < 0 {
 		return "", syscall.Errno(-file)
 	}
+	text, err := s.Take(file, limit)
+	file.Close()
+	return text, err
+}
+
+// Take is Read for the rest of an open file.
+func (s *Shelf) Take(file FD, limit uintptr) (string, syscall.Errno) {
+	const step = 64 << 10
 	start, n := s.used, Result(1)
 	for n > 0 {
 		if s.used-start > limit || !s.area.Grow(TextBase, s.used+step) {
@@ -33,8 +37,7 @@ func (s *Shelf) Read(path string, limit uintptr) (string, syscall.Errno) {
 			s.used += uintptr(n)
 		}
 	}
-	file.Close()
-	return s.Text()[start:], syscall.Errno(-n)
+	return String(TextBase.Plus(start), s.used-start), syscall.Errno(-n)
 }
 
 // Drop takes the text that Read last returned off the shelf.

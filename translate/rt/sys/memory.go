@@ -16,7 +16,7 @@ func (a Addr) Plus(n uintptr) Addr { return a + Addr(n) }
 // RoundUp rounds n up to a multiple of unit, a power of two.
 func RoundUp(n, unit uintptr) uintptr { return (n + unit - 1) &^ (unit - 1) }
 
-// At views the memory at a as a T.
+// At views the memory at a as a T. The compiler takes the result to be non-nil, so test a instead.
 func At[T any](a Addr) *T { return (*T)(unsafe.Add(nil, a)) }
 
 // AddrOf returns the address of *p.

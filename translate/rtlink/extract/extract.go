@@ -65,7 +65,7 @@ func Compile(dir string, roots []string, supplied func(name string) bool) (*Obje
 	build.Dir, build.Env = dir, append(os.Environ(), "GOAMD64=v1", "CGO_ENABLED=0", "GOFLAGS=-buildvcs=false")
 	listing, err := build.CombinedOutput()
 	if err != nil {
-		return nil, fmt.Errorf("compiling the runtime: %w\n%s", err, listing)
+		return nil, fmt.Errorf("compiling the runtime: %w\n%s", err, bytes.Join(diagnostic.FindAll(listing, -1), []byte("\n")))
 	}
 	compiler, err := exec.Command("go", "env", "GOVERSION").Output()
 	if err != nil {
@@ -93,6 +93,7 @@ func digestSources(dir fs.FS) (string, error) {
 }
 
 var (
+	diagnostic = regexp.MustCompile(`(?m)^\S+\.go:\d+.*`)
 	symbolLine = regexp.MustCompile(`^([^\t]*) (S[A-Z]+) (?:[a-z]+ )*size=(\d+)`)
 	bytesLine  = regexp.MustCompile(`^\t0x[0-9a-f]{4,}((?: [0-9a-f]{2}){1,16})  `)
 	relocLine  = regexp.MustCompile(`^\trel (\d+)\+([48]) t=(\S+) (.*)\+(-?\d+)$`)

@@ -1,0 +1,42 @@
+package rt
+
+import (
+	"hoist/translate/rt/module"
+	"hoist/translate/rt/report"
+	"hoist/translate/rt/stack"
+	"hoist/translate/rt/sys"
+)
+
+// faultError describes a SIGSEGV that would have ended the program.
+func faultError(access report.Access, frame stack.Frame, context *sys.Context) report.Error {
+	kind := report.WildAccess
+	if misaligned, rejected := rejectedAccess(context); rejected {
+		kind, access = report.Misaligned, misaligned
+	}
+	return report.Error{Kind: kind, Access: access, Bad: access.Addr, Frame: frame}
+}
+
+// rejectedAccess recognises the fault by which the processor refuses a misaligned movaps or one of
+// its kin. The fault has no address, so that is worked out from the instruction's operand.
+func rejectedAccess(context *sys.Context) (access report.Access, rejected bool) {
+	m := stack.ModuleAt(context.PC)
+	if m == nil || context.Trap != sys.ProtectionFault {
+		return access, false
+	}
+	demand := m.Header().DemandAt(module.Addr(context.PC - m.Bias))
+	if demand == nil {
+		return access, false
+	}
+	access.Addr = sys.Addr(demand.Disp)
+	if demand.Base != 0 {
+		access.Addr += sys.Addr(context.Reg(demand.Base - 1))
+	}
+	if demand.Index != 0 {
+		access.Addr += sys.Addr(context.Reg(demand.Index-1) * uintptr(demand.Scale))
+	}
+	if demand.Base == 0 && demand.Index == 0 {
+		access.Addr += m.Bias
+	}
+	access.Size, access.Write = 1<<(demand.Access&^module.DemandWrites), demand.Access&module.DemandWrites != 0
+	return access, uintptr(access.Addr)&(access.Size-1) != 0
+}

@@ -1,0 +1,118 @@
+package module
+
+import (
+	"unsafe"
+
+	"hoist/translate/rt/sys"
+)
+
+// A Symbol is a contiguous part of a function of the original image. The table is sorted by Start.
+type Symbol struct {
+	Start Addr
+	Size  uint32
+	Name  uint32 // offset in Names of a NUL-terminated string, which may be empty
+}
+
+// End returns the address just past the symbol.
+func (s Symbol) End() Addr { return s.Start + Addr(s.Size) }
+
+// MaxPatch is the size of the longest patch.
+const MaxPatch = 5
+
+// A Patch is a jump that the translator has written over original code. The table is sorted by At.
+type Patch struct {
+	At             Addr
+	Entry          Addr // the entry that it serves; not At, if this is the long half of a short jump
+	Size           uint8
+	Original, Jump [MaxPatch]byte
+	_              [5]byte
+}
+
+// Target returns where the jump leads.
+func (p *Patch) Target() Addr {
+	distance := int32(int8(p.Jump[1]))
+	if p.Size == MaxPatch {
+		distance = *sys.At[int32](sys.AddrOf(&p.Jump[1]))
+	}
+	return p.At + Addr(p.Size) + Addr(distance)
+}
+
+// WritablePages are pages of code that the file itself asks to be writable.
+type WritablePages struct {
+	Start, End Addr
+	HasData    uint64 // 1 if variables lie on them too
+}
+
+// A Demand describes a translated instruction that faults unless its operand is aligned.
+// The table is sorted by At.
+type Demand struct {
+	At          Addr
+	Disp        int32
+	Base, Index uint8 // 1 + the hardware number, or 0 for none; without both, Disp is a link-time address
+	Scale       uint8
+	Access      uint8 // log2 of the size, and DemandWrites
+}
+
+// DemandWrites marks a Demand of a store.
+const DemandWrites = 0x80
+
+func tableOf[T any](h *Header, t Table) []T { return sys.Slice[T](h.Loaded(t.Addr), uintptr(t.Count)) }
+
+// lastAtMost searches a sorted table whose entries start with their address. It returns the last
+// entry whose address is at most key, or -1.
+//
+//go:noinline
+func (h *Header) lastAtMost(t Table, entrySize uintptr, key Addr) int {
+	low, high := uintptr(0), uintptr(t.Count)
+	for low < high {
+		if middle := (low + high) / 2; *sys.At[Addr](h.Loaded(t.Addr).Plus(entrySize * middle)) <= key {
+			low = middle + 1
+		} else {
+			high = middle
+		}
+	}
+	return int(low) - 1
+}
+
+// Functions returns the table of symbols.
+func (h *Header) Functions() []Symbol { return tableOf[Symbol](h, h.Symbols) }
+
+// SymbolsIn returns the range of Functions that overlap the addresses from start to end.
+func (h *Header) SymbolsIn(start, end Addr) (first, past int) {
+	first = h.lastAtMost(h.Symbols, unsafe.Sizeof(Symbol{}), start)
+	if first < 0 || h.Functions()[first].End() <= start {
+		first++
+	}
+	return first, max(first, h.lastAtMost(h.Symbols, unsafe.Sizeof(Symbol{}), end-1)+1)
+}
+
+// SymbolAt returns the name of the function that holds a, or "".
+func (h *Header) SymbolAt(a Addr) string {
+	i, past := h.SymbolsIn(a, a+1)
+	if i == past {
+		return ""
+	}
+	return sys.CString(h.Loaded(h.Names.Addr).Plus(uintptr(h.Functions()[i].Name)))
+}
+
+// PatchesIn returns the patches that overlap the addresses from start to end.
+func (h *Header) PatchesIn(start, end Addr) []Patch {
+	all := tableOf[Patch](h, h.Patches)
+	first := h.lastAtMost(h.Patches, unsafe.Sizeof(Patch{}), start)
+	if first < 0 || all[first].At+Addr(all[first].Size) <= start {
+		first++
+	}
+	return all[first:max(first, h.lastAtMost(h.Patches, unsafe.Sizeof(Patch{}), end-1)+1)]
+}
+
+// WritableCode returns the pages of code that are writable from the start.
+func (h *Header) WritableCode() []WritablePages { return tableOf[WritablePages](h, h.Writable) }
+
+// DemandAt returns the demand of the translated instruction at a, or nil.
+func (h *Header) DemandAt(a Addr) *Demand {
+	all := tableOf[Demand](h, h.Demands)
+	if i := h.lastAtMost(h.Demands, unsafe.Sizeof(Demand{}), a); i >= 0 && all[i].At == a {
+		return &all[i]
+	}
+	return nil
+}

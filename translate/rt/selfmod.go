@@ -1,0 +1,121 @@
+package rt
+
+import (
+	"syscall"
+
+	"hoist/translate/rt/module"
+	"hoist/translate/rt/report"
+	"hoist/translate/rt/stack"
+	"hoist/translate/rt/sys"
+	"hoist/translate/rt/watch"
+)
+
+// This file connects package watch to the system calls and signals that concern it.
+
+const sysPkeyMprotect = 329
+
+// changesMappings reports whether a system call can make code writable or take it away.
+func changesMappings(number uintptr) bool {
+	switch number {
+	case syscall.SYS_MPROTECT, sysPkeyMprotect, syscall.SYS_MMAP, syscall.SYS_MUNMAP, syscall.SYS_MREMAP:
+		return true
+	}
+	return false
+}
+
+// checkBuffer checks a system call's buffer. If the kernel is to write over code, it lets it.
+func checkBuffer(r *Regs, access report.Access) bool {
+	if access.Write && watch.Expose(access.Addr, access.Size) {
+		r.exposedCode = exposed
+	}
+	return checkRange(r.frame(), access)
+}
+
+// exposed is a value that rsp never has.
+const exposed = 1
+
+// watchSyscall runs before a system call, and makes the call itself if it has to act afterwards.
+func watchSyscall(r *Regs) (result sys.Result, made bool) {
+	if r.exposedCode == exposed {
+		result = r.syscall()
+		watch.Conceal()
+		return result, true
+	}
+	if !changesMappings(r.AX) {
+		return 0, false
+	}
+	start, n := sys.Addr(r.DI), sys.RoundUp(r.SI, sys.PageSize)
+	if r.AX == syscall.SYS_MREMAP && r.R10&sys.RemapFixed != 0 && watch.Touches(sys.Addr(r.R8), r.DX) {
+		watch.Replacing(sys.Addr(r.R8), r.DX)
+	}
+	if r.AX == syscall.SYS_MMAP && r.R10&syscall.MAP_FIXED == 0 || start%sys.PageSize != 0 || !watch.Touches(start, n) {
+		return 0, false
+	}
+	if r.AX != syscall.SYS_MPROTECT && r.AX != sysPkeyMprotect {
+		watch.Replacing(start, n)
+		return 0, false
+	}
+	if result = r.syscall(); !result.Failed() {
+		watch.Protected(start, n, r.DX)
+	}
+	return result, true
+}
+
+// trapAction is what the program has for SIGTRAP while the runtime borrows that for a single step.
+var trapAction action
+
+// endWatchedStep ends the thread's single step through a write to code, if it is making one.
+func endWatchedStep(context *sys.Context) bool {
+	if !watch.IsStepping() {
+		return false
+	}
+	setAction(syscall.SIGTRAP, &trapAction, nil)
+	watch.Stepped(context)
+	return true
+}
+
+// watchedFault handles a fault if watching code has caused it.
+func watchedFault(signal syscall.Signal, context *sys.Context, address sys.Addr) bool {
+	endWatchedStep(context) // a stepped instruction may fault for a reason of its own
+	if signal != syscall.SIGSEGV {
+		return false
+	}
+	outcome := watch.Fault(context, address)
+	if outcome == watch.Stepping {
+		ours := action{FaultHandler, saSiginfo | saRestorer | saOnStack, SignalReturn, sys.AllSignals}
+		setAction(syscall.SIGTRAP, &ours, &trapAction)
+	}
+	return outcome != watch.NotOurs
+}
+
+func watchModule(header *module.Header) {
+	watch.Dropped = noticeDropped
+	watch.Loaded(header)
+}
+
+var dropNotices int
+
+//go:noinline
+func noticeDropped(at stack.Location, functions int) {
+	const maxNotices = 20
+	if dropNotices++; dropNotices > maxNotices {
+		return
+	}
+	var buf [200]byte
+	text := sys.NewText(buf[:])
+	text.Add("no longer checked, because its code can change or has: the function ")
+	if name := at.Function(); name != "" {
+		text.Name(name[:min(len(name), 60)])
+		text.Add(" ")
+	}
+	text.Add("at ")
+	text.Hex(uintptr(at.Addr))
+	if functions > 1 {
+		text.Add(" and the next ")
+		text.Decimal(uintptr(functions - 1))
+	}
+	if dropNotices == maxNotices {
+		text.Add("; any more go unlisted")
+	}
+	notice(at.Module.Path, text.String())
+}
