@@ -1,6 +1,11 @@
 package memcheck
 
-import "hoist/x86/cfg"
+import (
+	"math"
+
+	"hoist/regstate"
+	"hoist/x86/cfg"
+)
 
 // Partial redundancy: an access after a join is proved on some of the edges into it. Its probe
 // moves to the others.
@@ -22,8 +27,8 @@ type completions struct {
 	n     int
 }
 
-// partlyAvailable returns the bytes that are certain to be accessed from b on and that only
-// one or two cheap edges fail to prove.
+// partlyAvailable returns the bytes that are certain to be accessed from b on, that some
+// edges know more of than others, and that only one or two cheap edges fail to prove.
 func (w *Worker) partlyAvailable(b cfg.BlockID) (list completions) {
 	const maxPreds, maxLacking = 8, 2
 	block := &w.fn.Blocks[b]
@@ -32,18 +37,29 @@ func (w *Worker) partlyAvailable(b cfg.BlockID) (list completions) {
 	}
 	for _, f := range w.anticipatedIn[b] {
 		lacking, possible := 0, list.n < len(list.items)
+		least, most := math.MaxInt, 0
 		for _, pred := range block.Preds {
-			if w.knownOut[pred].spans.covering(w.onEdge(f.extent, pred, b)) == nil {
+			cost := w.probesLacking(w.onEdge(f.extent, pred, b), w.knownOut[pred].spans)
+			if least, most = min(least, cost), max(most, cost); cost > 0 {
 				lacking++
 				possible = possible && w.canComplete(f.extent, pred, b)
 			}
 		}
-		if possible && lacking > 0 && lacking < len(block.Preds) && lacking <= maxLacking {
+		if possible && least < most && lacking <= maxLacking {
 			list.items[list.n] = completion{f.extent, w.firstAccessTo(f.extent, b)}
 			list.n++
 		}
 	}
 	return list
+}
+
+// probesLacking counts the probes that e still needs, whatever its alignment.
+func (w *Worker) probesLacking(e extent, known factList) int {
+	if known.covering(e) != nil {
+		return 0
+	}
+	w.counts = appendProbes(w.counts[:0], e, known, regstate.Unaligned)
+	return len(w.counts)
 }
 
 // onEdge restates e, which is meant at the start of b, for the end of pred.
