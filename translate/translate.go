@@ -14,6 +14,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"hoist/memcheck"
+	"hoist/memcheck/verify"
 	"hoist/translate/elfout"
 	"hoist/translate/emit"
 	"hoist/translate/rt/module"
@@ -38,12 +39,16 @@ type Options struct {
 	Checks memcheck.Options
 	// NoChecks translates without checking any access, which shows the cost of all the rest.
 	NoChecks bool
+	// Verify proves each plan again, and fails the translation if it cannot.
+	Verify bool
 	// Count makes the program print, as it exits, how many checks it has executed.
 	Count bool
 	// Allocator serves a statically linked program in which no symbol shows a malloc.
 	Allocator Allocator
 	// Only, if not nil, says which functions to translate.
 	Only func(*cfg.Func) bool
+	// Revise, if not nil, may change each plan before it is emitted. It is called concurrently.
+	Revise func(*cfg.Func, *memcheck.Plan)
 	// Progress, if not nil, is told concurrently how much of an image is done: first none, and last all.
 	Progress func(path string, done, total int)
 }
@@ -146,6 +151,10 @@ func (j *job) emitFunctions() error {
 	if !j.options.NoChecks && !j.hooksOnly() {
 		planner = memcheck.NewPlanner(j.Program, j.options.Checks)
 	}
+	var verifier *verify.Verifier
+	if planner != nil && j.options.Verify {
+		verifier = verify.New(j.Program)
+	}
 	total := 1 // for the linking that follows
 	for _, fn := range funcs {
 		total += len(fn.Insts)
@@ -154,7 +163,7 @@ func (j *job) emitFunctions() error {
 	var group errgroup.Group
 	for range runtime.GOMAXPROCS(0) {
 		group.Go(func() error {
-			w := worker{emitter: j.NewEmitter()}
+			w := worker{emitter: j.NewEmitter(), revise: j.options.Revise, verifier: verifier}
 			if planner != nil {
 				w.planner = planner.NewWorker()
 			}
@@ -173,14 +182,24 @@ func (j *job) emitFunctions() error {
 }
 
 type worker struct {
-	emitter *emit.Emitter
-	planner *memcheck.Worker
+	emitter  *emit.Emitter
+	planner  *memcheck.Worker
+	verifier *verify.Verifier
+	revise   func(*cfg.Func, *memcheck.Plan)
 }
 
 func (w worker) translate(fn *cfg.Func, out *outcome) (err error) {
 	var plan *memcheck.Plan
 	if w.planner != nil && !w.emitter.Hooks.Unchecked(fn) {
 		plan = w.planner.Plan(fn)
+	}
+	if plan != nil && w.revise != nil {
+		w.revise(fn, plan)
+	}
+	if plan != nil && w.verifier != nil {
+		if err := w.verifier.Verify(plan); err != nil {
+			return err
+		}
 	}
 	if out.unit, out.failure = w.emitter.Function(fn, plan); out.failure == nil {
 		out.checks = countChecks(plan)

@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"hoist/memcheck"
+	"hoist/memcheck/verify"
 	"hoist/memcheck/view"
 )
 
@@ -36,7 +37,7 @@ func newPlanCommand() *cobra.Command {
 			return subject.WriteText(cmd.OutOrStdout())
 		},
 	}
-	for _, name := range profile.planFlags() {
+	for _, name := range []string{"opt", "verify", "disable-pass"} {
 		cmd.Flags().AddFlag(profile.flags.Lookup(name))
 	}
 	cmd.Flags().StringVar(&function, "func", "", funcFlagUsage)
@@ -45,9 +46,6 @@ func newPlanCommand() *cobra.Command {
 	cmd.MarkFlagsMutuallyExclusive("json", "html")
 	return cmd
 }
-
-// planFlags names the flags that bear on a plan, rather than on the code made from it.
-func (*profile) planFlags() []string { return []string{"opt", "disable-pass"} }
 
 func newSubject(path, function string, profile *profile) (*view.Subject, error) {
 	options, err := profile.options()
@@ -61,6 +59,9 @@ func newSubject(path, function string, profile *profile) (*view.Subject, error) 
 	subject := &view.Subject{
 		Program: prog, Funcs: funcs, Planner: memcheck.NewPlanner(prog, options.Checks),
 		Title: printable(path), Name: displayName,
+	}
+	if options.Verify {
+		subject.Check = verify.New(prog).Verify
 	}
 	return subject, nil
 }

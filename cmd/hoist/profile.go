@@ -14,6 +14,7 @@ import (
 type profile struct {
 	flags     *pflag.FlagSet
 	level     string
+	verify    bool
 	noChecks  bool
 	disabled  string
 	count     bool
@@ -23,6 +24,7 @@ type profile struct {
 func newProfile() *profile {
 	p := &profile{flags: pflag.NewFlagSet("profile", pflag.ContinueOnError)}
 	p.flags.StringVar(&p.level, "opt", "full", "how hard to optimise the checks: none, local or full")
+	p.flags.BoolVar(&p.verify, "verify", false, "prove again, by other means, that the checks cover every access")
 	p.flags.BoolVar(&p.noChecks, "no-checks", false, "translate without checking accesses, to measure the cost of the rest")
 	p.flags.Lookup("no-checks").Hidden = true
 	p.flags.StringVar(&p.disabled, "disable-pass", "", "passes not to run, with commas between them, to measure what they gain")
@@ -61,6 +63,7 @@ func (p *profile) options() (translate.Options, error) {
 	return translate.Options{
 		Checks:    memcheck.Options{Level: level, Disabled: disabled},
 		Allocator: allocator,
+		Verify:    p.verify,
 		NoChecks:  p.noChecks,
 		Count:     p.count,
 		Progress:  terminalProgress(),

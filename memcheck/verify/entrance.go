@@ -1,0 +1,83 @@
+package verify
+
+import (
+	"hoist/memcheck"
+	"hoist/x86/cfg"
+)
+
+// An entrance is an edge into a loop, with what its guards have proved once all have passed.
+type entrance struct {
+	*proof
+	entranceKey
+	claims    []claim
+	multiples multiples
+	bounds    []bound // the first is no bound: it serves for what does not step
+}
+
+type entranceKey struct {
+	way
+	outer *entrance // by which an enclosing loop was entered, if its guards are known to hold
+}
+
+type way struct {
+	loop cfg.LoopID
+	from cfg.BlockID
+}
+
+func (p *proof) entranceBy(in way, outer *entrance) *entrance {
+	key := entranceKey{in, outer}
+	if e := p.entrances[key]; e != nil {
+		return e
+	}
+	e := &entrance{proof: p, entranceKey: key, bounds: []bound{{test: cfg.NoBlock}}}
+	for i, end := p.guardsOn(in); i < end; i++ {
+		c := p.claims[i]
+		c.subject, c.length, c.steps, c.stride = p.simplify(c.subject), p.simplify(c.length), p.simplify(c.steps), p.simplify(c.stride)
+		if e.claims = append(e.claims, c); c.Kind == memcheck.Multiple || c.Kind == memcheck.Align {
+			e.multiples = p.withClaim(e.multiples, &c)
+		}
+	}
+	e.findBounds()
+	p.entrances[key] = e
+	return e
+}
+
+func (p *proof) guardsOn(in way) (first, end int) {
+	return p.guardsAt(p.fn.Blocks[p.loops.Loops[in.loop].Header].First, in.from)
+}
+
+// where is arcOf, helped by the AtMost guards here and further out.
+func (e *entrance) where(v value) arc {
+	a := e.arcOf(v)
+	if v.isConstant() {
+		return a
+	}
+	for _, c := range e.claims {
+		if c.Kind == memcheck.AtMost && c.subject.root == v.root {
+			a = a.common(arc{uint64(v.offset - c.subject.offset), c.Test.Limit})
+		}
+	}
+	if e.outer != nil {
+		a = a.common(e.outer.where(e.outer.restate(v)))
+	}
+	return a
+}
+
+// residueOf is residue, helped by the guards here and further out.
+func (e *entrance) residueOf(v value, bits int) (int64, bool) {
+	r, known := e.residue(e.multiples, v, bits)
+	if !known && e.outer != nil {
+		return e.outer.residueOf(e.outer.restate(v), bits)
+	}
+	return r, known
+}
+
+// restate returns an equal value in terms of what holds on the edge, if it finds one.
+func (e *entrance) restate(v value) value {
+	for _, t := range e.bounds {
+		if restated := (&motion{entrance: e, bound: t}).steady(v); e.invariant(restated) {
+			return restated
+		}
+	}
+	return v
+}

@@ -1,0 +1,99 @@
+package verify
+
+import "hoist/x86/cfg"
+
+// A motion expresses values in terms of the number of the iteration, as far as a bound.
+type motion struct {
+	*entrance
+	bound   bound
+	hopeful bool // there is no bound yet: assume that no 32-bit counter wraps
+}
+
+// evolve returns start and step such that v = start + i*step in iteration i. The step is invariant.
+// Atoms that move in any other way stay in start. If low is set, only the low 32 bits are right.
+func (m *motion) evolve(v value, low bool) (start, step value) {
+	if v = m.simplify(v); low {
+		v = m.low(v)
+	}
+	start = constant(v.offset)
+	for atom, coef := range m.atoms(v) {
+		first, each, ok := m.evolveAtom(atom, low)
+		if !ok {
+			first, each = atom.value(), value{}
+		}
+		start, step = m.plus(start, coef, first), m.plus(step, coef, each)
+	}
+	if low {
+		return m.low(start), m.low(step)
+	}
+	return start, step
+}
+
+func (m *motion) evolveAtom(atom term, low bool) (start, step value, ok bool) {
+	switch {
+	case atom.isPhiOf(m.loops.Loops[m.loop].Header):
+		return m.evolvePhi(atom, low)
+	case atom.kind.extends() && !m.invariant(atom.value()):
+		start, step = m.evolve(m.nodes[atom.id].x, true)
+		start = m.extend(start, atom.kind)
+		return start, step, m.invariant(start) && m.staysNarrow(start, step, atom.kind)
+	}
+	return start, step, false
+}
+
+func (m *motion) evolvePhi(atom term, low bool) (start, step value, ok bool) {
+	latches := m.loops.Loops[m.loop].Latches
+	next := m.end[latches[0]][atom.index]
+	for _, latch := range latches[1:] {
+		if m.end[latch][atom.index] != next {
+			return start, step, false
+		}
+	}
+	start, step = m.simplify(m.end[m.from][atom.index]), m.minus(next, atom.value())
+	if how := next.root.kind; !low && how.extends() && next.offset == 0 {
+		step = m.low(step)
+		return start, step, m.where(start).within(extensionArc(how)) && m.staysNarrow(start, step, how)
+	}
+	if step = m.simplify(step); low {
+		step = m.low(step)
+	}
+	return start, step, m.invariant(step)
+}
+
+// staysNarrow reports whether a counter that starts in the range of an extension stays there.
+func (m *motion) staysNarrow(start, step value, how kind) bool {
+	const far = 1 << 62 // beyond any travel
+	if !step.isConstant() || m.hopeful || step.offset == 0 {
+		return step.isConstant()
+	}
+	allowed := extensionArc(how)
+	travel, ok := m.travel(m.bound, max(step.offset, -step.offset))
+	if step.offset > 0 {
+		return ok && m.where(m.plus(start, 1, travel)).within(between(-far, int64(allowed.last())))
+	}
+	return ok && m.where(m.minus(start, travel)).within(between(int64(allowed.first), far))
+}
+
+// steady restates v for the edge into the loop, as far as its parts do not move or cancel out.
+func (m *motion) steady(v value) value {
+	if start, step := m.evolve(v, false); step == (value{}) {
+		return start
+	}
+	return v
+}
+
+// invariant reports whether a value that the loop uses stays the same while control is in it.
+func (e *entrance) invariant(v value) bool {
+	home := e.home(v.root)
+	return home == cfg.NoBlock || !e.loops.Contains(e.loop, home)
+}
+
+// simplify drops the extensions that change nothing, now that phis have bounds.
+func (p *proof) simplify(v value) value {
+	return p.substitute(v, func(atom term) value {
+		if atom.kind.extends() {
+			return p.extend(p.nodes[atom.id].x, atom.kind)
+		}
+		return atom.value()
+	})
+}

@@ -1,0 +1,80 @@
+package verify
+
+import (
+	"hoist/x86"
+)
+
+// An anchor is an address on the stack, in an image or in thread-local storage. An origin says how
+// a value may fail to be an anchor plus an index. The zero origin is the optimistic one, and the
+// rules only ever set fields.
+type origin struct {
+	anywhere bool // it may lead into the heap
+	// number is set if it may be a mere number, such as the distance between an anchor and a
+	// pointer. It is an anchor where it is dereferenced, but not where a pointer is added to it.
+	number    bool
+	positive  bool // it may hold an anchor
+	cancelled bool // it may hold minus an anchor, and so cancel one to which it is added
+}
+
+func (o origin) or(q origin) origin {
+	return origin{o.anywhere || q.anywhere, o.number || q.number, o.positive || q.positive, o.cancelled || q.cancelled}
+}
+
+// outsideHeap reports whether an access cannot touch the heap.
+func (p *proof) outsideHeap(access int) bool {
+	m := p.accesses[access].Mem
+	absolute := m.Regs() == 0 && m.Base != x86.RIP && uint64(m.Disp) < 1<<32
+	return m.Seg != x86.NoSeg || m.Base == x86.RSP || m.Base == x86.RIP || absolute || !p.originOf(p.addresses[access]).anywhere
+}
+
+func (p *proof) originOf(v value) (o origin) {
+	img := p.prog.Image
+	var firm, addsPointer, subtractsPointer bool
+	anchored := !img.PositionIndependent() && img.Span().Contains(x86.Addr(v.offset))
+	for atom, coef := range p.atoms(v) {
+		q := p.origins.of(atom)
+		o.positive = o.positive || q.positive && coef > 0
+		o.cancelled = o.cancelled || q.positive && coef < 0 || q.cancelled
+		switch {
+		case coef == 1 && !q.anywhere:
+			anchored, firm = true, firm || !q.number
+		case coef == 1:
+			addsPointer = addsPointer || p.mayBePointer(atom)
+		case coef == -1:
+			subtractsPointer = subtractsPointer || p.mayBePointer(atom)
+		}
+	}
+	o.number = !firm || subtractsPointer
+	o.anywhere = !anchored || o.cancelled || o.number && addsPointer
+	return o
+}
+
+// mayBePointer reports whether an atom can be large enough for an address in the heap.
+func (p *proof) mayBePointer(atom term) bool {
+	return !p.arcOfAtom(atom).within(between(-1<<40, 1<<40))
+}
+
+// deriveOrigin is the rule of proof.origins.
+func (p *proof) deriveOrigin(atom term, old origin) origin {
+	const maxRounding = 1 << 16
+	switch atom.kind {
+	case frameBase, imageBase, threadPointer, stackPointer, symbolAddress:
+		return origin{positive: true}
+	case input, phi:
+		if int(atom.index) == x86.RSP.Num() {
+			return origin{positive: true}
+		}
+	case masked:
+		if n := p.nodes[atom.id]; -maxRounding <= n.k && n.k < 0 {
+			return old.or(p.originOf(n.x))
+		}
+	}
+	choices := p.choices(atom)
+	if len(choices) == 0 {
+		return origin{anywhere: true, number: true}
+	}
+	for _, v := range choices {
+		old = old.or(p.originOf(v))
+	}
+	return old
+}

@@ -1,0 +1,179 @@
+package verify
+
+import (
+	"math"
+	"slices"
+
+	"hoist/memcheck"
+	"hoist/x86"
+	"hoist/x86/cfg"
+)
+
+const (
+	// maxLength bounds each margin of a range, so that with the travels between them they cannot wrap.
+	maxLength = 1 << 47
+	// maxNesting and maxRegions bound the search for a proof.
+	maxNesting = 16
+	maxRegions = 256
+)
+
+// A region holds the bytes of an access over all the iterations of some loops. It is the length
+// bytes at start, moved by the step in each iteration of one loop. What the other loops add is in
+// start and length. Atoms that move in ways unknown stay in start, where only their bounds help.
+type region struct {
+	start, length value
+	step          value // zero if there is no such loop
+	bound         bound
+}
+
+// inRange reports whether a Range guard holds an access, whichever ways its loops were entered.
+func (p *proof) inRange(loops []cfg.LoopID, b cfg.BlockID, access int) bool {
+	var coveredFrom func(level int, ways []way) bool
+	coveredFrom = func(level int, ways []way) bool {
+		if level < 0 {
+			return false
+		}
+		loop := loops[level]
+		for _, from := range p.fn.Blocks[p.loops.Loops[loop].Header].Preds {
+			wider := append([]way{{loop, from}}, ways...)
+			if !p.loops.Contains(loop, from) && !p.holds(wider, b, access) && !coveredFrom(level-1, wider) {
+				return false
+			}
+		}
+		return true
+	}
+	return coveredFrom(len(loops)-1, nil)
+}
+
+// holds reports whether a guard on the first of some ways, each into a loop inside the last, holds
+// an access in block b.
+func (p *proof) holds(ways []way, b cfg.BlockID, access int) bool {
+	if first, end := p.guardsOn(ways[0]); first == end {
+		return false
+	}
+	var e *entrance
+	for _, in := range ways {
+		e = p.entranceBy(in, e)
+	}
+	regions := e.widen([]region{p.regionOf(access)}, b)
+	for e.outer != nil {
+		e = e.outer
+		regions = e.widen(regions, b)
+	}
+	for _, r := range regions {
+		for i := range e.claims {
+			if _, _, ok := e.margins(&e.claims[i], r); ok {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+func (p *proof) regionOf(access int) region {
+	return region{start: p.simplify(p.addresses[access]), length: constant(int64(p.accesses[access].Size))}
+}
+
+// widen turns regions for one iteration into regions for all, in each way that it can.
+func (e *entrance) widen(regions []region, b cfg.BlockID) (wider []region) {
+	add := func(r region) {
+		if len(wider) < maxRegions && !slices.Contains(wider, r) {
+			wider = append(wider, r)
+		}
+	}
+	for _, r := range regions {
+		add(r)
+		for _, t := range e.bounds {
+			e.widenBy(r, t, add)
+			if t.early = 1; t.test != cfg.NoBlock && t.test != b && e.dom.Dominates(t.test, b) {
+				e.widenBy(r, t, add)
+			}
+		}
+	}
+	return wider
+}
+
+func (e *entrance) widenBy(r region, t bound, yield func(region)) {
+	m := motion{entrance: e, bound: t}
+	start, step := m.evolve(r.start, false)
+	r.start, r.length, r.step, r.bound.reach = start, m.steady(r.length), m.steady(r.step), m.steady(r.bound.reach)
+	if step == (value{}) {
+		yield(r)
+		return
+	}
+	if r.step == (value{}) && t.test != cfg.NoBlock {
+		yield(region{r.start, r.length, step, t})
+	}
+	if travel, ok := e.travel(t, max(step.offset, -step.offset)); ok && step.isConstant() {
+		if r.length = e.plus(r.length, 1, travel); step.offset < 0 {
+			r.start = e.minus(r.start, travel)
+		}
+		yield(r)
+	}
+}
+
+// margins returns how many bytes of a claim's range lie below and above a region, and whether
+// neither can be negative.
+func (e *entrance) margins(c *claim, r region) (below, above value, ok bool) {
+	if c.Kind != memcheck.Range || !e.sweepsOver(c, r) {
+		return below, above, false
+	}
+	below = e.minus(r.start, c.subject)
+	above = e.minus(e.minus(c.length, r.length), below)
+	return below, above, e.where(below).within(upTo(maxLength)) && e.where(above).within(upTo(maxLength))
+}
+
+// sweepsOver reports whether a claim's sweep cannot wrap, and goes as far as a region's steps.
+func (e *entrance) sweepsOver(c *claim, r region) bool {
+	sweep, still := c.Span.Sweep, r.step == value{}
+	if sweep == nil {
+		return still
+	}
+	if e.where(c.steps).max()>>sweep.Shift > maxIterations || e.where(c.stride).max() > maxStride {
+		return false
+	}
+	step := c.stride
+	if sweep.Down {
+		step = e.times(-1, step)
+	}
+	return still || r.step == step && e.countsAsFar(c.steps, sweep.Shift, r.bound)
+}
+
+// countsAsFar reports whether steps>>shift is at least the number of a bound's last iteration.
+// It is, if steps is the bound's reach times at least (1<<shift)/unit, and nothing wraps.
+func (e *entrance) countsAsFar(steps value, shift uint8, t bound) bool {
+	const maxShift = 60
+	if shift > maxShift {
+		return false
+	}
+	scale := (1<<shift + t.unit - 1) / t.unit
+	product := arc{}.plus(scale, upTo(e.where(t.reach).max()))
+	surplus := e.plus(steps.shifted(t.early<<shift), -scale, t.reach)
+	return product.within(upTo(math.MaxUint64-maxLength)) && e.where(surplus).within(upTo(maxLength))
+}
+
+// touchesBothEnds reports whether a Range guard stands before a loop of one block that cannot be
+// interrupted, and whose first and last iterations access the ends of the range.
+func (p *proof) touchesBothEnds(c *claim) bool {
+	b := p.fn.BlockOf(c.Inst)
+	block, loop := &p.fn.Blocks[b], p.loops.Of[b]
+	if c.From == cfg.NoBlock || !p.enters(loop, c.From, b) || len(p.loops.Loops[loop].Blocks) > 1 {
+		return false
+	}
+	for id := block.First; id < block.End; id++ {
+		if p.interrupts(id) {
+			return false
+		}
+	}
+	e := p.entranceBy(way{loop, c.From}, nil)
+	own := &e.claims[slices.IndexFunc(e.claims, func(d claim) bool { return d.Guard == c.Guard })]
+	var first, last bool
+	for i := p.firstAccess[block.First]; i < p.firstAccess[block.End]; i++ {
+		for _, r := range e.widen([]region{p.regionOf(i)}, b) {
+			below, above, ok := e.margins(own, r)
+			ok = ok && p.accesses[i].Shape == x86.Plain
+			first, last = first || ok && below == value{}, last || ok && above == value{}
+		}
+	}
+	return first && last
+}

@@ -1,0 +1,69 @@
+package verify
+
+import (
+	"cmp"
+	"slices"
+
+	"hoist/memcheck"
+)
+
+// A span is the bytes from root+lo up to, but not including, root+hi.
+type span struct {
+	root   term
+	lo, hi int64
+}
+
+// maxOffset keeps the ends of spans far from wrapping.
+const maxOffset = 1 << 60
+
+func (p *proof) spanAt(addr value, size int64) span {
+	if addr.offset < -maxOffset || addr.offset > maxOffset {
+		addr = p.intern(node{kind: displaced, x: addr}).value()
+	}
+	return span{addr.root, addr.offset, addr.offset + size}
+}
+
+// spans is a sorted set of addressable bytes. Where fewer bytes than a redzone lie between two
+// of them, those are addressable too, and are in the set.
+type spans []span
+
+// from returns the index of the first span that has the root and ends at or after hi, or of
+// where it would be.
+func (set spans) from(root term, hi int64) int {
+	i, _ := slices.BinarySearchFunc(set, hi, func(s span, hi int64) int {
+		return cmp.Or(cmp.Compare(s.root.key(), root.key()), cmp.Compare(s.hi, hi))
+	})
+	return i
+}
+
+// about returns the part of the set that has a root.
+func (set spans) about(root term) spans {
+	return set[set.from(root, -2*maxOffset):set.from(root, 4*maxOffset)]
+}
+
+func (set spans) covers(s span) bool {
+	i := set.from(s.root, s.hi)
+	return i < len(set) && set[i].root == s.root && set[i].lo <= s.lo
+}
+
+// with may overwrite the set.
+func (set spans) with(s span) spans {
+	first := set.from(s.root, s.lo-memcheck.Redzone+1)
+	end := first
+	for ; end < len(set) && set[end].root == s.root && set[end].lo-s.hi < memcheck.Redzone; end++ {
+		s.lo, s.hi = min(s.lo, set[end].lo), max(s.hi, set[end].hi)
+	}
+	return slices.Replace(set, first, end, s)
+}
+
+func (set spans) common(other spans) (both spans) {
+	for _, s := range set {
+		for _, t := range other[other.from(s.root, s.lo+1):] {
+			if t.root != s.root || t.lo >= s.hi {
+				break
+			}
+			both = append(both, span{s.root, max(s.lo, t.lo), min(s.hi, t.hi)})
+		}
+	}
+	return both
+}

@@ -1,0 +1,214 @@
+package verify
+
+import (
+	"math/bits"
+	"slices"
+
+	"hoist/x86"
+	"hoist/x86/cfg"
+)
+
+// The iterations of a loop are numbered from 0. To bound them, it is enough to guess a number T and
+// to show that an exit test, which no iteration can avoid, leaves the loop in iteration T. The
+// guess needs no trust, and nothing need be known about the iterations before.
+
+// Limits that keep the product of a stride and a number of iterations far from wrapping.
+const (
+	maxIterations = 1 << 32
+	maxStride     = 1 << 25
+)
+
+// A bound says that there is no iteration after number T = reach/unit, rounded down.
+type bound struct {
+	reach value // at most unit*maxIterations
+	unit  int64
+	test  cfg.BlockID // at whose end iteration T leaves; cfg.NoBlock if this is no bound at all
+	early int64       // 1 if it is applied to code after the test, which gets only as far as T-1
+}
+
+// travel returns a number that is at least the stride times the number of the last iteration.
+func (p *proof) travel(t bound, stride int64) (value, bool) {
+	if t.test == cfg.NoBlock || stride < 0 || stride > maxStride {
+		return value{}, false
+	}
+	return p.times((stride+t.unit-1)/t.unit, t.reach.shifted(-t.early*t.unit)), true
+}
+
+// An exit is a test that stays in a loop while counter(i) is before limit, where
+// counter(i) = start + i*step, in arithmetic of the given size.
+type exit struct {
+	block                 cfg.BlockID
+	counter, start, limit value
+	step                  int64
+	size                  uint8
+	order                 order
+}
+
+// order says what "before" means. If it is not directed, it means unequal.
+type order struct{ directed, down, signed, inclusive bool }
+
+func orderOf(stays x86.Cond) (o order, ok bool) {
+	switch stays {
+	case x86.CondNE:
+		return order{}, true
+	case x86.CondA, x86.CondAE, x86.CondG, x86.CondGE:
+		o.down = true
+	case x86.CondB, x86.CondBE, x86.CondL, x86.CondLE:
+	default:
+		return o, false
+	}
+	o.directed, o.signed = true, stays >= x86.CondL
+	o.inclusive = stays == x86.CondAE || stays == x86.CondGE || stays == x86.CondBE || stays == x86.CondLE
+	return o, true
+}
+
+func (e *entrance) findBounds() {
+	loop := &e.loops.Loops[e.loop]
+	for b := loop.Latches[0]; b != cfg.NoBlock && e.loops.Contains(e.loop, b); b = e.dom.Idom[b] {
+		avoidable := slices.ContainsFunc(loop.Latches, func(latch cfg.BlockID) bool { return !e.dom.Dominates(b, latch) })
+		x, ok := e.exitAt(b)
+		if avoidable || !ok {
+			continue
+		}
+		for _, t := range e.guesses(x) {
+			if t, ok := e.leavesAfter(x, t); ok && !slices.Contains(e.bounds, t) {
+				e.bounds = append(e.bounds, t)
+			}
+		}
+	}
+}
+
+// exitAt describes the branch that ends a block, if it is an exit. For a counter of 64 bits that
+// is made from narrower ones, leavesAfter has yet to show that those do not wrap.
+func (e *entrance) exitAt(b cfg.BlockID) (x exit, ok bool) {
+	c, stays := e.stayingCondition(b)
+	if x.order, ok = orderOf(stays); !ok || c.size < 4 {
+		return x, false
+	}
+	if e.invariant(c.left) {
+		c.left, c.right, x.order.down = c.right, c.left, x.order.directed && !x.order.down
+	}
+	m := motion{entrance: e, hopeful: true}
+	start, step := m.evolve(c.left, c.size == 4)
+	x = exit{b, c.left, start, e.simplify(c.right), step.offset, c.size, x.order}
+	inStep := x.step != 0 && -maxStride <= x.step && x.step <= maxStride && (!x.order.directed || x.order.down == (x.step < 0))
+	return x, inStep && step.isConstant() && e.invariant(start) && e.invariant(x.limit)
+}
+
+// stayingCondition returns a comparison, with a size of zero if there is none, and the condition
+// on it under which the end of a block stays in the loop.
+func (e *entrance) stayingCondition(b cfg.BlockID) (c comparison, stays x86.Cond) {
+	block := &e.fn.Blocks[b]
+	inside := func(to cfg.BlockID) bool { return to != cfg.NoBlock && e.loops.Contains(e.loop, to) }
+	branch := &e.fn.Insts[block.Last()]
+	if branch.Op != x86.JCC || inside(block.Taken) == inside(block.Fall) {
+		return c, stays
+	}
+	if c, stays = e.comparisons[b], branch.Cond; inside(block.Fall) {
+		stays = stays.Negate()
+	}
+	switch {
+	case stays == x86.CondS:
+		return comparison{left: e.minus(c.left, c.right), size: c.size}, x86.CondL
+	case stays == x86.CondNS:
+		return comparison{left: e.minus(c.left, c.right), size: c.size}, x86.CondGE
+	case stays != x86.CondNE && !c.ordered:
+		c.size = 0
+	}
+	return c, stays
+}
+
+// stride returns the size of the step, and its sign.
+func (x *exit) stride() (stride, sign int64) {
+	sign = x.step>>63 | 1
+	return sign * x.step, sign
+}
+
+// guesses returns bounds that may hold. The distance to the limit is divided by the stride
+// either as it is, or by the stride's power of two once an exact division has removed the rest.
+func (e *entrance) guesses(x exit) (guesses []bound) {
+	stride, sign := x.stride()
+	distances := []value{e.minus(x.limit, x.start)}
+	if x.size == 4 {
+		distances = nil
+		for _, how := range [...]kind{signExtended, zeroExtended} {
+			distances = append(distances, e.minus(e.extend(x.limit, how), e.extend(x.start, how)))
+		}
+	}
+	for _, distance := range distances {
+		for _, beyond := range [...]int64{0, stride - 1, stride} {
+			for _, unit := range slices.Compact([]int64{stride, stride & -stride}) {
+				reach := e.times(inverse(stride/unit), e.times(sign, distance).shifted(beyond))
+				guesses = append(guesses, bound{reach: reach, unit: unit, test: x.block})
+			}
+		}
+	}
+	return guesses
+}
+
+// leavesAfter checks that an exit leaves in the iteration that a bound names, with the counter less
+// than a step beyond where it first may. It returns the bound in its simplest form.
+func (e *entrance) leavesAfter(x exit, t bound) (bound, bool) {
+	stride, sign := x.stride()
+	if e.where(t.reach).max()/uint64(t.unit) > maxIterations {
+		return t, false
+	}
+	factor, dropped := stride/t.unit, t.unit-1 // the most that the division drops
+	if t.reach.isConstant() {
+		t.reach, t.unit, factor, dropped = constant(t.reach.offset/t.unit), 1, stride, 0
+	} else if t.unit&dropped == 0 {
+		if r, known := e.residueOf(e.times(factor, t.reach), bits.TrailingZeros64(uint64(t.unit))); known {
+			t.reach, dropped = t.reach.shifted(-(r * inverse(factor) & dropped)), 0
+		}
+	}
+	// In iteration T the counter is between beyond-factor*dropped and beyond past the limit.
+	beyond := e.plus(e.times(sign, e.minus(x.start, x.limit)), factor, t.reach)
+	if x.size == 4 {
+		beyond = e.low(beyond)
+	}
+	var needed int64
+	if x.order.inclusive {
+		needed = 1
+	}
+	if !beyond.isConstant() || beyond.offset < needed+factor*dropped || beyond.offset >= needed+stride {
+		return t, false
+	}
+	leaves := beyond.offset == 0
+	if x.order.directed {
+		leaves = e.hasRoom(x, uint64(beyond.offset))
+	}
+	return t, leaves && e.counterIsAffine(x, t)
+}
+
+// hasRoom reports whether a counter can go so far past its limit without wrapping.
+func (e *entrance) hasRoom(x exit, beyond uint64) bool {
+	limit, room := x.limit, anything()
+	switch {
+	case x.size == 4 && x.order.signed:
+		limit, room = e.extend(limit, signExtended), extensionArc(signExtended)
+	case x.size == 4:
+		limit, room = e.extend(limit, zeroExtended), extensionArc(zeroExtended)
+	case x.order.signed:
+		room.first = 1 << 63
+	}
+	if room.width -= beyond; x.order.down {
+		room.first += beyond
+	}
+	return e.where(limit).within(room)
+}
+
+// counterIsAffine checks, up to iteration T, what exitAt only hoped.
+func (e *entrance) counterIsAffine(x exit, t bound) bool {
+	m := motion{entrance: e, bound: t}
+	start, step := m.evolve(x.counter, x.size == 4)
+	return start == x.start && step == constant(x.step)
+}
+
+// inverse returns the number whose wrapping product with an odd one is 1. It finds one bit at a time.
+func inverse(odd int64) int64 {
+	x := int64(1)
+	for bit := 1; bit < 64; bit++ {
+		x |= x * odd & (1 << bit)
+	}
+	return x
+}
