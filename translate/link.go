@@ -1,6 +1,7 @@
 package translate
 
 import (
+	"cmp"
 	"encoding/binary"
 	"fmt"
 	"math"
@@ -153,7 +154,8 @@ func (j *job) symbols(fragments []placedFragment) (symbols []elfout.Symbol) {
 	for _, f := range fragments {
 		name := f.Name
 		if name == "" {
-			if name = j.owners[f.unit].String(); f.Section != emit.Hot {
+			owner := j.owners[f.unit]
+			if name = cmp.Or(j.hookNames[owner.Entry], owner.String()); f.Section != emit.Hot {
 				name += "." + f.Section
 			}
 		}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"debug/elf"
 	"encoding/binary"
+	"path/filepath"
 	"slices"
 	"unsafe"
 
@@ -53,6 +54,8 @@ func (j *job) metadata(fragments []placedFragment, linker *asm.Linker, l *layout
 	}
 	if j.role == Program {
 		m.header.Interpreter = table(len(j.img.Interp), []byte(j.img.Interp))
+		source, _ := filepath.Abs(j.img.Path)
+		m.header.Source = table(len(source), []byte(source))
 	}
 	if s := j.img.Lookup("__errno_location"); s != nil && j.isCLibrary() {
 		m.header.ErrnoFor = module.Addr(s.Addr)

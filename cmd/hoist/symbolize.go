@@ -5,18 +5,22 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"strconv"
+	"strings"
 
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
 	"hoist/translate/rt/options"
 	"hoist/translate/symbolize"
+	"hoist/x86"
 )
 
 func newSymbolizeCommand() *cobra.Command {
 	var format, color string
 	var debugDirs []string
 	var replyTo int
+	var names bool
 	cmd := &cobra.Command{
 		Use:   "symbolize [LOG]",
 		Short: "Add source lines to the reports of a translated program",
@@ -40,6 +44,9 @@ func newSymbolizeCommand() *cobra.Command {
 				}
 				defer log.Close()
 			}
+			if names {
+				return nameFrames(s, log)
+			}
 			if replyTo >= 0 {
 				return reply(s, os.NewFile(uintptr(replyTo), "report"), log, &style)
 			}
@@ -50,7 +57,8 @@ func newSymbolizeCommand() *cobra.Command {
 	cmd.Flags().StringVar(&color, "color", "auto", "when to colour reports: auto, always or never")
 	cmd.Flags().StringArrayVar(&debugDirs, "debug-dir", nil, "also look for separate debug files in this folder")
 	cmd.Flags().IntVar(&replyTo, "reply-to", -1, "")
-	cmd.Flags().Lookup("reply-to").Hidden = true
+	cmd.Flags().BoolVar(&names, "names", false, "")
+	cmd.Flags().Lookup("reply-to").Hidden, cmd.Flags().Lookup("names").Hidden = true, true
 	return cmd
 }
 
@@ -72,6 +80,25 @@ func reply(s *symbolize.Symbolizer, to, draft *os.File, style *options.Options) 
 		return err
 	}
 	return draft.Truncate(0)
+}
+
+// nameFrames serves the runtime's matching of suppressions. See naming in package rt.
+func nameFrames(s *symbolize.Symbolizer, draft *os.File) error {
+	request, err := io.ReadAll(draft)
+	if err != nil {
+		return err
+	}
+	var answer []byte
+	for fields := strings.Split(string(request), "\x00"); len(fields) > 3; fields = fields[3:] {
+		addr, _ := strconv.ParseUint(fields[1], 0, 64)
+		names := s.Names(fields[0], x86.Addr(addr), fields[2])
+		answer = fmt.Appendf(answer, "%d\x00", len(names))
+		for _, name := range names {
+			answer = fmt.Appendf(answer, "%s\x00%s\x00", name[0], name[1])
+		}
+	}
+	_, err = draft.Write(answer)
+	return err
 }
 
 func wantsColor(to *os.File, when options.Color) bool {

@@ -41,7 +41,7 @@ func suppressionsIn(t *testing.T, outcome testprog.Outcome) string {
 }
 
 func runValgrind(t *testing.T, args ...string) testprog.Outcome {
-	return testprog.Run(t, append([]string{"valgrind", "--undef-value-errors=no", "--read-inline-info=no", "--fair-sched=yes"}, args...)...)
+	return testprog.Run(t, append([]string{"valgrind", "--undef-value-errors=no", "--fair-sched=yes"}, args...)...)
 }
 
 func TestKeepGoing(t *testing.T) {
@@ -107,7 +107,9 @@ func TestLeaksAgreeWithValgrind(t *testing.T) {
 func TestSuppressionsPassBetweenTheTools(t *testing.T) {
 	t.Parallel()
 	errs, leaks := buildWorkflowProgram(t, "errors.c"), buildWorkflowProgram(t, "leaks.c")
-	for _, command := range [][]string{{errs, "reads", "writes", "frees", "large"}, {"--leak-check=full", leaks, "list"}} {
+	inlined := testprog.BuildText(t, "g++", "inlined.cc", "#include <vector>\nstd::vector<int> *volatile v;\n"+
+		"int main() { v = new std::vector<int>(3); int past = v->data()[4]; v = nullptr; return past == 1; }", "-O2", "-g")
+	for _, command := range [][]string{{errs, "reads", "writes", "frees", "large"}, {"--leak-check=full", leaks, "list"}, {"--leak-check=full", inlined}} {
 		with := func(flags ...string) []string { return append(flags, command...) }
 		theirs := suppressionsIn(t, runValgrind(t, with("--gen-suppressions=all")...))
 		ours := suppressionsIn(t, testprog.RunChecked(t, with("--gen-suppressions=all", "--keep-going")...))
@@ -116,7 +118,7 @@ func TestSuppressionsPassBetweenTheTools(t *testing.T) {
 			assert.Empty(t, outcome.Stderr)
 			assert.Equal(t, 0, outcome.Status)
 		}
-		assert.Equal(t, 0, runValgrind(t, with("--error-exitcode=1", ours)...).Status)
+		assert.Equal(t, 0, runValgrind(t, with("--error-exitcode=1", "--read-inline-info=no", ours)...).Status)
 	}
 
 	some := suppressionsIn(t, testprog.RunChecked(t, "--gen-suppressions=all", "--keep-going", errs, "reads", "calls", "copies"))

@@ -32,7 +32,9 @@ func Boot(r *Regs) {
 	argv := sys.Addr(r.BX) + 8
 	envp := argv.Plus(8 * uintptr(len(sys.Vector(argv))+1))
 	aux := takeSettings(envp)
+	original := process.settings[launch.Program]
 	if standalone() {
+		original = header.Text(header.Source)
 		var buf [sys.MaxPath]byte
 		process.settings[launch.Program] = sys.Keep(sys.ReadLink(selfExe, buf[:]))
 	} else {
@@ -45,7 +47,7 @@ func Boot(r *Regs) {
 	}
 	readOptions(sys.Vector(envp))
 	debugger.Start(header)
-	register(header, process.settings[launch.Program])
+	register(header, original)
 	process.pid = sys.Pid()
 	catchFaults()
 

@@ -59,7 +59,7 @@ func fail(e *report.Error, atFault bool) {
 	mask := sys.SetMask(sys.AllSignals)
 	reporting.lock.Lock()
 	e.Stack = walk(reporting.stack[:], e.Frame, atFault)
-	suppressed := survivable && isSuppressed(errorClass(e), e.Stack)
+	suppressed := survivable && suppressions.count > 0 && isSuppressed(errorClass(e), e.Stack)
 	if !suppressed && isNewContext(e) || !survivable {
 		printError(e, atFault)
 	}
@@ -99,10 +99,10 @@ func printError(e *report.Error, atFault bool) {
 	if e.Kind != report.WildAccess {
 		offerSuppression(&text, errorClass(e), e.Stack)
 	}
+	markFailed()
 	out := openOutput()
 	out.write(&text)
 	out.close()
-	markFailed()
 	debugger.Report(callerOf(e, atFault))
 }
 

@@ -17,7 +17,7 @@ func checkLeaks(r *Regs) {
 	// The search opens files, which must not take the place of a closed standard error.
 	sys.Call(syscall.SYS_DUP2, uintptr(stderr()), uintptr(sys.Stderr))
 	if groups, found := findLeaks(r); !found {
-		notice(process.settings[launch.Program], "leaks not checked: that needs /proc and some free memory")
+		notice(process.settings[launch.Program], "leaks not checked: that needs /proc, some free memory, and no call of the allocator left unfinished")
 	} else if printLeaks(groups) {
 		markFailed()
 		debugger.Report(r.frame())
@@ -31,17 +31,10 @@ func findLeaks(r *Regs) ([]leak.Group, bool) {
 		return nil, false
 	}
 	groups, found := leakSearch.Groups()
-	matched := 0
-	for i := range groups {
-		if g := &groups[i]; isSuppressed(leakClass(g), g.Stack.Whole(reporting.saved[:])) {
-			groups[matched] = *g
-			matched++
-		}
-	}
-	if matched == 0 {
+	if !found || suppressions.count == 0 {
 		return groups, found
 	}
-	if !leakSearch.Suppress(groups[:matched]) {
+	if !leakSearch.Suppress(suppressedLeaks(groups)) {
 		return nil, false
 	}
 	return leakSearch.Groups()

@@ -15,12 +15,18 @@ type output struct {
 }
 
 func openOutput() output {
-	const memfdCreate, closeOnExec = 319, 1
-	out, o := openLog(), &process.options
-	if !standalone() && (o.Symbolize || o.JSON) {
-		out.draft = sys.FD(sys.Call(memfdCreate, sys.Path("hoist\x00"), closeOnExec))
-	}
+	out := openLog()
+	out.draft = newDraft()
 	return out
+}
+
+// newDraft returns a file in memory to pass to the hoist command, unless that is not to be run.
+func newDraft() sys.FD {
+	const memfdCreate, closeOnExec = 319, 1
+	if o := &process.options; standalone() || !o.Symbolize && !o.JSON {
+		return -1
+	}
+	return sys.FD(sys.Call(memfdCreate, sys.Path("hoist\x00"), closeOnExec))
 }
 
 // openLog opens an output for text that needs no completing.

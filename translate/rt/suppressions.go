@@ -15,10 +15,6 @@ const matchedFrames = 24
 var suppressions struct {
 	files [options.MaxSuppressionFiles]string
 	count int
-
-	// These are guarded by the reporting lock.
-	places [matchedFrames]stack.Location
-	frames [matchedFrames]suppress.Frame
 }
 
 func loadSuppressions() {
@@ -42,11 +38,7 @@ func loadSuppressions() {
 	}
 }
 
-func isSuppressed(e suppress.Error, trace stack.Trace) bool {
-	if suppressions.count == 0 {
-		return false
-	}
-	frames := namedFrames(trace)
+func matches(e suppress.Error, frames []suppress.Frame) bool {
 	for _, text := range suppressions.files[:suppressions.count] {
 		if suppress.Matches(text, e, frames) {
 			return true
@@ -55,21 +47,49 @@ func isSuppressed(e suppress.Error, trace stack.Trace) bool {
 	return false
 }
 
-func offerSuppression(t *sys.Text, e suppress.Error, trace stack.Trace) {
-	if process.options.GenSuppressions {
-		suppress.Generate(t, e, namedFrames(trace))
+// isSuppressed tries the names that the process knows, and only then asks for better ones.
+func isSuppressed(e suppress.Error, trace stack.Trace) bool {
+	var names naming
+	if matches(e, names.framesOf(trace)) {
+		return true
 	}
+	names.start()
+	names.ask(trace)
+	names.fetch()
+	suppressed := matches(e, names.framesOf(trace))
+	names.end()
+	return suppressed
 }
 
-func namedFrames(trace stack.Trace) []suppress.Frame {
-	places := trace.Visible(suppressions.places[:])
-	for i, at := range places {
-		f := &suppressions.frames[i]
-		if *f = (suppress.Frame{Function: at.Function()}); at.Module != nil {
-			f.Path, f.Object = at.Module.Path, at.Module.RealPath()
+// suppressedLeaks moves the groups that are suppressed to the front and returns them.
+func suppressedLeaks(groups []leak.Group) []leak.Group {
+	var own, better naming
+	better.start()
+	wanted := process.options.ShownLeaks | process.options.FailingLeaks
+	for i := range groups {
+		if wanted.Has(groups[i].Kind) {
+			better.ask(groups[i].Stack.Whole(reporting.saved[:]))
 		}
 	}
-	return suppressions.frames[:len(places)]
+	better.fetch()
+	n := 0
+	for i := range groups {
+		g := &groups[i]
+		class, trace := leakClass(g), g.Stack.Whole(reporting.saved[:])
+		if wanted.Has(g.Kind) && matches(class, better.framesOf(trace)) || matches(class, own.framesOf(trace)) {
+			groups[n], groups[i] = groups[i], groups[n]
+			n++
+		}
+	}
+	better.end()
+	return groups[:n]
+}
+
+func offerSuppression(t *sys.Text, e suppress.Error, trace stack.Trace) {
+	if process.options.GenSuppressions {
+		var own naming
+		suppress.Generate(t, e, own.framesOf(trace))
+	}
 }
 
 // errorClass says how Valgrind would class an error.
@@ -79,7 +99,7 @@ func errorClass(e *report.Error) suppress.Error {
 		return suppress.Error{Class: suppress.Free}
 	}
 	const syscallInstruction = "\x0f\x05"
-	for _, at := range e.Stack.Visible(suppressions.places[:1]) {
+	for _, at := range e.Stack.Visible(named.places[:1]) {
 		if sys.Readable(at.PC()) && sys.String(at.PC(), 2) == syscallInstruction {
 			return suppress.Error{Class: suppress.Param}
 		}

@@ -165,7 +165,7 @@ func (m *module) sourceAt(at x86.Addr) (frames []Frame) {
 		if !slices.ContainsFunc(s.ranges, func(r [2]uint64) bool { return r[0] != 0 && r[0] <= addr && addr < r[1] }) {
 			continue
 		}
-		if here.Function = index.nameOf(s.entry); s.entry.Tag == dwarf.TagSubprogram {
+		if here.Function, here.bare = index.namesOf(s.entry); s.entry.Tag == dwarf.TagSubprogram {
 			break
 		}
 		frames = append(frames, here)
@@ -182,18 +182,17 @@ func (u *unit) callSite(inlined *dwarf.Entry) (f Frame) {
 	return f
 }
 
-// nameOf prefers the linker's name, which holds the class and the parameters. A definition may
-// leave its names to an abstract instance, and that to a declaration.
-func (x *sourceIndex) nameOf(entry *dwarf.Entry) (name string) {
+// namesOf returns the linker's name, which holds the class and the parameters, and the bare one.
+// A definition may leave its names to an abstract instance, and that to a declaration.
+func (x *sourceIndex) namesOf(entry *dwarf.Entry) (linkage, bare string) {
 	const oldLinkageName, maxHops = dwarf.Attr(0x2007), 8
 	r := x.data.Reader()
+	text := func(attribute dwarf.Attr) string {
+		value, _ := entry.Val(attribute).(string)
+		return value
+	}
 	for hops := 0; entry != nil && hops < maxHops; hops++ {
-		if linkage, found := cmp.Or(entry.Val(dwarf.AttrLinkageName), entry.Val(oldLinkageName)).(string); found {
-			return linkage
-		}
-		if plain, found := entry.Val(dwarf.AttrName).(string); found {
-			name = plain
-		}
+		linkage, bare = cmp.Or(linkage, text(dwarf.AttrLinkageName), text(oldLinkageName)), cmp.Or(bare, text(dwarf.AttrName))
 		next, found := cmp.Or(entry.Val(dwarf.AttrAbstractOrigin), entry.Val(dwarf.AttrSpecification)).(dwarf.Offset)
 		if !found {
 			break
@@ -201,5 +200,5 @@ func (x *sourceIndex) nameOf(entry *dwarf.Entry) (name string) {
 		r.Seek(next)
 		entry, _ = r.Next()
 	}
-	return name
+	return cmp.Or(linkage, bare), bare
 }

@@ -24,6 +24,8 @@ type Frame struct {
 	Inlined  bool   `json:"inlined,omitempty"`
 	Module   string `json:"module,omitempty"`
 	Offset   string `json:"offset,omitempty"`
+
+	bare string // the name with no scope or parameters, until it has been demangled
 }
 
 // A Symbolizer keeps the modules that it has read. It is for one goroutine.
@@ -55,6 +57,25 @@ func (s *Symbolizer) module(path string) *module {
 // Resolve returns the functions at a link-time address of a module, innermost first. There is
 // always one. name is the symbol there, if the caller knows it.
 func (s *Symbolizer) Resolve(path string, addr x86.Addr, name string) []Frame {
+	frames := s.functionsAt(path, addr, name)
+	for i := range frames {
+		const longestName = 12 // bits
+		f := &frames[i]
+		f.Function, f.bare = demangle.Filter(f.Function, demangle.MaxLength(longestName)), ""
+		f.Module, f.Offset, f.Inlined = path, addr.String(), i < len(frames)-1
+	}
+	return frames
+}
+
+// Names is Resolve for suppressions. It gives each function's mangled name and its bare one.
+func (s *Symbolizer) Names(path string, addr x86.Addr, name string) (names [][2]string) {
+	for _, f := range s.functionsAt(path, addr, name) {
+		names = append(names, [2]string{f.Function, f.bare})
+	}
+	return names
+}
+
+func (s *Symbolizer) functionsAt(path string, addr x86.Addr, name string) []Frame {
 	m := s.module(path)
 	if name == "" {
 		name = m.symbolAt(addr)
@@ -68,12 +89,6 @@ func (s *Symbolizer) Resolve(path string, addr x86.Addr, name string) []Frame {
 	}
 	if name != "" {
 		frames[len(frames)-1].Function = name
-	}
-	for i := range frames {
-		const longestName = 12 // bits
-		f := &frames[i]
-		f.Function = demangle.Filter(f.Function, demangle.MaxLength(longestName))
-		f.Module, f.Offset, f.Inlined = path, addr.String(), i < len(frames)-1
 	}
 	return frames
 }

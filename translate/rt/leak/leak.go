@@ -36,8 +36,11 @@ func (s *Search) reserve(n uintptr) sys.Addr {
 
 // Run classifies every live block. The calling thread is stopped at the system call that ends the
 // process, with the given callee-saved registers. The others stay stopped until Release.
-// It returns false if memory has run out or /proc cannot be read.
+// It returns false if memory has run out, /proc cannot be read, or the allocator was interrupted.
 func (s *Search) Run(exit stack.Frame, registers []uintptr, shelf *sys.Shelf) bool {
+	if heap.Lock().Stuck() || stack.Lock().Stuck() || sys.ArenaLock().Stuck() {
+		return false
+	}
 	s.stopWorld()
 	// The lock is for threads that could not be stopped.
 	heap.Lock().Lock()

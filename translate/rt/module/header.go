@@ -52,6 +52,7 @@ type Header struct {
 	Entry       Addr
 	Phdrs       Table
 	Interpreter Table
+	Source      Table // the original's path, by which a standalone program's reports lead to its DWARF
 }
 
 // Bias returns what the loader added to the module's link-time addresses.

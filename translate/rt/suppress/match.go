@@ -5,6 +5,7 @@ import "hoist/translate/rt/sys"
 // A Frame is what an entry sees of one frame. What is not known is "".
 type Frame struct {
 	Function     string // as in the symbol table
+	Alias        string // as in the source
 	Path, Object string // of the module: as it was loaded, and with links resolved
 }
 
@@ -55,7 +56,11 @@ func matchFrames(patterns lines, stack []Frame) bool {
 
 func (f *Frame) matches(line string) bool {
 	if pattern, isFunction := sys.CutPrefix(line, "fun:"); isFunction {
-		return glob(pattern, f.Function)
+		// Valgrind adds a symbol's version to its name, and has one name for what calls main.
+		if pattern, _, _ = sys.Cut(pattern, '@'); pattern == "(below main)" {
+			pattern = "__libc_start_*"
+		}
+		return glob(pattern, f.Function) || f.Alias != "" && glob(pattern, f.Alias)
 	}
 	pattern, _ := sys.CutPrefix(line, "obj:")
 	return glob(pattern, f.Object) || glob(pattern, f.Path)
@@ -125,7 +130,7 @@ func literal(t *sys.Text, prefix, name string) {
 	const longest = 1000
 	t.Add("\n   ", prefix)
 	for i := range min(len(name), longest) {
-		if c := name[i]; c <= ' ' || c >= 0x7f {
+		if c := name[i]; c <= ' ' || c >= 0x7f || c == '@' {
 			t.Byte('?')
 		} else {
 			t.Byte(c)

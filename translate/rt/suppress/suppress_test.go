@@ -15,8 +15,8 @@ import (
 )
 
 var sample = []Frame{
-	{"malloc", "/lib/libc.so.6", "/usr/lib/libc-2.36.so"}, {"", "/bin/prog", "/bin/prog"},
-	{"parse", "/bin/prog", "/bin/prog"}, {"parse", "/bin/prog", "/bin/prog"}, {"main", "/bin/prog", "/bin/prog"},
+	{"malloc", "", "/lib/libc.so.6", "/usr/lib/libc-2.36.so"}, {"", "", "/bin/prog", "/bin/prog"},
+	{"_Z5parsev", "parse", "/bin/prog", "/bin/prog"}, {"_Z5parsev", "parse", "/bin/prog", "/bin/prog"}, {"main", "", "/bin/prog", "/bin/prog"},
 }
 
 // file spells one entry, whose lines are given with bars between them.
@@ -24,7 +24,7 @@ func file(lines string) string { return "{\nname\n" + strings.ReplaceAll(lines, 
 
 func TestFrames(t *testing.T) {
 	for frames, want := range map[string]bool{
-		"fun:malloc": true, "fun:*alloc|obj:/bin/*": true, "fun:m?lloc|fun:???": true, "fun:mallo": false, "fun:parse": false,
+		"fun:malloc": true, "fun:malloc@@GLIBC_2.2.5": true, "fun:*alloc|obj:/bin/*": true, "fun:m?lloc|fun:???": true, "fun:mallo": false, "fun:parse": false,
 		"obj:*/libc.so*": true, "obj:*/libc-2.*.so": true, "...|fun:parse|fun:main": true, "fun:malloc|...|...|fun:main|...": true,
 		"...|fun:main|fun:*": false, "fun:malloc|...|fun:malloc": false, "...": true, "fun:*|fun:*|fun:main": false,
 	} {

@@ -44,5 +44,18 @@ func (l *Lock) Unlock() {
 	}
 }
 
+// Stuck reports whether the lock stays taken for a second or more, as it does when a signal
+// handler has interrupted its holder.
+func (l *Lock) Stuck() bool {
+	pause := syscall.Timespec{Nsec: 1e6}
+	for range 1000 {
+		if l.state.Load() == unlocked {
+			return false
+		}
+		Call(syscall.SYS_NANOSLEEP, Ptr(&pause))
+	}
+	return true
+}
+
 // Reset frees a lock whose holder did not survive a fork.
 func (l *Lock) Reset() { l.state.Store(unlocked) }
