@@ -143,6 +143,8 @@ func (rs rows) checkTable() bench.Table {
 			if e != nil {
 				table.Add(r.Name, name, placed, bench.Count(e.Probes), bench.Percent(probesLeft(name)(r)),
 					bench.Count(e.Alignments), bench.Count(e.Ranges), bench.Count(e.Exact))
+			} else if s.Variant.Count && s.Variant.Tool == bench.Hoist {
+				table.Add(r.Name, name, placed, "not reported")
 			}
 		}
 	}
@@ -158,10 +160,10 @@ func (r *results) startTable() bench.Table {
 	if r.start == nil {
 		return nil
 	}
-	table := bench.Table{{"`true`", "time", "peak memory"}}
+	table := bench.Table{{"`true`", "time"}}
 	for _, v := range [][2]string{{bench.NativeName, "native"}, {full, "hoist, warm cache"}, {cold, "hoist, empty cache"}, {bench.ValgrindName, "Valgrind"}} {
 		if s := r.start.Of(v[0]); s != nil {
-			table.Add(v[1], bench.Time(s.Wall())+spread(s), s.Peak().String())
+			table.Add(v[1], bench.Time(s.Wall())+spread(s))
 		}
 	}
 	return table
