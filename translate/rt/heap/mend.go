@@ -6,7 +6,7 @@ import "hoist/translate/rt/sys"
 func Mend(a sys.Addr, n uintptr) {
 	for end := a.Plus(n); a < end && Holds(a); {
 		pageEnd := min(a|(sys.PageSize-1)+1, end)
-		if !sys.Readable(a &^ 7) {
+		if !isMapped(a) {
 			a = pageEnd
 		}
 		for ; a < pageEnd; a++ {
@@ -21,7 +21,7 @@ func Mend(a sys.Addr, n uintptr) {
 // block, so that a bad access can complete. It reports whether it could.
 func Back(a sys.Addr, n uintptr) bool {
 	for page := a &^ (sys.PageSize - 1); page < a.Plus(n) && Holds(page); page += sys.PageSize {
-		if sys.Readable(page) {
+		if isMapped(max(page, a)) {
 			continue
 		}
 		if sys.Lend(page) {
@@ -31,4 +31,11 @@ func Back(a sys.Addr, n uintptr) bool {
 		}
 	}
 	return true
+}
+
+// isMapped spares the system call for the chunks of small blocks, which never go away.
+func isMapped(a sys.Addr) bool {
+	g := &geometries[classAt(a)]
+	chunk, _ := g.locate(a)
+	return HoldsSmall(a) && chunk < g.chunks || sys.Readable(a&^7)
 }

@@ -105,7 +105,10 @@ func (o *Options) Set(name, value string) (problem string) {
 func (o *Options) setLeaks(name, value string) (problem string) {
 	switch name {
 	case "leak_check":
-		return o.setLeakCheck(value)
+		if value == "yes" {
+			value = "full"
+		}
+		return demand(choose((*uint8)(&o.Leaks), value, "no", "summary", "full"), "takes no, summary or full")
 	case "detect_leaks":
 		var detect bool
 		if problem, o.Leaks = truth(&detect, value, true), NoLeaks; detect {
@@ -142,40 +145,12 @@ func (o *Options) setOutput(name, value string) (problem string) {
 		o.JSON = value == "json"
 		return demand(o.JSON || value == "text", "takes text or json")
 	case "color":
-		return o.setColor(value)
+		return demand(choose((*uint8)(&o.Color), value, "auto", "always", "never"), "takes auto, always or never")
 	case "gen_suppressions":
 		o.GenSuppressions = value == "all"
 		return demand(o.GenSuppressions || value == "no", "takes all or no")
 	}
 	return "is not an option that hoist can honour"
-}
-
-func (o *Options) setLeakCheck(value string) (problem string) {
-	switch value {
-	case "no":
-		o.Leaks = NoLeaks
-	case "summary":
-		o.Leaks = LeakSummary
-	case "yes", "full":
-		o.Leaks = FullLeaks
-	default:
-		return "takes no, summary or full"
-	}
-	return ""
-}
-
-func (o *Options) setColor(value string) (problem string) {
-	switch value {
-	case "auto":
-		o.Color = AutoColor
-	case "always":
-		o.Color = AlwaysColor
-	case "never":
-		o.Color = NeverColor
-	default:
-		return "takes auto, always or never"
-	}
-	return ""
 }
 
 func (o *Options) setQuarantine(value string, unit uintptr) (problem string) {
@@ -207,6 +182,16 @@ func demand(holds bool, problem string) string {
 		return ""
 	}
 	return problem
+}
+
+// choose stores the position of value among the choices.
+func choose(to *uint8, value string, choices ...string) (found bool) {
+	for i := range choices {
+		if choices[i] == value {
+			*to, found = uint8(i), true
+		}
+	}
+	return found
 }
 
 func truth(to *bool, value string, ifYes bool) (problem string) {
