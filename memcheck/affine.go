@@ -23,8 +23,8 @@ import (
 const (
 	rangeCost      = 16  // in probes
 	shortRangeCost = 7   // if it is short enough to be probed
-	usualTrips     = 32  // of a counted loop with one exit
-	searchingTrips = 10  // of any other loop
+	usualTrips     = 24  // of a counted loop with one exit
+	searchingTrips = 6   // of any other loop
 	sometimes      = 0.4 // how often a conditional block runs
 )
 

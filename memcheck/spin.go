@@ -84,11 +84,14 @@ func (w *Worker) valueMotion(v regstate.Value, loop cfg.LoopID, depth int) motio
 	}
 }
 
-// loadMotion returns the motion of what site i reads, if its address stays the same.
+// loadMotion returns the motion of what site i reads, if its address stays the same. An address
+// that the loop loads afresh may equal that of any of its stores.
 func (w *Worker) loadMotion(i int32, loop cfg.LoopID) motion {
 	load := &w.sites[i]
-	for _, s := range w.sitesIn(w.state.Loops.Loops[loop].Blocks) {
-		if s.write && s.root == load.root && s.lo < load.hi && load.lo < s.hi {
+	reloaded := !w.state.Invariant(load.root, loop)
+	for j, s := range w.sitesIn(w.state.Loops.Loops[loop].Blocks) {
+		mayAlias := s.root == load.root || reloaded && w.plan.Accesses[j].Descriptor.Space.MayBeHeap()
+		if s.write && mayAlias && s.lo < load.hi && load.lo < s.hi {
 			return moving
 		}
 	}
