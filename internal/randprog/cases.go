@@ -103,7 +103,7 @@ func (p *Program) fit(u use, unit int) buffer {
 
 // plantError cuts no more than 16 bytes from a buffer, so that the error cannot skip the redzone.
 func (p *Program) plantError(c *Case, b *buffer, u use, unit, slips int) {
-	cut := pick(p.dice, 1, 1, 1+p.IntN(8))
+	cut := pick(p.dice, 1, 1+p.IntN(8), 4, 8)
 	lo, hi := (u.lo+cut+unit-1)&-unit, u.hi-cut
 	switch slip, way := pick(p.dice, slipPastEnd, slipAfterFree), p.IntN(3); {
 	case slips>>slip&1 != 0 && p.chance(50):

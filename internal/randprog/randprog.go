@@ -3,7 +3,8 @@
 // It takes a seed. It gives a Program of many kernels (functions full of loops, calls and frees),
 // and cases that each run one kernel on one input. A build with -DTRACE tells which bytes a case
 // uses. From that, Plant gives it blocks that fit exactly, or plants one error that is certain to
-// be executed and to touch only a redzone or a freed block.
+// be executed and to touch only a redzone or a freed block. An overflow may turn out to be an
+// aligned load that is partly inside its block, which checkers allow.
 package randprog
 
 import (

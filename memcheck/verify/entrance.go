@@ -1,6 +1,8 @@
 package verify
 
 import (
+	"slices"
+
 	"hoist/memcheck"
 	"hoist/x86/cfg"
 )
@@ -44,6 +46,14 @@ func (p *proof) entranceBy(in way, outer *entrance) *entrance {
 
 func (p *proof) guardsOn(in way) (first, end int) {
 	return p.guardsAt(p.fn.Blocks[p.loops.Loops[in.loop].Header].First, in.from)
+}
+
+// closed reports whether some guard here can never pass.
+func (e *entrance) closed() bool {
+	return slices.ContainsFunc(e.claims, func(c claim) bool {
+		a := e.arcOf(c.subject)
+		return c.Kind == memcheck.AtMost && !a.has(0) && a.first > c.Test.Limit
+	})
 }
 
 // where is arcOf, helped by the AtMost guards here and further out.

@@ -148,7 +148,7 @@ func (m *machine) forgetSlots() {
 	rsp := m.before.reg(x86.RSP)
 	for i, s := range m.slots {
 		below := s.addr.root == rsp.root && s.addr.offset < rsp.offset
-		if leaves && m.exposed || isCall(m.inst) && below || m.storesTo(s) {
+		if leaves && m.exposed || isCall(m.inst) && below || !leaves && m.storesTo(s) {
 			m.vars[numRegs+i] = m.unknown(8 * int(s.size))
 		}
 	}

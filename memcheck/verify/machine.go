@@ -296,8 +296,12 @@ func (m *machine) isLong(v value) bool {
 }
 
 func (m *machine) set(r x86.Reg, v value) {
-	if r == x86.RSP && v.root.kind == sum {
-		v = m.named(stackPointer, 64) // after alloca
+	if r == x86.RSP {
+		for atom, coef := range m.atoms(v) {
+			if coef < 0 {
+				m.sizes[atom] = true
+			}
+		}
 	}
 	m.vars[r.Num()] = v
 }

@@ -67,11 +67,11 @@ func (m *motion) staysNarrow(start, step value, how kind) bool {
 		return step.isConstant()
 	}
 	allowed := extensionArc(how)
-	travel, ok := m.travel(m.bound, max(step.offset, -step.offset))
-	if step.offset > 0 {
-		return ok && m.where(m.plus(start, 1, travel)).within(between(-far, int64(allowed.last())))
+	travel, down, ok := m.travel(m.bound, step)
+	if down {
+		return ok && m.where(m.minus(start, travel)).within(between(int64(allowed.first), far))
 	}
-	return ok && m.where(m.minus(start, travel)).within(between(int64(allowed.first), far))
+	return ok && m.where(m.plus(start, 1, travel)).within(between(-far, int64(allowed.last())))
 }
 
 // steady restates v for the edge into the loop, as far as its parts do not move or cancel out.

@@ -51,7 +51,7 @@ func (p *proof) originOf(v value) (o origin) {
 
 // mayBePointer reports whether an atom can be large enough for an address in the heap.
 func (p *proof) mayBePointer(atom term) bool {
-	return !p.arcOfAtom(atom).within(between(-1<<40, 1<<40))
+	return !p.sizes[atom] && !p.arcOfAtom(atom).within(between(-1<<40, 1<<40))
 }
 
 // deriveOrigin is the rule of proof.origins.

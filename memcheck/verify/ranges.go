@@ -53,7 +53,9 @@ func (p *proof) holds(ways []way, b cfg.BlockID, access int) bool {
 	}
 	var e *entrance
 	for _, in := range ways {
-		e = p.entranceBy(in, e)
+		if e = p.entranceBy(in, e); e.closed() {
+			return true
+		}
 	}
 	regions := e.widen([]region{p.regionOf(access)}, b)
 	for e.outer != nil {
@@ -104,8 +106,8 @@ func (e *entrance) widenBy(r region, t bound, yield func(region)) {
 	if r.step == (value{}) && t.test != cfg.NoBlock {
 		yield(region{r.start, r.length, step, t})
 	}
-	if travel, ok := e.travel(t, max(step.offset, -step.offset)); ok && step.isConstant() {
-		if r.length = e.plus(r.length, 1, travel); step.offset < 0 {
+	if travel, down, ok := e.travel(t, step); ok {
+		if r.length = e.plus(r.length, 1, travel); down {
 			r.start = e.minus(r.start, travel)
 		}
 		yield(r)
@@ -147,33 +149,47 @@ func (e *entrance) countsAsFar(steps value, shift uint8, t bound) bool {
 		return false
 	}
 	scale := (1<<shift + t.unit - 1) / t.unit
-	product := arc{}.plus(scale, upTo(e.where(t.reach).max()))
+	product := arc{}.plus(scale, upTo(t.most))
 	surplus := e.plus(steps.shifted(t.early<<shift), -scale, t.reach)
 	return product.within(upTo(math.MaxUint64-maxLength)) && e.where(surplus).within(upTo(maxLength))
 }
 
-// touchesBothEnds reports whether a Range guard stands before a loop of one block that cannot be
-// interrupted, and whose first and last iterations access the ends of the range.
+// touchesBothEnds reports whether a Range guard stands before a loop that runs to its end, and
+// whose first and last iterations access the ends of the range.
 func (p *proof) touchesBothEnds(c *claim) bool {
-	b := p.fn.BlockOf(c.Inst)
-	block, loop := &p.fn.Blocks[b], p.loops.Of[b]
-	if c.From == cfg.NoBlock || !p.enters(loop, c.From, b) || len(p.loops.Loops[loop].Blocks) > 1 {
+	header := p.fn.BlockOf(c.Inst)
+	loop := p.loops.Of[header]
+	if c.From == cfg.NoBlock || !p.enters(loop, c.From, header) {
 		return false
-	}
-	for id := block.First; id < block.End; id++ {
-		if p.interrupts(id) {
-			return false
-		}
 	}
 	e := p.entranceBy(way{loop, c.From}, nil)
 	own := &e.claims[slices.IndexFunc(e.claims, func(d claim) bool { return d.Guard == c.Guard })]
 	var first, last bool
-	for i := p.firstAccess[block.First]; i < p.firstAccess[block.End]; i++ {
-		for _, r := range e.widen([]region{p.regionOf(i)}, b) {
-			below, above, ok := e.margins(own, r)
-			ok = ok && p.accesses[i].Shape == x86.Plain
-			first, last = first || ok && below == value{}, last || ok && above == value{}
+	for b := p.onlyLatch(loop); b != cfg.NoBlock && p.loops.Contains(loop, b); b = p.dom.Idom[b] {
+		for i := p.firstAccess[p.fn.Blocks[b].First]; i < p.firstAccess[p.fn.Blocks[b].End]; i++ {
+			for _, r := range e.widen([]region{p.regionOf(i)}, b) {
+				below, above, ok := e.margins(own, r)
+				ok = ok && p.accesses[i].Shape == x86.Plain
+				first, last = first || ok && below == value{}, last || ok && above == value{}
+			}
 		}
 	}
-	return first && last
+	return first && last || e.closed()
+}
+
+// onlyLatch returns the block at which every iteration ends, the last too, if nothing can
+// interrupt one. Otherwise it returns cfg.NoBlock.
+func (p *proof) onlyLatch(loop cfg.LoopID) cfg.BlockID {
+	l, exits := &p.loops.Loops[loop], p.loops.Exits(loop)
+	if len(exits) != 1 || len(l.Latches) != 1 || exits[0].From != l.Latches[0] {
+		return cfg.NoBlock
+	}
+	for _, b := range l.Blocks {
+		for id := p.fn.Blocks[b].First; id < p.fn.Blocks[b].End; id++ {
+			if p.interrupts(id) || p.fn.Blocks[b].Exit != cfg.NoExit {
+				return cfg.NoBlock
+			}
+		}
+	}
+	return l.Latches[0]
 }

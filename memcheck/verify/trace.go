@@ -24,6 +24,7 @@ type trace struct {
 	addresses   []value       // by access
 	claims      []claim       // by guard
 	comparisons []comparison  // by block: what the flags describe at its end
+	sizes       map[term]bool // atoms that were taken from rsp, as by alloca, and so are no pointers
 	allocations map[cfg.InstID]span
 }
 
@@ -38,7 +39,7 @@ type claim struct {
 // slots, to see which of them are private.
 func (p *proof) execute() {
 	p.ids, p.bounds = map[node]int32{}, newInference(anything(), p.narrow)
-	p.phis, p.allocations = map[term]bool{}, map[cfg.InstID]span{}
+	p.phis, p.sizes, p.allocations = map[term]bool{}, map[term]bool{}, map[cfg.InstID]span{}
 	p.addresses, p.claims = make([]value, len(p.accesses)), make([]claim, len(p.plan.Guards))
 	p.comparisons = make([]comparison, len(p.fn.Blocks))
 	p.findFrameAtEntries()
@@ -61,6 +62,7 @@ func (p *proof) runUntilStable() {
 	p.start, p.end = rows[:count], rows[count:]
 	for round := 1; ; round++ {
 		p.survey = survey{lowestTaken: map[term]int64{}}
+		clear(p.sizes)
 		clear(p.allocations)
 		for _, b := range p.dom.Order {
 			p.enter(b)

@@ -20,18 +20,27 @@ const (
 
 // A bound says that there is no iteration after number T = reach/unit, rounded down.
 type bound struct {
-	reach value // at most unit*maxIterations
+	reach value
+	most  uint64 // that reach can be
 	unit  int64
 	test  cfg.BlockID // at whose end iteration T leaves; cfg.NoBlock if this is no bound at all
 	early int64       // 1 if it is applied to code after the test, which gets only as far as T-1
 }
 
-// travel returns a number that is at least the stride times the number of the last iteration.
-func (p *proof) travel(t bound, stride int64) (value, bool) {
-	if t.test == cfg.NoBlock || stride < 0 || stride > maxStride {
-		return value{}, false
+// travel returns a number that is at least the size of a step times the number of the last
+// iteration, if that is linear, and whether the step goes down.
+func (e *entrance) travel(t bound, step value) (travel value, down, ok bool) {
+	reach := t.reach.shifted(-t.early * t.unit)
+	if down = step.isConstant() && step.offset < 0; down {
+		step.offset = -step.offset
 	}
-	return p.times((stride+t.unit-1)/t.unit, t.reach.shifted(-t.early*t.unit)), true
+	switch {
+	case t.test == cfg.NoBlock || e.where(step).max() > maxStride:
+		return travel, down, false
+	case step.isConstant():
+		return e.times((step.offset+t.unit-1)/t.unit, reach), down, true
+	}
+	return e.times(reach.offset, step), down, reach.isConstant()
 }
 
 // An exit is a test that stays in a loop while counter(i) is before limit, where
@@ -150,12 +159,13 @@ func (e *entrance) guesses(x exit) (guesses []bound) {
 // than a step beyond where it first may. It returns the bound in its simplest form.
 func (e *entrance) leavesAfter(x exit, t bound) (bound, bool) {
 	stride, sign := x.stride()
-	if e.where(t.reach).max()/uint64(t.unit) > maxIterations {
+	if t.most = e.where(t.reach).max(); t.most/uint64(t.unit) > maxIterations {
 		return t, false
 	}
 	factor, dropped := stride/t.unit, t.unit-1 // the most that the division drops
 	if t.reach.isConstant() {
-		t.reach, t.unit, factor, dropped = constant(t.reach.offset/t.unit), 1, stride, 0
+		t.most /= uint64(t.unit)
+		t.reach, t.unit, factor, dropped = constant(int64(t.most)), 1, stride, 0
 	} else if t.unit&dropped == 0 {
 		if r, known := e.residueOf(e.times(factor, t.reach), bits.TrailingZeros64(uint64(t.unit))); known {
 			t.reach, dropped = t.reach.shifted(-(r * inverse(factor) & dropped)), 0

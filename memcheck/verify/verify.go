@@ -28,7 +28,7 @@ type Verifier struct {
 // New returns a Verifier for a program.
 func New(prog *cfg.Program) *Verifier { return &Verifier{prog, callconv.Summarize(prog)} }
 
-// Error is the first flaw that was found in a plan.
+// Error is the first flaw that was found in a plan. Its text leaves the function for the caller to name.
 type Error struct {
 	Func  *cfg.Func
 	Addr  x86.Addr // of the instruction at which the flaw shows
@@ -37,7 +37,7 @@ type Error struct {
 }
 
 func (e *Error) Error() string {
-	return fmt.Sprintf("the plan for %v is not proved: at %v (%s), %s", e.Func, e.Addr, e.Inst, e.Cause)
+	return fmt.Sprintf("the plan is not proved: at %v (%s), %s", e.Addr, e.Inst, e.Cause)
 }
 
 // A proof is the verification of one plan.

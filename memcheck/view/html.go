@@ -95,9 +95,7 @@ func appendPageLines(listing []pageLine, f *cfg.Func, l *line) []pageLine {
 		listing = append(listing, guard)
 	}
 	for _, r := range l.reentries {
-		for i := range r.Guards {
-			listing = append(listing, pageLine{Text: "re-enter if " + r.Guards[i].String(), Depth: l.depth})
-		}
+		listing = append(listing, pageLine{Text: describeReentry(r), Depth: l.depth})
 	}
 	inst := pageLine{Address: l.addr.String(), Text: l.text, Depth: l.depth, StartsLoop: l.startsLoop}
 	for i := range l.accesses {

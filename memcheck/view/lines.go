@@ -69,6 +69,14 @@ func describeGuard(f *cfg.Func, g *memcheck.Guard) string {
 	return text
 }
 
+func describeReentry(r memcheck.Reentry) string {
+	text, joint := "re-enter", " if "
+	for i := range r.Guards {
+		text, joint = text+joint+r.Guards[i].String(), "; "
+	}
+	return text
+}
+
 // edgeSource returns the address of the instruction from which a guard's edge leads.
 func edgeSource(f *cfg.Func, g *memcheck.Guard) x86.Addr {
 	return f.Insts[f.Blocks[g.From].Last()].Addr

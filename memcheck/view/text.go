@@ -32,9 +32,7 @@ func (t textFormat) function(out *bytes.Buffer, f *cfg.Func, plan *memcheck.Plan
 			fmt.Fprintf(out, "%*sg%d: %s\n", codeColumn, "", int(l.firstGuard)+i, describeGuard(f, &l.guards[i]))
 		}
 		for _, r := range l.reentries {
-			for i := range r.Guards {
-				fmt.Fprintf(out, "%*sre-enter if %s\n", codeColumn, "", &r.Guards[i])
-			}
+			fmt.Fprintf(out, "%*s%s\n", codeColumn, "", describeReentry(r))
 		}
 		writeLine(out, l)
 	}

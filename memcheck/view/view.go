@@ -8,6 +8,7 @@ package view
 import (
 	"bytes"
 	"context"
+	"fmt"
 	"io"
 	"runtime"
 
@@ -90,7 +91,7 @@ func (s *Subject) render(b *batch, planner *memcheck.Worker, form format) error 
 		plan := planner.Plan(f)
 		if s.Check != nil {
 			if err := s.Check(plan); err != nil {
-				return err
+				return fmt.Errorf("%s: %s: %w", s.Title, s.Name(f.String()), err)
 			}
 		}
 		own := count(plan)
