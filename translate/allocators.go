@@ -126,11 +126,13 @@ func ParseAllocator(list string) (Allocator, error) {
 // hasAllocator tells a malloc from a wrapper that counts or traces calls of the C library's. A
 // wrapper keeps running, because the program may depend on it, and it reaches ours in the end.
 func (j *job) hasAllocator() bool {
-	malloc := j.img.Lookup("malloc")
-	if malloc == nil || !j.defines("free") || !malloc.Global && !j.isCLibrary() {
+	if j.isCLibrary() {
+		return true
+	}
+	if malloc := j.img.Lookup("malloc"); malloc == nil || !malloc.Global || !j.defines("free") {
 		return false
 	}
-	return j.isCLibrary() || j.defines("mallocx") || j.keepsOwnHeap() ||
+	return j.defines("mallocx") || j.keepsOwnHeap() ||
 		!j.imports("__libc_malloc", "__libc_memalign", "__libc_calloc") && (!j.imports("dlsym", "dlvsym") || j.imports("sbrk", "madvise"))
 }
 

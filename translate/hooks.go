@@ -66,7 +66,10 @@ func (j *job) imports(names ...string) bool {
 	return slices.ContainsFunc(j.img.Imports(), func(s *image.Symbol) bool { return slices.Contains(names, s.Name) })
 }
 
-func (j *job) isCLibrary() bool { return j.defines("__libc_start_main") && j.defines("malloc") }
+// isCLibrary also holds for a static program, which has only the parts of the library that it uses.
+func (j *job) isCLibrary() bool {
+	return j.defines("__libc_start_main") && (j.defines("malloc") || j.defines("__init_libc"))
+}
 
 // isLoader also recognises a dynamic loader that is run as a command.
 func (j *job) isLoader() bool {

@@ -3,6 +3,7 @@ package translate
 import (
 	"encoding/binary"
 	"fmt"
+	"slices"
 
 	"hoist/translate/elfout"
 	"hoist/translate/emit"
@@ -17,10 +18,10 @@ const (
 )
 
 // patchEntries puts a jump to its translation at each original entry that a pointer may lead to.
-// An entry with room for only a short jump goes by way of a long one in nearby padding. It returns
+// An entry with room for only a short jump goes by way of a long one nearby. It returns
 // the entries that had no room at all.
 func (j *job) patchEntries(linker *asm.Linker) (unpatched []cfg.Entry, err error) {
-	p := patcher{job: j, linker: linker, taken: map[x86.Addr]bool{}}
+	p := patcher{job: j, linker: linker, taken: map[x86.Addr]bool{}, redirected: map[x86.Addr]bool{}}
 	var cramped []cfg.Entry
 	for _, fn := range j.owners {
 		if j.outcomes[fn.ID].failure != nil {
@@ -31,6 +32,8 @@ func (j *job) patchEntries(linker *asm.Linker) (unpatched []cfg.Entry, err error
 			case !entry.Patchable:
 			case j.Program.PatchRoom(entry.Addr) >= longJump:
 				p.jump(entry.Addr, p.translation(entry), longJump)
+				p.redirected[entry.Addr] = true
+			case onlyReturns(fn, entry) && !j.Hooks.Has(entry.Addr):
 			default:
 				cramped = append(cramped, entry)
 				p.take(entry.Addr, shortJump)
@@ -56,6 +59,8 @@ type patcher struct {
 	*job
 	linker *asm.Linker
 	taken  map[x86.Addr]bool
+	// redirected holds the entries that have a long jump.
+	redirected map[x86.Addr]bool
 }
 
 func (p *patcher) translation(entry cfg.Entry) x86.Addr {
@@ -69,12 +74,19 @@ func (p *patcher) take(at x86.Addr, size int) {
 	}
 }
 
-// island finds free padding for a long jump within a short jump's reach.
+// island finds room for a long jump within a short jump's reach. It prefers padding.
 func (p *patcher) island(from x86.Addr) (x86.Addr, bool) {
 	reach := cfg.Range{Start: from + shortJump - 128, End: from + shortJump + 127 + longJump}
-	for _, padding := range p.Program.Padding(reach) {
+	spare := p.Program.Padding(reach)
+	for at := reach.Start - longJump; at < reach.End; at++ {
+		if p.redirected[at] {
+			// Up to the next place that control may arrive at, the code behind a jump never runs.
+			spare = append(spare, cfg.Range{Start: at + longJump, End: at + x86.Addr(p.Program.PatchRoom(at))})
+		}
+	}
+	for _, room := range spare {
 		free := x86.Addr(0)
-		for at := max(padding.Start, reach.Start); at < min(padding.End, reach.End); at++ {
+		for at := max(room.Start, reach.Start); at < min(room.End, reach.End); at++ {
 			if free++; p.taken[at] {
 				free = 0
 			}
@@ -84,6 +96,14 @@ func (p *patcher) island(from x86.Addr) (x86.Addr, bool) {
 		}
 	}
 	return 0, false
+}
+
+// onlyReturns reports whether the code at an entry returns with nothing to check on the way.
+func onlyReturns(fn *cfg.Func, entry cfg.Entry) bool {
+	insts := fn.BlockInsts(entry.Block)
+	return fn.Blocks[entry.Block].Exit == cfg.Return && !slices.ContainsFunc(insts[:len(insts)-1], func(in x86.Inst) bool {
+		return in.Flow != x86.Next || in.Op == x86.SYSCALL || len(in.Accesses(nil)) > 0
+	})
 }
 
 func (p *patcher) jump(at, target x86.Addr, size int) {

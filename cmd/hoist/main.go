@@ -9,13 +9,15 @@ import (
 	"github.com/spf13/cobra"
 
 	"hoist/translate/rt"
-	"hoist/translate/rt/sys"
+	"hoist/translate/symbolize"
 )
 
 func main() { os.Exit(execute()) }
 
 func execute() int {
-	err := newRootCommand().Execute()
+	root := newRootCommand()
+	root.SetArgs(impliedRun(os.Args[1:]))
+	err := root.Execute()
 	if err == nil {
 		return 0
 	}
@@ -46,6 +48,7 @@ func newRootCommand() *cobra.Command {
 		newSymbolizeCommand(),
 		newCorpusCommand(),
 		newSurveyCommand(),
+		newReduceCommand(),
 		newCacheCommand(),
 		newVersionCommand(),
 		newFillCommand(),
@@ -54,8 +57,4 @@ func newRootCommand() *cobra.Command {
 }
 
 // printable escapes the control characters in text that may hold names from a binary.
-func printable(text string) string {
-	escaped := sys.NewText(make([]byte, 4*len(text)+1))
-	escaped.Name(text)
-	return escaped.String()
-}
+func printable(text string) string { return symbolize.Printable(text) }

@@ -120,3 +120,9 @@ func TestLibraries(t *testing.T) {
 		})
 	}
 }
+
+func TestDebianPrograms(t *testing.T) {
+	t.Parallel()
+	outcome := testprog.Run(t, testprog.Hoist(t), "corpus", "--tag=quick", "../../bench/corpus/debian.txt")
+	assert.Zero(t, outcome.Status, outcome.Stdout+outcome.Stderr)
+}
