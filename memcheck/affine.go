@@ -43,14 +43,19 @@ type ranges struct {
 	made []madeTest
 }
 
+// hoistRanges visits outer loops first, so that what is invariant in them leaves them.
 func (w *Worker) hoistRanges() {
-	const maxDepth = 12
 	w.made = w.made[:0]
-	for id := range w.loops {
-		if l := &w.loops[id]; l.guardable && !l.frees && w.state.Loops.Loops[id].Depth <= maxDepth {
-			w.hoistRangesOf(cfg.LoopID(id))
+	for id := range cfg.LoopID(len(w.loops)) {
+		if w.takesRanges(id) {
+			w.hoistRangesOf(id)
 		}
 	}
+}
+
+func (w *Worker) takesRanges(loop cfg.LoopID) bool {
+	const maxDepth = 12
+	return w.loops[loop].guardable && !w.loops[loop].frees && w.state.Loops.Loops[loop].Depth <= maxDepth
 }
 
 // hoistRangesOf guards each edge into a loop. An access is settled if every edge covers it.
@@ -76,7 +81,7 @@ func (w *Worker) hoistRangesOf(loop cfg.LoopID) {
 			fate = Guarded
 		}
 		w.settle(c.site, fate, g.Pass, c.guard)
-		w.relyOnRange(place{w.sites[c.site].inst, cfg.NoBlock}, c.and(proof{since: w.forkOf(header)}))
+		w.relyOnRange(place{w.sites[c.site].inst, cfg.NoBlock}, c.and(proof{NoGuard, w.forkOf(header)}))
 	}
 }
 

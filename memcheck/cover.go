@@ -93,7 +93,7 @@ func (w *Worker) reasonCovered(i int32, g GuardID) Pass {
 		return guard.Pass
 	}
 	origin := &w.sites[guard.Origin]
-	merged := w.on.Has(PassMerge) && !origin.contains(s.extent)
+	merged := w.on.Has(PassMerge) && origin.root == s.root && !origin.contains(s.extent)
 	switch {
 	case origin.block == s.block && merged:
 		return PassMerge

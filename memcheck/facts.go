@@ -25,13 +25,8 @@ type proof struct {
 // unguarded is the proof of a fact that holds in the exact copy too.
 var unguarded = proof{NoGuard, never}
 
-// and returns the proof of a fact that needs both p and q. It names p's guard if there is one.
-func (p proof) and(q proof) proof {
-	if p.guard == NoGuard {
-		p.guard = q.guard
-	}
-	return proof{p.guard, min(p.since, q.since)}
-}
+// and returns the proof of a fact that needs both p and q. It names the newer guard.
+func (p proof) and(q proof) proof { return proof{max(p.guard, q.guard), min(p.since, q.since)} }
 
 // fact says that some bytes are addressable or, in a list of alignments, that root is a multiple
 // of hi.

@@ -19,6 +19,9 @@ import (
 //	    dec rcx
 //	    jnz 1b
 
+// maxNestBlocks bounds the work of lifting, which looks at the whole outer loop each time.
+const maxNestBlocks = 256
+
 // level is the claims of a walk, stated for an edge into a loop.
 type level struct {
 	claims []claim
@@ -61,7 +64,7 @@ func (w *Worker) soleEntry(loop cfg.LoopID) (pred cfg.BlockID, ok bool) {
 func (w *Worker) lift(inner level, k *walk) (outer level, ok bool) {
 	header := w.state.Loops.Loops[inner.loop].Header
 	outer.loop = w.state.Loops.Loops[inner.loop].Parent
-	if outer.loop == cfg.NoLoop || len(inner.claims) == 0 || !w.loops[outer.loop].guardable || w.loops[outer.loop].frees {
+	if outer.loop == cfg.NoLoop || len(inner.claims) == 0 || !w.takesRanges(outer.loop) || len(w.state.Loops.Loops[outer.loop].Blocks) > maxNestBlocks {
 		return outer, false
 	}
 	if outer.pred, ok = w.soleEntry(outer.loop); !ok || !w.seldomSkipped(header, outer.loop, k) {

@@ -159,7 +159,7 @@ func (e *evaluator) arithmetic() {
 		e.writeResult(e.plus(e.operand(0), e.operand(1)))
 	case x86.SUB:
 		x, y := e.read(0), e.read(1)
-		e.writeResult(e.plus(e.Linear(x), e.times(e.Linear(y), -1)))
+		e.writeResult(e.minus(e.Linear(x), e.Linear(y)))
 		if in.Args[1].Kind != x86.KindImm || !e.branchesOnSign() {
 			e.flags, e.resultOnly = Comparison{Left: x, Right: y, Size: size}, false
 		}

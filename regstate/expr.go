@@ -1,11 +1,6 @@
 package regstate
 
-import (
-	"fmt"
-	"strings"
-
-	"hoist/x86"
-)
+import "hoist/x86"
 
 // Expr is a recipe that computes a value from the machine's state at some point: Const plus the
 // sum of Terms, in wrapping 64-bit arithmetic.
@@ -33,38 +28,4 @@ type Term struct {
 	Reg  x86.Reg
 	Slot bool
 	Ext  Extension
-}
-
-// String returns the expression as in "rdi+4*sext(rsi+1)-8".
-func (e Expr) String() string {
-	var text string
-	for _, t := range e.Terms {
-		switch t.Coef {
-		case 1:
-			text += "+"
-		case -1:
-			text += "-"
-		default:
-			text += fmt.Sprintf("%+d*", t.Coef)
-		}
-		text += t.operand()
-	}
-	if e.Const != 0 || text == "" {
-		text += fmt.Sprintf("%+d", e.Const)
-	}
-	return strings.TrimPrefix(text, "+")
-}
-
-func (t Term) operand() string {
-	text := t.Reg.String()
-	if t.Slot {
-		text = fmt.Sprintf("[%s%+d]", text, t.Disp)
-	}
-	if t.Bias != 0 {
-		text += fmt.Sprintf("%+d", t.Bias)
-	}
-	if t.Ext != Whole {
-		text = [...]string{Zero32: "zext(", Sign32: "sext("}[t.Ext] + text + ")"
-	}
-	return text
 }

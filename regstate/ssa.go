@@ -216,9 +216,17 @@ func (s *State) enter(b cfg.BlockID) {
 	}
 	for i := 0; phis != 0 && i < len(in); i, phis = i+1, phis>>1 {
 		if phis&1 != 0 && in[i] != unread {
-			in[i] = s.add(Node{Op: OpPhi, Var: Var(i), Block: b, Inst: cfg.NoInst, Max: math.MaxUint64})
+			in[i] = s.add(Node{Op: OpPhi, Var: Var(i), Block: b, Inst: cfg.NoInst, Max: s.capacity(i)})
 		}
 	}
+}
+
+// capacity returns the greatest value that a variable can hold.
+func (s *State) capacity(v int) uint64 {
+	if v < numRegs {
+		return math.MaxUint64
+	}
+	return sizeMask(uint8(s.slots[v-numRegs].size))
 }
 
 func (s *State) enterFromOutside(b cfg.BlockID, in []Value) {

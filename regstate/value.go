@@ -247,6 +247,15 @@ func (s *State) plus(a, b Linear) Linear {
 	return Linear{min(p, q), max(p, q), 1, constant}
 }
 
+// minus subtracts a linear form, cancelling what it shares with a.
+func (s *State) minus(a, b Linear) Linear {
+	if b.Base != Zero && b.Index != Zero && (a.Base == b.Base || a.Index == b.Index) {
+		a = s.plus(a, s.single(b.Index, -b.Scale, 0))
+		b.Index, b.Scale = Zero, 0
+	}
+	return s.plus(a, s.times(b, -1))
+}
+
 // times multiplies a linear form by a constant.
 func (s *State) times(l Linear, k int64) Linear {
 	if l.Base == Zero {

@@ -1,0 +1,83 @@
+function pointer_up
+	xor eax, eax
+1:	add rax, [rdi]
+	add rdi, 8
+	cmp rdi, rsi
+	jne 1b
+	ret
+
+function index_down
+	mov esi, esi
+1:	mov ecx, esi
+	inc dword ptr [rdi+rcx*4]
+	sub esi, 1
+	jns 1b
+	ret
+
+function stride_of_24
+	xor eax, eax
+1:	add rax, [rdi+16]
+	add rdi, 24
+	cmp rdi, rsi
+	jne 1b
+	ret
+
+function by_threes
+	xor eax, eax
+1:	movsxd rcx, eax
+	mov [rdi+rcx*4], eax
+	add eax, 3
+	cmp eax, esi
+	jl 1b
+	ret
+
+function stride_in_a_register
+	xor eax, eax
+1:	add rax, [rdi]
+	add rdi, rdx
+	dec rsi
+	jnz 1b
+	ret
+
+function tested_at_the_top
+	mov [rsp-16], rdi
+	mov dword ptr [rsp-4], 0
+	jmp 2f
+1:	movsxd rax, dword ptr [rsp-4]
+	mov rdx, [rsp-16]
+	mov [rdx+rax*4], eax
+	inc dword ptr [rsp-4]
+2:	cmp [rsp-4], esi
+	jl 1b
+	ret
+
+function early_exit
+	xor eax, eax
+1:	movups xmm0, [rdi+rax]
+	movups xmm1, [rdi+rax+16]
+	ucomiss xmm0, xmm1
+	je 2f
+	add rax, 32
+	cmp rax, rsi
+	jb 1b
+2:	ret
+
+# The conditional access must not stretch the range below the array.
+function guarded
+	xor eax, eax
+1:	mov ecx, [rdi+rax*4]
+	test ecx, ecx
+	je 2f
+	mov [rdi+rax*4-4], ecx
+2:	inc rax
+	cmp rax, rsi
+	jne 1b
+	ret
+
+function masked
+	xor eax, eax
+1:	vmaskmovps [rdi+rax], ymm1, ymm0
+	add rax, 32
+	cmp rax, rsi
+	jne 1b
+	ret

@@ -1,0 +1,26 @@
+function across_a_call
+	push rbx
+	mov rbx, rdi
+	mov rax, [rbx+8]
+	call rsi
+	mov [rbx+64], rax
+	pop rbx
+	ret
+
+function byte_stream
+	mov eax, [rdi+3]
+	mov rcx, [rdx+rsi]
+	ret
+
+function by_the_instruction
+	movaps xmm0, [rdi]
+	ret
+
+function before_a_loop
+	mov rbx, rdi
+1:	mov rdi, [rbx]
+	add rbx, 8
+	call rbp
+	test eax, eax
+	jnz 1b
+	ud2

@@ -1,0 +1,31 @@
+function past_a_harmless_call
+	mov al, [rdi]
+	call harmless
+	test esi, esi
+	je 1f
+	mov [rdi], al
+1:	ret
+
+function through_a_phi
+	test edx, edx
+	je 1f
+	mov al, [rdi]
+	jmp 2f
+1:	mov al, [rsi+1]
+	lea rdi, [rsi+1]
+2:	mov [rdi], al
+	ret
+
+# Another thread may free the block before it sets the flag.
+function spinning
+	mov al, [rdi]
+1:	cmp dword ptr [rip+flag], 0
+	je 1b
+	mov [rdi], al
+	ret
+
+function harmless
+	ret
+
+	.local flag
+	.comm flag, 4
