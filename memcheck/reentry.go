@@ -17,33 +17,58 @@ func (w *Worker) offerReentries() {
 		if r == selfReliant || r.ranges != never || r.spans != never && w.state.Loops.Innermost(cfg.LoopID(id)) {
 			continue
 		}
-		if reentry, ok := w.reentryAt(loop.Header, r); ok {
+		if reentry, ok := w.reentryAt(cfg.LoopID(id), r); ok {
 			w.plan.Reentries = append(w.plan.Reentries, reentry)
 		}
 	}
 	slices.SortFunc(w.plan.Reentries, func(a, b Reentry) int { return int(a.Inst - b.Inst) })
 }
 
-// reentryAt restates as guards the facts at a header that r may rely on.
-func (w *Worker) reentryAt(header cfg.BlockID, r reliance) (reentry Reentry, ok bool) {
-	reentry.Inst, ok = w.fn.Blocks[header].First, true
+// reentryAt restates as guards the facts that r may rely on at a loop's header.
+func (w *Worker) reentryAt(loop cfg.LoopID, r reliance) (reentry Reentry, ok bool) {
+	header := w.state.Loops.Loops[loop].Header
+	reentry.Inst = w.fn.Blocks[header].First
+	needed, ok := w.reliedOnIn(loop, r)
 	add := func(f fact, g Guard, possible bool) {
 		g.Inst, g.From, g.Pass, g.Origin = reentry.Inst, cfg.NoBlock, w.guards[f.guard].Pass, w.guards[f.guard].Origin
 		reentry.Guards, ok = append(reentry.Guards, g), ok && possible
 	}
-	for _, f := range w.knownIn[header].aligned {
-		if f.since >= r.aligned {
-			reg := w.registerForAlignment(header, f)
-			add(f, Guard{Kind: Align, Reg: reg, Modulus: uint8(f.hi)}, reg != x86.NoReg)
-		}
+	for _, f := range needed.aligned {
+		reg := w.registerForAlignment(header, f)
+		add(f, Guard{Kind: Align, Reg: reg, Modulus: uint8(f.hi)}, reg != x86.NoReg)
 	}
-	for _, f := range w.knownIn[header].spans {
-		if f.since >= r.spans && f.guard != NoGuard {
-			mem, found := w.operand(reentry.Inst, f.extent)
-			add(f, Guard{Kind: Range, Span: &Span{Start: exprOf(mem), Length: Expr{Const: int64(f.size())}}}, found)
-		}
+	for _, f := range needed.spans {
+		mem, found := w.operand(reentry.Inst, f.extent)
+		add(f, Guard{Kind: Range, Span: &Span{Start: exprOf(mem), Length: Expr{Const: int64(f.size())}}}, found)
 	}
 	return reentry, ok
+}
+
+// reliedOnIn returns the facts that r may stand for. Those of the enclosing loops count too: this
+// one may have forgotten them, but the next outer iteration has not.
+func (w *Worker) reliedOnIn(loop cfg.LoopID, r reliance) (needed knowledge, ok bool) {
+	const maxLevels = 32
+	gather := func(to, from factList, earliest position) factList {
+		for _, f := range from {
+			if f.since >= earliest && f.guard != NoGuard && to.covering(f.extent) == nil {
+				to = append(to, f)
+			}
+		}
+		return to
+	}
+	for range maxLevels {
+		if loop == cfg.NoLoop {
+			return needed, true
+		}
+		l := &w.state.Loops.Loops[loop]
+		if w.position[w.fn.Blocks[l.Header].First] <= min(r.spans, r.aligned) {
+			return needed, true
+		}
+		known := w.knownIn[l.Header]
+		needed = knowledge{gather(needed.spans, known.spans, r.spans), gather(needed.aligned, known.aligned, r.aligned)}
+		loop = l.Parent
+	}
+	return knowledge{}, false
 }
 
 func (w *Worker) registerForAlignment(b cfg.BlockID, f fact) x86.Reg {

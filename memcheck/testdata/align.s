@@ -24,3 +24,15 @@ function before_a_loop
 	test eax, eax
 	jnz 1b
 	ud2
+
+# The inner loop has no use for the alignment of rbx, but its reentry must test it for the outer.
+function reentry_in_a_nest
+	mov rbx, rdi
+1:	mov rax, [rbx]
+	add rbx, 8
+2:	call rbp
+	test eax, eax
+	jnz 2b
+	dec r12
+	jnz 1b
+	ud2
