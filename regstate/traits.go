@@ -99,6 +99,14 @@ func (s *State) traitsOf(v Value) traits {
 
 // derive computes the traits of v from those of its operands, and tightens its bound.
 func (s *State) derive(v Value) traits {
+	t, n := s.deriveByOp(v), &s.nodes[v]
+	if t.origin == anywhere && !t.subtracted && n.Max > 1<<40 && n.Op != OpSext32 {
+		t.added = true
+	}
+	return t
+}
+
+func (s *State) deriveByOp(v Value) traits {
 	n := &s.nodes[v]
 	switch n.Op {
 	case OpFixed:
@@ -150,7 +158,7 @@ func (s *State) derivePhi(phi Value) (t traits) {
 	var limit uint64
 	for _, pred := range s.Func.Blocks[n.Block].Preds {
 		if v, ok := s.Incoming(phi, pred); !ok {
-			t, limit = t.meet(noTraits), math.MaxUint64
+			t, limit = t.meet(traits{align: Unaligned, origin: anywhere, added: true}), math.MaxUint64
 		} else if v != phi {
 			t, limit = t.meet(s.traits[v]), max(limit, s.nodes[v].Max)
 		}
@@ -169,7 +177,7 @@ func (s *State) deriveLinear(l Linear) traits {
 	}
 	for _, a := range [...]Addend{{l.Base, 1}, {l.Index, l.Scale}} {
 		if a.Value != Zero {
-			t = t.plus(s.traits[a.Value], a.Coef, s.nodes[a.Value].Max > 1<<40 && s.nodes[a.Value].Op != OpSext32)
+			t = t.plus(s.traits[a.Value], a.Coef)
 		}
 	}
 	switch {
@@ -181,14 +189,10 @@ func (s *State) deriveLinear(l Linear) traits {
 	return t
 }
 
-// plus returns the traits of a sum with coef times a value that has traits u, and that is wide if
-// it may be as large as a pointer.
-func (t traits) plus(u traits, coef int64, wide bool) traits {
+// plus returns the traits of a sum with coef times a value that has traits u.
+func (t traits) plus(u traits, coef int64) traits {
 	t.align = t.align.Plus(u.align.Times(coef))
 	added, subtracted := u.added, u.subtracted
-	if u.origin == anywhere && wide && !added && !subtracted {
-		added = true
-	}
 	if coef == -1 {
 		added, subtracted = subtracted, added
 	}

@@ -63,3 +63,12 @@ function heap
 
 	.local variable
 	.comm variable, 64
+
+function either_sign
+	mov rax, rdi
+	neg rax
+	cmovs rax, rdi
+	lea rdx, [rsp+rax]
+	sub rdx, rsi
+	mov cl, [rdx]               # access: unknown
+	ret
