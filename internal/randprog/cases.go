@@ -56,6 +56,14 @@ func (c *Case) Arg() string {
 	return arg
 }
 
+// Args returns the arguments that make the program run some cases in turn.
+func Args(cases []*Case) (args []string) {
+	for _, c := range cases {
+		args = append(args, c.Arg())
+	}
+	return args
+}
+
 // NewCase chooses an input for a kernel. Only the tracing build can run it before it is planted.
 func (p *Program) NewCase(kernel int) *Case {
 	return &Case{

@@ -77,7 +77,7 @@ function showListing(f) {
   const lines = dataOf(f.listing);
   const detail = byId("detail");
   detail.replaceChildren(element("h2", {}, f.name), element("p", {},
-    `${f.address}, level ${f.level}: ${f.instructions} instructions, ${f.accesses} accesses, ${f.remaining} checks remain`));
+    `${f.address}, level ${f.level}: instructions ${f.instructions}, accesses ${f.accesses}, remaining checks ${f.remaining}`));
   for (let first = 0; first < lines.length; first += linesInChunk) {
     const chunk = lines.slice(first, first + linesInChunk);
     const node = element("div", { className: "lines" }, ...chunk.map(line => lineNode(f, line)));

@@ -26,7 +26,7 @@ const (
 func (textFormat) begin(*bytes.Buffer) error { return nil }
 
 func (t textFormat) function(out *bytes.Buffer, f *cfg.Func, plan *memcheck.Plan, own *totals) error {
-	fmt.Fprintf(out, "%v %s: level %v, %d accesses, %d checks remain\n", f.Entry, t.Name(f.String()), plan.Level, own.accesses, own.remaining)
+	fmt.Fprintf(out, "%v %s: level %v, accesses %d, remaining checks %d\n", f.Entry, t.Name(f.String()), plan.Level, own.accesses, own.remaining)
 	for l := range lines(t.Program, f, plan) {
 		for i := range l.guards {
 			fmt.Fprintf(out, "%*sg%d: %s\n", codeColumn, "", int(l.firstGuard)+i, describeGuard(f, &l.guards[i]))
@@ -68,7 +68,7 @@ func writeLine(out *bytes.Buffer, l *line) {
 
 func (textFormat) end(out *bytes.Buffer, all *totals) error {
 	t := all.tally()
-	fmt.Fprintf(out, "%d functions, %d instructions, %d accesses; %d checks remain, with %d probes\n",
+	fmt.Fprintf(out, "total: functions %d, instructions %d, accesses %d, remaining checks %d, probes %d\n",
 		t.Functions, t.Instructions, t.Accesses, t.Remaining, t.Probes)
 	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
 	fmt.Fprint(table, "\ncheck\tfate\tpass\tcount\treason\n")

@@ -1,0 +1,127 @@
+package main
+
+import (
+	"flag"
+	"fmt"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"golang.org/x/sys/cpu"
+
+	"hoist/internal/randprog"
+	"hoist/internal/testprog"
+)
+
+var (
+	generatedPrograms = flag.Int("generated.programs", 8, "how many random programs to run")
+	generatedKernels  = flag.Int("generated.kernels", 20, "how many kernels each random program has")
+	generatedSeed     = flag.Uint64("generated.seed", 0, "the seed of the first random program")
+	generatedKeep     = flag.String("generated.keep", "", "a folder for the source of each random program that fails")
+)
+
+const casesPerKernel = 4
+
+// TestGeneratedPrograms requires of every level that a correct case behave as it does natively,
+// and that a planted error be reported, at the same instruction as at the other levels.
+func TestGeneratedPrograms(t *testing.T) {
+	for i := range uint64(*generatedPrograms) {
+		seed := *generatedSeed + i
+		t.Run(fmt.Sprint("seed", seed), func(t *testing.T) {
+			program := randprog.New(seed, *generatedKernels, cpu.X86.HasAVX2)
+			t.Cleanup(func() { keepIfFailed(t, program, seed) })
+			binary := testprog.BuildText(t, program.Compiler, "generated.c", program.Source, program.Flags...)
+			correct, faulty := plantCases(t, program)
+			t.Logf("%s %s: %d correct cases, %d faulty", program.Compiler, strings.Join(program.Flags, " "), len(correct), len(faulty))
+			checkCorrectCases(t, binary, correct)
+			checkFaultyCases(t, binary, faulty)
+		})
+	}
+}
+
+func keepIfFailed(t *testing.T, program *randprog.Program, seed uint64) {
+	if t.Failed() && *generatedKeep != "" {
+		assert.NoError(t, os.WriteFile(filepath.Join(*generatedKeep, fmt.Sprintf("seed%d.c", seed)), []byte(program.Source), 0o644))
+	}
+}
+
+func plantCases(t *testing.T, program *randprog.Program) (correct, faulty []*randprog.Case) {
+	var cases []*randprog.Case
+	for i := range *generatedKernels * casesPerKernel {
+		cases = append(cases, program.NewCase(i/casesPerKernel))
+	}
+	tracer := testprog.BuildText(t, "gcc", "tracer.c", program.Source, randprog.TraceFlags()...)
+	for i, trace := range runCases(t, cases, tracer) {
+		require.NoError(t, program.Plant(cases[i], trace))
+		if cases[i].Error == "" {
+			correct = append(correct, cases[i])
+		} else {
+			faulty = append(faulty, cases[i])
+		}
+	}
+	require.NotEmpty(t, correct)
+	require.NotEmpty(t, faulty)
+	return correct, faulty
+}
+
+// runCases returns the output of each case.
+func runCases(t *testing.T, cases []*randprog.Case, command ...string) []string {
+	outcome := testprog.Run(t, append(command, randprog.Args(cases)...)...)
+	require.Empty(t, outcome.Stderr)
+	outputs := randprog.Outputs(outcome.Stdout)
+	require.Len(t, outputs, len(cases))
+	return outputs
+}
+
+func runCasesAt(t *testing.T, level, binary string, cases []*randprog.Case) []string {
+	return runCases(t, cases, testprog.Hoist(t), "run", "--verify", "--opt="+level, binary)
+}
+
+func checkCorrectCases(t *testing.T, binary string, cases []*randprog.Case) {
+	native := runCases(t, cases, binary)
+	for _, level := range []string{"none", "local", "full"} {
+		for i, output := range runCasesAt(t, level, binary, cases) {
+			assert.Regexp(t, "^[0-9a-f]+\nstatus 0\n$", native[i], "case %q", cases[i].Arg())
+			assert.Equal(t, native[i], output, "case %q at level %s", cases[i].Arg(), level)
+		}
+	}
+}
+
+// reportEssence matches what a report says about the error itself: the size of the access, where
+// it lies in its block, its kind and its instruction.
+var reportEssence = regexp.MustCompile(`(READ|WRITE) of size \d+|located .* region|SUMMARY: .*|status \d+`)
+
+func checkFaultyCases(t *testing.T, binary string, cases []*randprog.Case) {
+	reference := runCasesAt(t, "none", binary, cases)
+	var passed []*randprog.Case
+	for i, output := range reference {
+		if cases[i].Error == randprog.Overflow && strings.HasSuffix(output, "status 0\n") {
+			passed = append(passed, cases[i])
+		} else {
+			assert.Contains(t, output, "SUMMARY: hoist: "+cases[i].Error, "case %q", cases[i].Arg())
+		}
+	}
+	checkOnlyPartialLoads(t, binary, passed)
+	for _, level := range []string{"local", "full"} {
+		for i, output := range runCasesAt(t, level, binary, cases) {
+			assert.Equal(t, reportEssence.FindAllString(reference[i], -1), reportEssence.FindAllString(output, -1),
+				"case %q at level %s", cases[i].Arg(), level)
+		}
+	}
+}
+
+// checkOnlyPartialLoads asks Valgrind about overflows that were not reported. Both tools allow an
+// aligned load that is partly inside a block. Whether one of 32 bytes is aligned depends on the allocator.
+func checkOnlyPartialLoads(t *testing.T, binary string, cases []*randprog.Case) {
+	if len(cases) == 0 {
+		return
+	}
+	t.Logf("%d overflows are partial loads", len(cases))
+	for i, output := range runCases(t, cases, "valgrind", "--quiet", "--undef-value-errors=no", "--log-fd=1", binary) {
+		assert.NotContains(t, strings.ReplaceAll(output, "Invalid read of size 32", ""), "Invalid", "case %q", cases[i].Arg())
+	}
+}

@@ -1,0 +1,248 @@
+# Each function is assembled twice: with the first choice in each pair of braces, and with the
+# second. The plan for the first twin must be rejected for the second, for the cause that is given.
+.intel_syntax noprefix
+.macro twin name, cause
+	.globl \name
+	.type \name, @function
+\name:
+.endm
+
+.type harmless, @function
+harmless:
+	ret
+.type freeing, @function
+freeing:
+	jmp free@PLT
+
+twin call_frees, "no claim that still holds"
+	push rbx
+	mov rbx, rdi
+	mov byte ptr [rbx], 1
+	call {harmless|freeing}
+	mov byte ptr [rbx], 2
+	pop rbx
+	ret
+
+twin fence, "no claim that still holds"
+	mov byte ptr [rdi], 1
+	{nop|mfence}
+	mov byte ptr [rdi], 2
+	ret
+
+twin partial_write, "no claim that still holds"
+	mov byte ptr [rdi], 1
+	or {sil|dil}, 1
+	mov byte ptr [rdi], 2
+	ret
+
+twin narrow_copy, "no claim that still holds"
+	mov byte ptr [rdi], 1
+	mov {rsi, rdi|esi, edi}
+	mov byte ptr [rsi], 2
+	ret
+
+twin one_path, "no claim that still holds"
+	mov byte ptr [rdi], 1
+	test esi, esi
+	je 1f
+	add {rsi|rdi}, 64
+1:	mov byte ptr [rdi], 2
+	ret
+
+twin slot_overwritten, "no claim that still holds"
+	mov [rsp-16], rdi
+	mov byte ptr [rdi], 1
+	mov byte ptr [rsp-{17|12}], 0
+	mov rax, [rsp-16]
+	mov byte ptr [rax], 2
+	ret
+
+twin slot_exposed, "no claim that still holds"
+	mov [rsp-16], rdi
+	mov byte ptr [rdi], 1
+	lea rcx, [rsp-{8|16}]
+	mov byte ptr [rcx+rsi], 0
+	mov rax, [rsp-16]
+	mov byte ptr [rax], 2
+	ret
+
+twin probe_not_certain, "not certain to be accessed"
+	mov byte ptr [rdi], 1
+	test esi, esi
+	jne 2f
+1:	mov byte ptr [rdi+8], 2
+	ret
+2:	mov byte ptr [rdi+{8|4}], 3
+	ret
+
+twin probe_before_call, "not certain to be accessed"
+	mov byte ptr [rdi], 1
+	{push rax|call harmless}
+	mov byte ptr [rdi+8], 2
+	ud2
+
+twin step_breaks_alignment, "do not prove its claim"
+	nop
+1:	call [rbx]
+	add rbx, {8|4}
+	test eax, eax
+	jne 1b
+	ret
+
+twin unaligned_move, "do not prove its claim"
+	{movaps|movups} xmm0, [rdi]
+	ret
+
+twin past_fresh_block, "outside a fresh block"
+	push rax
+	mov edi, {24|23}
+	call malloc@PLT
+	mov qword ptr [rax+16], 0
+	pop rcx
+	ret
+
+twin heap_on_one_path, "may be in the heap"
+	lea rax, [rsp-64]
+	test esi, esi
+	je 1f
+	lea rax, [{rsp|rdi}-32]
+1:	mov byte ptr [rax], 0
+	ret
+
+twin distance_on_stack, "may be in the heap"
+	lea rax, [rsp-64]
+	{add|sub} rax, rsi
+	mov byte ptr [rdi+rax], 0
+	ret
+
+twin register_read_later, "called dead"
+	mov byte ptr [rdi], 1
+	{mov|add} ecx, 1
+	ret
+
+twin flag_read_later, "called dead"
+	mov byte ptr [rdi], 1
+	{add|adc} ecx, 1
+	ret
+
+twin longer_stride, "no claim that still holds"
+	nop
+1:	add rax, [rdi]
+	add rdi, {8|16}
+	dec rcx
+	jne 1b
+	ret
+
+twin one_more_iteration, "no claim that still holds"
+	xor eax, eax
+1:	add rdx, [rdi+8*rax]
+	inc rax
+	cmp rax, rsi
+	{jb|jbe} 1b
+	ret
+
+twin avoidable_exit, "no claim that still holds"
+	xor eax, eax
+1:	add rdx, [rdi+8*rax]
+	lea rax, [rax+1]
+	je {2f|1b}
+	inc rdx
+2:	cmp rax, rsi
+	jne 1b
+	ret
+
+twin steps_over_limit, "no claim that still holds"
+	nop
+1:	add rdx, [rdi]
+	add rdi, 8
+	cmp rdi, rsi
+	{jb|jne} 1b
+	ret
+
+twin limit_moves, "no claim that still holds"
+	nop
+1:	add rdx, [rdi]
+	add rdi, 8
+	add {rdx|rsi}, 4
+	cmp rdi, rsi
+	jne 1b
+	ret
+
+twin other_extension, "no claim that still holds"
+	nop
+1:	{movsxd rax, ecx|mov eax, ecx}
+	add rdx, [rdi+8*rax]
+	inc ecx
+	dec rsi
+	jne 1b
+	ret
+
+twin other_sign, "no claim that still holds"
+	nop
+1:	add rdx, [rdi]
+	add rdi, 8
+	add rax, 2
+	cmp rax, rsi
+	{jb|jl} 1b
+	ret
+
+twin exit_comes_late, "no claim that still holds"
+	xor eax, eax
+1:	lea rcx, [rax+{0|-1}]
+	cmp rcx, rsi
+	je 2f
+	add rdx, [rdi+8*rax]
+	inc rax
+	jmp 1b
+2:	ret
+
+twin leaves_early, "ends of"
+	xor eax, eax
+1:	add rdx, [rdi+8*rax]
+	je {3f|2f}
+	inc rdx
+3:	inc rax
+	cmp rax, rsi
+	jne 1b
+2:	ret
+
+twin wider_index, "no claim that still holds"
+	nop
+1:	and eax, {15|31}
+	add rax, [rdi+8*rax]
+	dec rsi
+	jne 1b
+	ret
+
+twin frees_in_loop, "no claim that still holds"
+	nop
+1:	add rbp, [rbx]
+	call {harmless|freeing}
+	add rbx, 8
+	dec r12
+	jne 1b
+	ret
+
+twin longer_rows, "no claim that still holds"
+	nop
+1:	xor eax, eax
+2:	add rdx, [rdi+8*rax]
+	inc rax
+	cmp rax, {100|101}
+	jne 2b
+	add rdi, rsi
+	dec rcx
+	jne 1b
+	ret
+
+twin more_rows, "no claim that still holds"
+	nop
+1:	xor eax, eax
+2:	add rdx, [rdi+8*rax]
+	inc rax
+	cmp rax, 100
+	jne 2b
+	add rdi, rsi
+	dec rcx
+	{jne|jns} 1b
+	ret

@@ -1,0 +1,98 @@
+package verify_test
+
+import (
+	"fmt"
+	"os"
+	"regexp"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"hoist/internal/testprog"
+	"hoist/memcheck"
+	"hoist/memcheck/verify"
+	"hoist/x86"
+	"hoist/x86/cfg"
+	"hoist/x86/image"
+)
+
+func load(t *testing.T, path string) *cfg.Program {
+	t.Helper()
+	img, err := image.Open(path)
+	require.NoError(t, err)
+	prog, err := cfg.Recover(img)
+	require.NoError(t, err)
+	return prog
+}
+
+func planner(prog *cfg.Program, level memcheck.Level) *memcheck.Worker {
+	return memcheck.NewPlanner(prog, memcheck.Options{Level: level}).NewWorker()
+}
+
+func TestAcceptsEveryFunctionOfDebiansBinaries(t *testing.T) {
+	for _, path := range []string{testprog.Library(t, "libc.so.6"), testprog.Library(t, "libstdc++.so.6"), "/usr/bin/python3"} {
+		prog := load(t, path)
+		require.Greater(t, len(prog.Funcs), 1000)
+		verifier := verify.New(prog)
+		for _, level := range []memcheck.Level{memcheck.None, memcheck.Local, memcheck.Full} {
+			t.Run(fmt.Sprint(path, "/", level), func(t *testing.T) {
+				t.Parallel()
+				worker := planner(prog, level)
+				for _, f := range prog.Funcs {
+					assert.NoError(t, verifier.Verify(worker.Plan(f)), f.String())
+				}
+			})
+		}
+	}
+}
+
+func TestRejectsThePlanOfATwin(t *testing.T) {
+	source, err := os.ReadFile("testdata/twins.s")
+	require.NoError(t, err)
+	build := func(choice string) *cfg.Program {
+		text := regexp.MustCompile(`\{(.*)\|(.*)\}`).ReplaceAllString(string(source), choice)
+		return load(t, testprog.BuildText(t, "gcc", "twins.s", text, "-shared", "-Wa,--noexecstack"))
+	}
+	first, second := build("${1}"), build("${2}")
+	twins := regexp.MustCompile(`(?m)^twin (\w+), "(.*)"`).FindAllStringSubmatch(string(source), -1)
+	require.NotEmpty(t, twins)
+	for _, twin := range twins {
+		t.Run(twin[1], func(t *testing.T) {
+			f, err := first.Find(twin[1])
+			require.NoError(t, err)
+			require.Equal(t, f.Name, second.Funcs[f.ID].Name)
+			plan := planner(first, memcheck.Full).Plan(f)
+			assert.NoError(t, verify.New(first).Verify(plan), plan.Listing(first))
+			dropOtherClaims(plan, twin[2])
+			assert.ErrorContains(t, verify.New(second).Verify(plan), twin[2], plan.Listing(first))
+			assert.NoError(t, verify.New(second).Verify(planner(second, memcheck.Full).Plan(second.Funcs[f.ID])))
+		})
+	}
+}
+
+// dropOtherClaims takes out of a plan what is optional, unless that is the cause to be found.
+func dropOtherClaims(plan *memcheck.Plan, cause string) {
+	for i := 0; cause != "called dead" && i < len(plan.Points); i++ {
+		plan.Points[i].DeadRegs, plan.Points[i].LiveFlags = 0, x86.StatusFlags
+	}
+	for _, g := range plan.Guards {
+		if g.Span != nil && cause != "ends of" {
+			g.Span.Certain = false
+		}
+	}
+}
+
+func TestErrorNamesTheFunctionTheAccessAndTheCause(t *testing.T) {
+	prog := load(t, testprog.BuildText(t, "gcc", "get.c", "int get(int *p) { return *p; }", "-O2", "-shared", "-fcf-protection=none"))
+	f, err := prog.Find("get")
+	require.NoError(t, err)
+	plan := planner(prog, memcheck.Full).Plan(f)
+	plan.Guards = nil
+
+	var flaw *verify.Error
+	require.ErrorAs(t, verify.New(prog).Verify(plan), &flaw)
+	assert.Same(t, f, flaw.Func)
+	assert.EqualError(t, flaw, fmt.Sprintf(
+		"the plan is not proved: at %v (mov eax, dword ptr [rdi]), on some path, no claim that still holds covers the read of 4 bytes", f.Entry))
+}
