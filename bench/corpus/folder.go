@@ -89,7 +89,7 @@ func Survey(path string, options translate.Options) Result {
 	if img.IsLibrary() && img.Lookup("_dl_debug_state") == nil {
 		role = translate.Library
 	}
-	options.Progress = nil
+	options.Progress, options.Verify = nil, true
 	translation, err := translate.Image(img, role, options)
 	if err == nil {
 		_, err = translation.WriteTo(io.Discard)

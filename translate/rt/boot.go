@@ -56,7 +56,7 @@ func Boot(r *Regs) {
 	setAux(aux, atPhdr, uintptr(header.Loaded(header.Phdrs.Addr)))
 	setAux(aux, atPhnum, uintptr(header.Phdrs.Count))
 	if header.Interpreter.Count != 0 {
-		base, entry := loadInterpreter(header.Text(header.Interpreter))
+		base, entry := loadInterpreter(header.Text(header.Interpreter), argv)
 		setAux(aux, atBase, uintptr(base))
 		r.AX = uintptr(entry)
 	}

@@ -14,7 +14,7 @@ import (
 // the original.
 //
 //go:noinline
-func loadInterpreter(path string) (base, entry sys.Addr) {
+func loadInterpreter(path string, argv sys.Addr) (base, entry sys.Addr) {
 	var buf [sys.MaxPath]byte
 	var file sys.FD
 	if standalone() {
@@ -27,7 +27,7 @@ func loadInterpreter(path string) (base, entry sys.Addr) {
 			giveUp(path, "cannot open the program's loader")
 		}
 		if file = openCached(original, launch.AsLoader, path, buf[:]); file < 0 {
-			giveUp(path, "cannot run without a translation of the program's loader")
+			executeOriginal(argv)
 		}
 		original.Close()
 	}
@@ -53,6 +53,19 @@ func loadInterpreter(path string) (base, entry sys.Addr) {
 	register(added, path)
 	announce(added, sys.CString(sys.AddrOf(&buf)))
 	return base, base + sys.Addr(header.Entry)
+}
+
+const readable = 4 // for access
+
+// executeOriginal serves a child that has lost the use of the cache, as by dropping privileges.
+func executeOriginal(argv sys.Addr) {
+	program := process.settings[launch.Program]
+	if isRoot() && !sys.Call(syscall.SYS_ACCESS, sys.Path(process.settings[launch.Cache]), readable).Failed() {
+		giveUp(program, "cannot run without a translation of its loader")
+	}
+	notice(program, "not checked: its loader has no translation")
+	sys.Call(syscall.SYS_EXECVE, sys.Path(program), uintptr(argv), uintptr(argv.Plus(8*uintptr(len(sys.Vector(argv))+1))))
+	giveUp(program, "cannot be executed")
 }
 
 // mapSegment maps a segment over zeroed memory, which then serves as its bss.

@@ -137,6 +137,7 @@ func Fault(r *Regs) {
 	}
 	switch {
 	case believed.handler != defaultHandler:
+		showOriginalLabel(context)
 		r.AX = uintptr(believed.handler)
 		if believed.flags&saResetHand != 0 {
 			believed.handler = defaultHandler
@@ -149,6 +150,19 @@ func Fault(r *Regs) {
 		// The signal is blocked here, and ends the process as soon as this handler returns.
 		setAction(signal, &action{}, nil)
 		sys.Call(syscall.SYS_TGKILL, sys.Pid(), uintptr(sys.Call(syscall.SYS_GETTID)), uintptr(signal))
+	}
+}
+
+// showOriginalLabel serves handlers that compare the faulting address with a label, as the JVM's
+// does. If the handler returns there, the label's jump leads back to the translation.
+func showOriginalLabel(context *sys.Context) {
+	m, row, found := stack.RowAt(context.PC)
+	if !found || !row.Kind.IsOriginal() {
+		return
+	}
+	original := row.OriginOf(module.Addr(context.PC - m.Bias))
+	if patches := m.Header().PatchesIn(original, original+1); len(patches) == 1 && patches[0].Entry == original {
+		context.PC = m.Header().Loaded(original)
 	}
 }
 

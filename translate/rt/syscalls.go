@@ -22,7 +22,7 @@ func Intercepts(number uintptr) bool {
 	switch number {
 	case syscall.SYS_MMAP, syscall.SYS_MUNMAP, syscall.SYS_RT_SIGACTION, syscall.SYS_FORK, syscall.SYS_CLONE,
 		sysClone3, syscall.SYS_EXECVE, sysExecveat, syscall.SYS_EXIT, syscall.SYS_EXIT_GROUP,
-		syscall.SYS_RT_SIGPROCMASK, syscall.SYS_PRLIMIT64, syscall.SYS_PTRACE:
+		syscall.SYS_RT_SIGPROCMASK, syscall.SYS_PRLIMIT64, syscall.SYS_PTRACE, syscall.SYS_PRCTL, sysSeccomp:
 		return true
 	}
 	return changesMappings(number) || number < uintptr(len(syscallBuffers)) && syscallBuffers[number][0].use != none
@@ -71,6 +71,11 @@ func intercept(r *Regs) (result sys.Result, made bool) {
 		if mapsLibraryCode(r) {
 			return mapLibraryCode(r), true
 		}
+		return mapElsewhere(r)
+	case syscall.SYS_PRCTL, sysSeccomp:
+		if addsFilter(r) {
+			return addFilter(r)
+		}
 	case syscall.SYS_MUNMAP:
 		stack.Unregister(sys.Addr(r.DI), r.SI)
 	case syscall.SYS_RT_SIGACTION:
@@ -98,6 +103,20 @@ func intercept(r *Regs) (result sys.Result, made bool) {
 		beforeExit(r)
 	}
 	return 0, false
+}
+
+// mapElsewhere keeps the program's mappings out of the runtime's addresses, where they would pass
+// for heap. To the program, those addresses are simply taken.
+func mapElsewhere(r *Regs) (sys.Result, bool) {
+	const end = sys.RuntimeBase + 1<<32
+	start := sys.Addr(r.DI)
+	if start == 0 || start >= end || start.Plus(r.SI) <= sys.HeapBase || r.R10&syscall.MAP_FIXED != 0 {
+		return 0, false
+	}
+	if r.R10&sys.MapFixedNoReplace != 0 {
+		return sys.Failure(syscall.EEXIST), true
+	}
+	return sys.Call(syscall.SYS_MMAP, 0, r.SI, r.DX, r.R10, r.R8, r.R9), true
 }
 
 // copiesProcess reports whether a call makes a child that has its own memory and the same stack.

@@ -164,7 +164,7 @@ var roles = map[string]translate.Role{
 
 // Fill makes sure that a cache entry holds the translation of an open file in one of launch's roles.
 func Fill(entry string, file *os.File, role string, options translate.Options) error {
-	return cache.Fill(entry, func() (io.WriterTo, error) {
+	err := cache.Fill(entry, func() (io.WriterTo, error) {
 		as, known := roles[role]
 		if !known {
 			return nil, errors.New("unknown role " + strconv.Quote(role))
@@ -177,4 +177,8 @@ func Fill(entry string, file *os.File, role string, options translate.Options) e
 		img.Path = file.Name()
 		return translate.Image(img, as, options)
 	})
+	if err != nil && !strings.HasPrefix(err.Error(), file.Name()+": ") {
+		return fmt.Errorf("%s: cannot use the cache: %w", file.Name(), err)
+	}
+	return err
 }

@@ -2,13 +2,17 @@
 #include "cases.h"
 #include <errno.h>
 #include <fcntl.h>
+#include <linux/filter.h>
+#include <linux/seccomp.h>
 #include <spawn.h>
 #include <sys/auxv.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/sendfile.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <sys/uio.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -74,6 +78,24 @@ static void few_descriptors(void) {
 	execlp("env", "env", SELF, "child", CHILD[2], NULL);
 }
 
+#define WHEN(call, action) BPF_JUMP(BPF_JMP | BPF_JEQ, SYS_##call, 0, 1), BPF_STMT(BPF_RET, SECCOMP_RET_##action)
+
+static void sandboxed(void) {
+	struct sock_filter code[] = {
+		BPF_STMT(BPF_LD | BPF_W | BPF_ABS, 0), WHEN(write, ALLOW), WHEN(brk, ALLOW), WHEN(getrandom, ALLOW), WHEN(exit_group, ALLOW),
+		WHEN(openat, ERRNO | EACCES), WHEN(clone, ERRNO | EAGAIN), BPF_STMT(BPF_RET, SECCOMP_RET_KILL_PROCESS),
+	};
+	prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0);
+	if (prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &(struct sock_fprog){sizeof code / sizeof *code, code})) abort();
+	printf("%d %d %d\n", open("/", O_RDONLY), (int)syscall(SYS_clone, SIGCHLD, 0), touch());
+}
+
+// The hint is where hoist has its heap.
+static void hinted_mapping(void) {
+	char *memory = mmap((void *)0x404000100000, 4096, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	printf("%zu %d\n", strlen(memset(memory, 'x', 999)), touch());
+}
+
 static int zero(void) { return open("/dev/zero", O_RDWR); }
 static void reads(void) { printf("%zd\n", read(zero(), malloc(10), 10 + slip)); }
 static void writes(void) { printf("%zd\n", write(zero(), calloc(10, 1), 10 + slip)); }
@@ -89,4 +111,5 @@ static void messages(void) {
 
 MAIN(CASE(child), CASE(by_fork), CASE(by_vfork), CASE(by_proc), CASE(by_descriptor), CASE(by_folder), CASE(by_loader),
      CASE(by_spawn), CASE(by_shell), CASE(from_memory), CASE(then_replaced), CASE(closes_everything), CASE(own_path),
-     CASE(address_limit), CASE(few_descriptors), CASE(reads), CASE(writes), CASE(vectors), CASE(stats), CASE(paths), CASE(messages))
+     CASE(address_limit), CASE(few_descriptors), CASE(sandboxed), CASE(hinted_mapping),
+     CASE(reads), CASE(writes), CASE(vectors), CASE(stats), CASE(paths), CASE(messages))

@@ -126,6 +126,25 @@ static void barrier(char *memory) {
 static void own_fault_handler(void) { barrier(mmap(NULL, 4096, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0)); }
 static void protected_block(void) { barrier(aligned_alloc(4096, 4096)); }
 
+// A load that may fail, which the handler knows by its address.
+int fetch(int *from, int otherwise);
+extern char fetch_load[], fetch_failed[];
+asm(".text; .globl fetch, fetch_load, fetch_failed; .type fetch, @function\n"
+    "fetch: .cfi_startproc; mov $0, %eax\n"
+    "fetch_load: add (%rdi), %eax; ret\n"
+    "fetch_failed: lea (%rax,%rsi), %eax; add $0, %eax; ret; .cfi_endproc; .size fetch, .-fetch");
+
+static void skip_fetch(int signal, siginfo_t *info, void *context) {
+	greg_t *pc = &((ucontext_t *)context)->uc_mcontext.gregs[REG_RIP];
+	if (*pc != (greg_t)fetch_load) abort();
+	*pc = (greg_t)fetch_failed;
+}
+
+static void fault_at_label(void) {
+	handle(SIGSEGV, skip_fetch, 0);
+	printf("%d %d\n", fetch((int *)8, 3), fetch((int *)calloc(2, 4) + 1 + slip, 4));
+}
+
 static sigjmp_buf recovery;
 static void recover(int signal, siginfo_t *info, void *context) { siglongjmp(recovery, 1); }
 static OPAQUE int descend(volatile char *above) {
@@ -204,5 +223,6 @@ static void backtraces(void) {
 }
 
 MAIN(CASE(cancel_blocked), CASE(cancel_in_calls), CASE(cancel_anywhere), CASE(fork_among_threads), CASE(alternate_stack),
-     CASE(interrupted), CASE(own_fault_handler), CASE(protected_block), CASE(stack_overflow), CASE(faults_blocked),
+     CASE(interrupted), CASE(own_fault_handler), CASE(protected_block), CASE(fault_at_label),
+     CASE(stack_overflow), CASE(faults_blocked),
      CASE(faults_blocked_in_handler), CASE(heap_fibers), CASE(backtraces))
