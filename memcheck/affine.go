@@ -81,20 +81,29 @@ func (w *Worker) hoistRangesOf(loop cfg.LoopID) {
 			fate = Guarded
 		}
 		w.settle(c.site, fate, g.Pass, c.guard)
-		w.relyOnRange(place{w.sites[c.site].inst, cfg.NoBlock}, c.and(proof{NoGuard, w.forkOf(header)}))
+		at, p := place{w.sites[c.site].inst, cfg.NoBlock}, c.and(proof{NoGuard, w.forkOf(header)})
+		if c.table.size() == 0 {
+			w.relyOnRange(at, p)
+			continue
+		}
+		w.relyOnSpan(at, p)
+		if l := &w.loops[loop]; l.tables.covering(c.table) == nil {
+			l.tables = append(l.tables, fact{c.table, p})
+		}
 	}
 }
 
 type coveredSite struct {
 	site int32
 	proof
+	table extent // what the guard claims, if a reentry can claim it again
 }
 
 func coveredByBoth(a, b []coveredSite) (both []coveredSite) {
 	slices.SortFunc(b, func(c, d coveredSite) int { return int(c.site - d.site) })
 	for _, c := range a {
 		if i, ok := slices.BinarySearchFunc(b, c.site, func(d coveredSite, site int32) int { return int(d.site - site) }); ok {
-			both = append(both, coveredSite{c.site, c.and(b[i].proof)})
+			both = append(both, coveredSite{site: c.site, proof: c.and(b[i].proof)})
 		}
 	}
 	return both
@@ -128,7 +137,7 @@ func (w *Worker) guardEdge(loop cfg.LoopID, pred cfg.BlockID) (covered []covered
 	}
 	for _, m := range w.members {
 		if k := &w.walks[m.walk]; k.proof != unguarded {
-			covered = append(covered, coveredSite{m.site, k.proof})
+			covered = append(covered, coveredSite{m.site, k.proof, w.tableOf(k)})
 		}
 	}
 	return covered

@@ -21,21 +21,9 @@ type alignment struct {
 	counts []int32 // scratch for counting probes
 }
 
-// habit is what a function's accesses suggest about a pointer.
-type habit struct {
-	widest   uint8 // of the scalar accesses, all of which are aligned if the pointer is
-	bytewise bool  // something uses it as a stream of bytes
-	pointers bool  // it leads to pointers, which compilers always align
-}
-
 // chooseAlignments decides which pointers are worth a guess, and which loops should make it.
 func (w *Worker) chooseAlignments() {
-	w.habits = regstate.Zeroed(w.habits, w.state.NumValues())
-	for i := range w.sites {
-		if s := &w.sites[i]; w.plan.Accesses[i].Descriptor.Space.MayBeHeap() {
-			w.observe(s)
-		}
-	}
+	w.studyHabits()
 	for i := range w.sites {
 		if s := &w.sites[i]; s.open && s.size() > 1 {
 			core := w.state.Congruence(s.root).Core
@@ -43,63 +31,6 @@ func (w *Worker) chooseAlignments() {
 			w.hoistAlignmentOf(int32(i), core)
 		}
 	}
-}
-
-// observe adds one access to the habits.
-func (w *Worker) observe(s *site) {
-	c := w.state.Congruence(s.addr)
-	h, size := &w.habits[c.Core], uint8(min(s.size(), 16))
-	if n := w.state.Node(c.Core); n.Op == regstate.OpLoad {
-		w.habits[w.state.Congruence(n.Base).Core].pointers = true
-	} else if n.Op == regstate.OpLinear && n.Scale == 1 {
-		// Either term of base+index may be the pointer.
-		h.bytewise = h.bytewise || s.size() == 1
-		w.habits[w.state.Congruence(n.Base).Core].bytewise = true
-		w.habits[w.state.Congruence(n.Index).Core].bytewise = true
-	}
-	in := &w.fn.Insts[s.inst]
-	switch {
-	case size == 1 || size > 8 || size&(size-1) != 0:
-	case in.Op == x86.MOVBE || !c.Rest.MultipleOf(int(min(size, 4))):
-		h.bytewise = true
-	case c.Rest.MultipleOf(int(size)):
-		h.widest = max(h.widest, size)
-		h.pointers = h.pointers || in.Flow == x86.IndirectCall || in.Flow == x86.IndirectJump
-	}
-}
-
-// guess returns the number of which core is probably a multiple, or 0.
-func (w *Worker) guess(core regstate.Value) uint8 {
-	h := w.habits[core]
-	if known := w.state.Alignment(core); known.Modulus >= h.widest || known.Residue != 0 {
-		return 0
-	}
-	if h.pointers {
-		return h.widest
-	}
-	if h.bytewise || w.state.Node(core).Op == regstate.OpLinear || w.stepsByBytes(core) {
-		return 0
-	}
-	return h.widest
-}
-
-// stepsByBytes reports whether core is a phi with an input that is a sum of unaligned parts.
-func (w *Worker) stepsByBytes(core regstate.Value) bool {
-	const maxInputs = 8
-	n := w.state.Node(core)
-	if n.Op != regstate.OpPhi {
-		return false
-	}
-	preds := w.fn.Blocks[n.Block].Preds
-	for _, pred := range preds[:min(len(preds), maxInputs)] {
-		if v, ok := w.state.Incoming(core, pred); ok {
-			c := w.state.Congruence(v)
-			if !c.Rest.MultipleOf(int(w.habits[core].widest)) || c.Core != regstate.Zero && w.state.Node(c.Core).Op == regstate.OpLinear {
-				return true
-			}
-		}
-	}
-	return false
 }
 
 // alignmentFor returns the alignment of wanted's root at a place. It tests it there if that saves

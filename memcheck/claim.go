@@ -120,7 +120,7 @@ func (w *Worker) realize(c *claim) (g Guard, ok bool) {
 		g.Test = &Test{express(c.value), c.limit}
 		return g, ok && !c.value.IsConst()
 	}
-	g.Span = &Span{Start: express(c.value), Length: express(c.length), Certain: c.certain && c.stride == regstate.Sum{}}
+	g.Span = &Span{Start: express(c.value), Length: express(c.length), Certain: c.certain && c.stride.IsConst()}
 	if c.stride != (regstate.Sum{}) {
 		g.Span.Sweep = &Sweep{express(c.steps), express(c.stride), c.shift, c.down}
 	}

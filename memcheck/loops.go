@@ -16,6 +16,7 @@ type loopFacts struct {
 	guardable bool
 	// spine is the last block that dominates every latch, or cfg.NoBlock.
 	spine   cfg.BlockID
+	tables  factList // the fixed spans that Range guards prove on the way in
 	toAlign []candidate
 }
 

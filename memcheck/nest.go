@@ -31,7 +31,7 @@ type level struct {
 
 // liftWalk places a walk's guards before the outermost loop around its own that can have them.
 func (w *Worker) liftWalk(k *walk, t trips, loop cfg.LoopID, pred cfg.BlockID) proof {
-	if !w.on.Has(PassNest) || w.state.Loops.Loops[loop].Parent == cfg.NoLoop {
+	if !w.on.Has(PassNest) || !k.moves() || w.state.Loops.Loops[loop].Parent == cfg.NoLoop {
 		return unguarded
 	}
 	var levels []level

@@ -66,6 +66,7 @@ func (w *Worker) reliedOnIn(loop cfg.LoopID, r reliance) (needed knowledge, ok b
 		}
 		known := w.knownIn[l.Header]
 		needed = knowledge{gather(needed.spans, known.spans, r.spans), gather(needed.aligned, known.aligned, r.aligned)}
+		needed.spans = gather(needed.spans, w.loops[loop].tables, r.spans)
 		loop = l.Parent
 	}
 	return knowledge{}, false

@@ -56,7 +56,7 @@ func (w *Worker) groupWalks(loop cfg.LoopID, pred cfg.BlockID, t *trips, counted
 			}
 			r, ok := w.state.Evolve(s.addr, loop, pred, false)
 			k := walk{Recurrence: r, always: always, vector: s.size() >= 16, probes: 2 + s.size()/(Redzone+1), origin: i}
-			if !ok || k.moves() && !counted || !plausibleTable(r.Slack) || r.Start.Const != int64(int32(r.Start.Const)) {
+			if !ok || k.moves() && !counted || !w.plausibleTable(&r, loop) || r.Start.Const != int64(int32(r.Start.Const)) {
 				continue
 			}
 			k.late = k.moves() && w.followsTest(s.block, t)
@@ -69,10 +69,10 @@ func (w *Worker) groupWalks(loop cfg.LoopID, pred cfg.BlockID, t *trips, counted
 	}
 }
 
-// plausibleTable rejects the slack of an index that is bounded only by having 16 bits: tables
-// are seldom that large.
-func plausibleTable(slack int64) bool {
-	return slack < maxTableSize && (slack == 0 || slack%0xffff != 0)
+// plausibleTable judges the slack of an access. An index that is bounded only by having 16 bits
+// seldom has so large a table. An outer loop that relied on a table could offer no reentry.
+func (w *Worker) plausibleTable(r *regstate.Recurrence, loop cfg.LoopID) bool {
+	return r.Slack == 0 || r.Slack < maxTableSize && r.Slack%0xffff != 0 && w.state.Loops.Innermost(loop)
 }
 
 // gainOf estimates how many probes an iteration spends on s.
@@ -123,4 +123,12 @@ func (w *Worker) addWalk(k *walk) {
 func (w *Worker) claimWalk(k *walk, t trips, least int64) []claim {
 	span := claim{kind: Range, value: k.Start.Offset(k.lo), length: regstate.Sum{Const: k.hi - k.lo}, certain: k.certain}
 	return w.appendSwept(nil, span, &k.Recurrence, t, k.late, least)
+}
+
+// tableOf returns the bytes of a walk that does not move.
+func (w *Worker) tableOf(k *walk) extent {
+	if k.moves() || k.hi-k.lo > maxOffset {
+		return extent{}
+	}
+	return w.extentAt(w.state.Collapse(k.Start.Offset(k.lo)), int32(k.hi-k.lo))
 }

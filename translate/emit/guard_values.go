@@ -60,8 +60,10 @@ func (e *Emitter) valueGuards(group []memcheck.Guard, s site) {
 		return
 	}
 	temporaries, probed := 2, len(spans) > 0 && !slices.ContainsFunc(spans, func(s *memcheck.Span) bool { return !s.Certain })
-	if probed && slices.ContainsFunc(spans, func(s *memcheck.Span) bool { return needsSpare(s.Start) }) {
-		temporaries++
+	if probed {
+		for _, span := range spans {
+			temporaries = max(temporaries, registersFor(span))
+		}
 	}
 	before := e.shift
 	regs, release := e.borrow(&s, temporaries, used)
@@ -102,15 +104,14 @@ func (e *Emitter) testGuard(g *memcheck.Guard, regs []x86.Reg, fail asm.Label) {
 
 // probeSpans goes to done if every span is short and has no poison, a redzone apart.
 func (e *Emitter) probeSpans(spans []*memcheck.Span, regs []x86.Reg, done asm.Label) {
-	offset, start, spare := regs[0], regs[1], regs[len(regs)-1]
+	offset, start := regs[0], regs[1]
 	doubt := e.NewLabel()
 	for _, span := range spans {
-		last := span.Length
-		last.Const--
-		e.evaluate(offset, start, last)
+		lastByte := *span
+		lastByte.Length.Const--
+		e.evaluateSpan(&lastByte, regs, func(x memcheck.Expr) memcheck.Expr { return x })
 		e.Cmp(asm.R64(offset), asm.Imm(maxProbedSpan))
 		e.Jcc(x86.CondAE, doubt)
-		e.evaluate(start, spare, span.Start)
 		e.probes(asm.Base(start, 0), []int32{0}, doubt)
 		next := e.Here()
 		e.probes(x86.Mem{Base: start, Index: offset, Scale: 1}, []int32{0}, doubt)
@@ -121,8 +122,16 @@ func (e *Emitter) probeSpans(spans []*memcheck.Span, regs []x86.Reg, done asm.La
 	e.Bind(doubt)
 }
 
-// needsSpare reports whether evaluate may need a second register for x.
-func needsSpare(x memcheck.Expr) bool { return len(x.Terms) > 1 || !fits32(x.Const) }
+// registersFor returns how many registers evaluateSpan needs.
+func registersFor(span *memcheck.Span) int {
+	switch {
+	case span.Sweep != nil:
+		return 4
+	case len(span.Start.Terms) > 1 || !fits32(span.Start.Const):
+		return 3
+	}
+	return 2
+}
 
 // lookUpSpans asks the allocator's metadata about spans. The registers that the runtime
 // overwrites are saved once, and the spans read them from the stack.
@@ -135,7 +144,7 @@ func (e *Emitter) lookUpSpans(spans []*memcheck.Span, s site) {
 	done := e.NewLabel()
 	for _, span := range spans {
 		e.count(rt.RangeTests, 1)
-		e.evaluateSpan(span, func(x memcheck.Expr) memcheck.Expr { return fromStack(x, saved, top) })
+		e.evaluateSpan(span, []x86.Reg{x86.RBX, x86.RAX, x86.RCX, x86.RDX}, func(x memcheck.Expr) memcheck.Expr { return fromStack(x, saved, top) })
 		e.callLeaf(rtlink.Addressable)
 		e.Jcc(x86.CondE, done)
 	}
@@ -157,24 +166,22 @@ func fromStack(x memcheck.Expr, saved x86.RegSet, top int32) memcheck.Expr {
 	return x
 }
 
-// evaluateSpan puts a span's start in rax and its length in rbx. It overwrites rcx and rdx.
-func (e *Emitter) evaluateSpan(span *memcheck.Span, restate func(memcheck.Expr) memcheck.Expr) {
-	const start, length, spare = x86.RAX, x86.RBX, x86.RCX
-	e.evaluate(start, spare, restate(span.Start))
-	if sweep := span.Sweep; sweep != nil {
-		swept := asm.R64(x86.RDX)
-		e.evaluate(x86.RDX, spare, restate(sweep.Steps))
-		e.Shr(swept, asm.Imm(int64(sweep.Shift)))
-		e.evaluate(length, spare, restate(sweep.Stride))
-		e.Imul(swept, asm.R64(length))
-		e.evaluate(length, spare, restate(span.Length))
-		e.Add(asm.R64(length), swept)
-		if sweep.Down {
-			e.Sub(asm.R64(start), swept)
-		}
-		return
+// evaluateSpan puts a span's length in regs[0] and its start in regs[1].
+func (e *Emitter) evaluateSpan(span *memcheck.Span, regs []x86.Reg, restate func(memcheck.Expr) memcheck.Expr) {
+	length, start, spare := regs[0], regs[1], regs[min(2, len(regs)-1)]
+	e.evaluate(length, start, restate(span.Length))
+	sweep := span.Sweep
+	if sweep != nil {
+		e.evaluate(regs[3], spare, restate(sweep.Steps))
+		e.Shr(asm.R64(regs[3]), asm.Imm(int64(sweep.Shift)))
+		e.evaluate(start, spare, restate(sweep.Stride))
+		e.Imul(asm.R64(regs[3]), asm.R64(start))
+		e.Add(asm.R64(length), asm.R64(regs[3]))
 	}
-	e.evaluate(length, spare, restate(span.Length))
+	e.evaluate(start, spare, restate(span.Start))
+	if sweep != nil && sweep.Down {
+		e.Sub(asm.R64(start), asm.R64(regs[3]))
+	}
 }
 
 // constant returns n as an operand, by way of a spare register if it is too wide for an immediate.
