@@ -1,10 +1,12 @@
 package translate
 
 import (
+	"bytes"
 	"debug/elf"
 	"slices"
 	"strings"
 
+	"hoist/translate/emit"
 	"hoist/translate/rt"
 	"hoist/translate/rt/module"
 	"hoist/translate/rtlink"
@@ -99,7 +101,20 @@ func (j *job) findHooks() error {
 	} else if j.needsAllocator() {
 		j.spareStringFunctions()
 	}
+	j.GoSyscall = j.findGoSyscall()
 	return j.hookAllocator()
+}
+
+func (j *job) findGoSyscall() x86.Addr {
+	for _, skipped := range j.Program.Skipped {
+		if skipped.Reason != cfg.GoCode {
+			continue
+		}
+		if i := bytes.Index(j.img.Bytes(skipped.Range), []byte(emit.GoSyscallCode)); i >= 0 {
+			return skipped.Start + x86.Addr(i)
+		}
+	}
+	return 0
 }
 
 func (j *job) hookStringFunctions() {

@@ -22,6 +22,9 @@ const (
 // the entries that had no room at all.
 func (j *job) patchEntries(linker *asm.Linker) (unpatched []cfg.Entry, err error) {
 	p := patcher{job: j, linker: linker, taken: map[x86.Addr]bool{}, redirected: map[x86.Addr]bool{}}
+	if j.GoSyscall != 0 {
+		p.jump(j.GoSyscall, p.translation(cfg.Entry{Addr: j.GoSyscall}), longJump)
+	}
 	var cramped []cfg.Entry
 	for _, fn := range j.owners {
 		if j.outcomes[fn.ID].failure != nil {

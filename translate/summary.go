@@ -88,6 +88,11 @@ func (j *job) summarize(unpatched []cfg.Entry) {
 			if j.Hooks.Unchecked(fn) {
 				s.Contracts++
 			}
+			for _, entry := range fn.Entries {
+				if entry.Kind&cfg.Label != 0 && !entry.Patchable && !j.Hooks.Unchecked(fn) {
+					gap(entry.Addr, 0, fn.Name, "an indirect jump with unknown targets may lead to original code")
+				}
+			}
 			for _, jump := range outcome.unit.Escapes {
 				gap(jump, 0, fn.Name, "a jump table that cannot be copied leads to original code")
 			}

@@ -29,6 +29,9 @@ func (e *Emitter) Glue(thunks []Thunk, isProgram bool) (*Unit, error) {
 	if isProgram {
 		e.start()
 	}
+	if e.GoSyscall != 0 {
+		e.goSyscall(e.GoSyscall)
+	}
 	e.Section(Tables)
 	e.AlignData(8)
 	for _, entry := range rtlink.Entries() {

@@ -40,7 +40,11 @@ func main() {
 		fmt.Println(*nowhere)
 	case "children":
 		self, _ := os.Executable()
-		out, err := exec.Command(self, "faults").Output()
-		fmt.Println(self, string(out), err, C.touch(slip))
+		child := exec.Command(self, append([]string{"faults"}, os.Args[2:]...)...)
+		child.Stdout, child.Stderr = os.Stdout, os.Stderr
+		fmt.Println(self, exec.Command("/missing").Run())
+		if child.Run() != nil {
+			os.Exit(1)
+		}
 	}
 }
