@@ -11,6 +11,8 @@ import (
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"hoist/bench/process"
 )
 
 // measure runs a process to its end. It traces the process for the sake of its peak memory (see
@@ -55,7 +57,7 @@ func watch(pid int) (Sample, error) {
 			if peak <= inherited && own != 0 {
 				peak = own
 			}
-			return Sample{CPU: time.Duration(usage.Utime.Nano() + usage.Stime.Nano()), Peak: peak, Status: shellStatus(status)}, nil
+			return Sample{CPU: time.Duration(usage.Utime.Nano() + usage.Stime.Nano()), Peak: peak, Status: process.Status(syscall.WaitStatus(status))}, nil
 		}
 		var err error
 		var deliver syscall.Signal
@@ -77,13 +79,6 @@ func watch(pid int) (Sample, error) {
 			return Sample{}, fmt.Errorf("tracing process %d: %w", pid, err)
 		}
 	}
-}
-
-func shellStatus(status unix.WaitStatus) int {
-	if status.Signaled() {
-		return 128 + int(status.Signal())
-	}
-	return status.ExitStatus()
 }
 
 // residentPeak returns the peak of a process's present address space, or 0 if it is hidden.

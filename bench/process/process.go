@@ -3,6 +3,7 @@
 package process
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"fmt"
@@ -44,7 +45,7 @@ func (c Command) Run(ctx context.Context, argv ...string) (Outcome, error) {
 	cmd.SysProcAttr, cmd.WaitDelay = &syscall.SysProcAttr{Setpgid: true}, time.Second
 	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) }
 	if err := cmd.Run(); cmd.ProcessState == nil {
-		return Outcome{}, err
+		return Outcome{}, cmp.Or(context.Cause(ctx), err)
 	}
 	cmd.Cancel()
 	return Outcome{stdout.String(), stderr.String(), Status(cmd.ProcessState.Sys().(syscall.WaitStatus))}, context.Cause(ctx)
