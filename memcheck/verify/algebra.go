@@ -180,12 +180,32 @@ func (p *proof) substitute(v value, replace func(atom term) value) value {
 
 // truncate reduces the coefficients and the offset of v to their low bits, with sign.
 func (p *proof) truncate(v value, bits int) value {
-	cut := func(k int64) int64 { return k << (64 - bits) >> (64 - bits) }
-	out := constant(cut(v.offset))
+	out := constant(signExtend(v.offset, bits))
+	if v.root.kind != sum {
+		return value{v.root, out.offset}
+	}
 	for atom, coef := range p.atoms(v) {
-		out = p.plus(out, cut(coef), atom.value())
+		out = p.plus(out, signExtend(coef, bits), atom.value())
 	}
 	return out
+}
+
+// signExtend keeps the low bits of k. A single bit counts as 1, so that an atom stays itself.
+func signExtend(k int64, bits int) int64 {
+	if bits == 1 {
+		return k & 1
+	}
+	return k << (64 - bits) >> (64 - bits)
+}
+
+// isLong reports whether a sum is too long to carry on with, as those in hash functions become.
+func (p *proof) isLong(v value) bool {
+	const maxAtoms = 12
+	n := 0
+	for range p.atoms(v) {
+		n++
+	}
+	return n > maxAtoms
 }
 
 func (k kind) extends() bool { return k == zeroExtended || k == signExtended }

@@ -9,6 +9,9 @@ import (
 	"hoist/x86/cfg"
 )
 
+// maxFacts bounds each kind of knowledge, and so the work for each block. Compiled code stays far below it.
+const maxFacts = 256
+
 // knowledge is what holds at a point of the fast copy, however control came there.
 type knowledge struct {
 	addressable spans
@@ -49,6 +52,8 @@ type walk struct {
 	*proof
 	atStart []*knowledge // by block; nil until an edge has reached it
 	changed []bool       // by block
+	reused  spans        // the bytes of the accesses that rely on the guards of others
+	recent  []span       // the latest claims
 	judging bool
 	err     error
 }
@@ -58,6 +63,11 @@ func (p *proof) checkCoverage() error {
 	w := walk{proof: p, atStart: make([]*knowledge, len(p.fn.Blocks)), changed: make([]bool, len(p.fn.Blocks))}
 	for _, e := range p.fn.Entries {
 		w.atStart[e.Block], w.changed[e.Block] = &knowledge{}, true
+	}
+	for i, a := range p.plan.Accesses {
+		if a.Address.Fate == memcheck.Covered {
+			w.reused = w.reused.with(p.spanAt(p.addresses[i], int64(p.accesses[i].Size)))
+		}
 	}
 	for slices.Contains(w.changed, true) {
 		for _, b := range p.dom.Order {
@@ -171,7 +181,7 @@ func (p *proof) carryMultiples(known multiples, from, to cfg.BlockID) multiples 
 		return nil
 	}
 	carried := slices.DeleteFunc(slices.Clone(known), func(m multiple) bool { return m.root.isPhiOf(to) })
-	for i, v := range p.start[to][:numRegs] {
+	for i, v := range p.start[to] {
 		for bits := 1; bits <= granuleBits && v.root.isPhiOf(to); bits++ {
 			if r, ok := p.residue(known, p.end[from][i], bits); ok {
 				carried = p.withMultiple(carried, v.shifted(-r), bits)
@@ -188,17 +198,38 @@ func (w *walk) pass(k *knowledge, c *claim, id cfg.InstID) {
 		if w.judging {
 			w.judgeProbe(k, c, id)
 		}
-		k.addressable = k.addressable.with(w.spanAt(c.subject, int64(c.Size)))
+		w.learn(k, w.spanAt(c.subject, int64(c.Size)))
 	case memcheck.Align, memcheck.Multiple:
-		k.multiples = w.withClaim(k.multiples, c)
+		if k.multiples = w.withClaim(k.multiples, c); len(k.multiples) > maxFacts {
+			k.multiples = slices.Delete(k.multiples, maxFacts/4, maxFacts/2) // keeps the first and the latest
+		}
 	case memcheck.Range:
 		if w.judging && c.Span.Certain && !w.touchesBothEnds(c) {
 			w.reject(id, "the ends of %q are not certain to be accessed", c.Guard)
 		}
 		if n := c.length.offset; c.Span.Sweep == nil && c.length.isConstant() && 0 < n && n < maxLength {
-			k.addressable = k.addressable.with(w.spanAt(c.subject, n))
+			w.learn(k, w.spanAt(c.subject, n))
 		}
 	}
+}
+
+// learn adds a claim. If that makes too many, it keeps those that are recent or will be reused.
+func (w *walk) learn(k *knowledge, s span) {
+	k.addressable = k.addressable.with(s)
+	if w.recent = append(w.recent, s); len(w.recent) > maxFacts/4 {
+		w.recent = w.recent[1:]
+	}
+	if len(k.addressable) <= maxFacts {
+		return
+	}
+	kept := k.addressable.common(w.reused)
+	kept = kept[:min(len(kept), maxFacts/2)]
+	for _, s := range w.recent {
+		if k.addressable.covers(s) {
+			kept = kept.with(s)
+		}
+	}
+	k.addressable = kept
 }
 
 func (w *walk) judgeAccess(k *knowledge, b cfg.BlockID, i int) {

@@ -273,9 +273,7 @@ func (m *machine) write(arg int, v value) {
 	}
 	switch {
 	case op.Kind == x86.KindMem:
-		if i, tracked := m.slotIndex[slot{m.address(m.before, m.inst.Mem), op.Size}]; tracked && m.inst.Mem.Seg == x86.NoSeg {
-			m.vars[i] = v
-		}
+		m.store(op.Size, v)
 	case op.Size >= 4:
 		m.set(op.Reg, v)
 	case op.Size == 2 || op.High:
@@ -285,14 +283,17 @@ func (m *machine) write(arg int, v value) {
 	}
 }
 
-// isLong reports whether a sum is too long to carry on with, as those in hash functions become.
-func (m *machine) isLong(v value) bool {
-	const maxAtoms = 12
-	n := 0
-	for range m.atoms(v) {
-		n++
+func (m *machine) store(size uint8, v value) {
+	if m.inst.Mem.Seg != x86.NoSeg {
+		return
 	}
-	return n > maxAtoms
+	addr := m.address(m.before, m.inst.Mem)
+	if i, tracked := m.slotIndex[slot{addr, size}]; tracked {
+		m.vars[i] = v
+	}
+	if i, tracked := m.slotIndex[slot{addr, 4}]; tracked && size == 8 {
+		m.vars[i] = m.extend(v, zeroExtended)
+	}
 }
 
 func (m *machine) set(r x86.Reg, v value) {

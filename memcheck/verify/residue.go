@@ -50,20 +50,24 @@ func (m *modulus) separatePhis() {
 }
 
 func (m *modulus) value(v value) value {
-	out := constant(v.offset)
-	for atom, coef := range m.atoms(v) {
-		if zeros := bits.TrailingZeros64(uint64(coef)); zeros > 0 {
-			out = m.plus(out, coef, m.reduce(atom.value(), m.bits-zeros))
-			continue
+	r, known := m.reduced[v.root]
+	if !known {
+		if r = m.truncate(m.root(v.root), m.bits); m.isLong(r) {
+			r = v.root.value()
 		}
-		r, known := m.reduced[atom]
-		if !known {
-			r = m.atom(atom)
-			m.reduced[atom] = r
-		}
-		out = m.plus(out, coef, r)
+		m.reduced[v.root] = r
 	}
-	return m.truncate(out, m.bits)
+	return value{r.root, signExtend(r.offset+v.offset, m.bits)}
+}
+
+func (m *modulus) root(t term) (out value) {
+	if t.kind != sum {
+		return m.atom(t)
+	}
+	for atom, coef := range m.atoms(t.value()) {
+		out = m.plus(out, coef, m.reduce(atom.value(), m.bits-bits.TrailingZeros64(uint64(coef))))
+	}
+	return out
 }
 
 func (m *modulus) atom(atom term) value {
