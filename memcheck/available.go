@@ -15,21 +15,15 @@ import (
 //	1:  mov [rdi], ecx      ; no check
 //
 // Back edges need not be waited for. They know at least what the header did, unless the loop
-// may free.
+// may free or has other ways in.
 func (w *Worker) enter(b cfg.BlockID) {
 	w.known.set(knowledge{})
-	if w.on&acrossBlocks == 0 || w.state.IsEntry(b) {
+	if w.on&acrossBlocks == 0 || w.state.IsEntry(b) || w.state.IsHeader(b) && w.state.Loops.Loops[w.state.Loops.Of[b]].Irreducible {
 		return
 	}
-	idom := w.state.Dom.Idom[b]
-	switch preds := w.fn.Blocks[b].Preds; {
-	case w.state.IsHeader(b) && w.state.Loops.Loops[w.state.Loops.Of[b]].Irreducible:
-		if idom != cfg.NoBlock {
-			w.known.set(knowledge{aligned: w.knownOut[idom].aligned})
-		}
-	case len(preds) == 1:
+	if preds := w.fn.Blocks[b].Preds; len(preds) == 1 {
 		w.known.set(w.knownOut[preds[0]])
-	default:
+	} else {
 		w.join(b)
 	}
 	if !w.on.Has(PassAvailable) {

@@ -76,7 +76,7 @@ func (l *Locator) Reset(s *State, b cfg.BlockID, usable x86.RegSet) {
 }
 
 func (s *State) slotTerm(vars []Value, at slot) (Term, bool) {
-	for _, v := range [...]Var{rsp, rbp} {
+	for _, v := range [...]Var{rbp, rsp} {
 		base, ok := s.slotAt(vars[v], 0)
 		if disp := at.offset - base.offset; ok && base.area == at.area && math.MinInt32/2 < disp && disp < math.MaxInt32/2 {
 			return Term{Reg: x86.GPR(int(v)), Slot: true, Disp: int32(disp)}, true

@@ -36,3 +36,15 @@ function reentry_in_a_nest
 	dec r12
 	jnz 1b
 	ud2
+
+# A loop with two ways in starts from nothing: the other way may have come through a reentry.
+function irreducible
+	mov rbx, rdi
+	mov rax, [rbx]
+	test eax, eax
+	je 2f
+1:	mov rcx, [rbx+64]
+2:	call rbp
+	test eax, eax
+	jnz 1b
+	ud2
