@@ -39,7 +39,7 @@ const (
 	threadPointer // the base of fs
 
 	// These belong to the start of a block.
-	input // what a variable holds when control arrives from outside the function
+	input // anything, as a variable holds when control arrives from outside the function
 	phi   // what it held at the end of the predecessor
 
 	// These belong to an instruction.

@@ -126,7 +126,7 @@ func (w *walk) reenter(k *knowledge, b cfg.BlockID) {
 		returning := k.clone()
 		returning.resume()
 		for i := range guards {
-			w.pass(returning, new(w.evaluate(&guards[i], first, w.start[b])), first)
+			w.pass(returning, new(w.evaluate(&guards[i], w.start[b])), first)
 		}
 		k.meet(returning)
 	}
@@ -177,7 +177,7 @@ func (p *proof) carrySpans(set spans, from, to cfg.BlockID) spans {
 }
 
 func (p *proof) carryMultiples(known multiples, from, to cfg.BlockID) multiples {
-	if len(known) == 0 {
+	if len(known) == 0 || p.plan.Points[p.fn.Blocks[to].First].Resume {
 		return nil
 	}
 	carried := slices.DeleteFunc(slices.Clone(known), func(m multiple) bool { return m.root.isPhiOf(to) })

@@ -24,8 +24,8 @@ func (s slot) overlaps(addr value, size int) bool {
 
 type frame struct {
 	slots     []slot
-	slotIndex map[slot]int // in variables
-	exposed   bool         // the function takes an address in its frame
+	slotIndex map[value]int // by address
+	exposed   bool          // the function takes an address in its frame
 	survey    survey
 	atEntries map[cfg.BlockID]framePointer
 }
@@ -76,7 +76,7 @@ func (p *proof) findFrameAtEntries() {
 
 func (p *proof) enterFromOutside(b cfg.BlockID, vars variables) {
 	for i := range vars {
-		vars[i] = term{kind: input, index: uint16(i), id: int32(b)}.value()
+		vars[i] = inputAt(b, i).value()
 	}
 	if pointer, known := p.atEntries[b]; known {
 		vars[pointer.reg.Num()] = pointer.addr
@@ -124,19 +124,28 @@ func (s *survey) take(addr value) {
 	}
 }
 
-// chooseSlots reports whether there are any.
+// chooseSlots reports whether there are any. One that is read at both sizes has the larger.
 func (p *proof) chooseSlots() bool {
-	p.slotIndex, p.exposed = map[slot]int{}, len(p.survey.lowestTaken) > 0
+	p.slotIndex, p.exposed = map[value]int{}, len(p.survey.lowestTaken) > 0
 	slices.SortStableFunc(p.survey.reads, func(a, b slotRead) int { return int(b.depth - a.depth) })
 	for _, read := range p.survey.reads {
-		lowest, taken := p.survey.lowestTaken[read.addr.root]
-		private := !taken || read.addr.offset+int64(read.size) <= lowest
-		if _, chosen := p.slotIndex[read.slot]; private && !chosen && len(p.slots) < maxSlots {
-			p.slotIndex[read.slot] = numRegs + len(p.slots)
+		if lowest, taken := p.survey.lowestTaken[read.addr.root]; taken && read.addr.offset+int64(read.size) > lowest {
+			continue
+		}
+		if i, chosen := p.slotIndex[read.addr]; chosen {
+			p.slots[i].size = max(p.slots[i].size, read.size)
+		} else if len(p.slots) < maxSlots {
+			p.slotIndex[read.addr] = len(p.slots)
 			p.slots = append(p.slots, read.slot)
 		}
 	}
 	return len(p.slots) > 0
+}
+
+// slotVariable returns the variable whose low bytes are the 4 or 8 at an address, if there is one.
+func (p *proof) slotVariable(addr value, size uint8) (variable int, tracked bool) {
+	i, tracked := p.slotIndex[addr]
+	return numRegs + i, tracked && size >= 4 && size <= p.slots[i].size
 }
 
 // forgetSlots gives new values to the slots that the instruction, or its callee, may overwrite.

@@ -47,7 +47,7 @@ func (p *proof) run(b cfg.BlockID) {
 
 func (m *machine) observe() {
 	for i, end := m.guardsAt(m.id, cfg.NoBlock); i < end; i++ {
-		m.claims[i] = m.evaluate(&m.plan.Guards[i], m.id, m.vars)
+		m.claims[i] = m.evaluate(&m.plan.Guards[i], m.vars)
 	}
 	for i := m.firstAccess[m.id]; i < m.firstAccess[m.id+1]; i++ {
 		if mem := m.accesses[i].Mem; mem.Seg == x86.NoSeg {
@@ -248,7 +248,7 @@ func (m *machine) read(arg int) value {
 func (m *machine) load(size uint8) value {
 	mem, img := m.inst.Mem, m.prog.Image
 	addr := m.address(m.before, mem)
-	if i, tracked := m.slotIndex[slot{addr, size}]; tracked && mem.Seg == x86.NoSeg {
+	if i, tracked := m.slotVariable(addr, size); tracked && mem.Seg == x86.NoSeg {
 		return m.before[i]
 	}
 	if size == 8 && mem.Seg == x86.FS && addr == constant(0) {
@@ -284,15 +284,12 @@ func (m *machine) write(arg int, v value) {
 }
 
 func (m *machine) store(size uint8, v value) {
-	if m.inst.Mem.Seg != x86.NoSeg {
+	i, tracked := m.slotVariable(m.address(m.before, m.inst.Mem), size)
+	if !tracked || m.inst.Mem.Seg != x86.NoSeg {
 		return
 	}
-	addr := m.address(m.before, m.inst.Mem)
-	if i, tracked := m.slotIndex[slot{addr, size}]; tracked {
-		m.vars[i] = v
-	}
-	if i, tracked := m.slotIndex[slot{addr, 4}]; tracked && size == 8 {
-		m.vars[i] = m.extend(v, zeroExtended)
+	if m.vars[i] = v; size < m.slots[i-numRegs].size {
+		m.vars[i] = m.plus(v, 1<<32, m.unknown(32))
 	}
 }
 

@@ -48,7 +48,7 @@ func (p *proof) execute() {
 	}
 	for i := range p.plan.Guards {
 		if g := &p.plan.Guards[i]; g.From != cfg.NoBlock {
-			p.claims[i] = p.evaluate(g, g.Inst, p.end[g.From])
+			p.claims[i] = p.evaluate(g, p.end[g.From])
 		}
 	}
 	p.executed, p.bounds, p.origins = true, newInference(anything(), p.narrow), newInference(origin{}, p.deriveOrigin)
@@ -78,6 +78,10 @@ func phiAt(b cfg.BlockID, variable int) term {
 	return term{kind: phi, index: uint16(variable), id: int32(b)}
 }
 
+func inputAt(b cfg.BlockID, variable int) term {
+	return term{kind: input, index: uint16(variable), id: int32(b)}
+}
+
 func (t term) isPhiOf(b cfg.BlockID) bool { return t.kind == phi && t.id == int32(b) }
 
 func (p *proof) enter(b cfg.BlockID) {
@@ -97,7 +101,7 @@ func (p *proof) enter(b cfg.BlockID) {
 		default:
 			for i, v := range p.end[pred] {
 				if v != vars[i] {
-					vars[i] = phiAt(b, i).value()
+					vars[i] = p.join(b, i, v, vars[i])
 				}
 			}
 		}
@@ -107,6 +111,15 @@ func (p *proof) enter(b cfg.BlockID) {
 			vars[i] = phiAt(b, i).value()
 		}
 	}
+}
+
+// join returns what a variable holds where two values meet. A slot that is used at both sizes
+// often differs only in the half that nothing reads.
+func (p *proof) join(b cfg.BlockID, variable int, x, y value) value {
+	if variable >= numRegs && p.low(x) == p.low(y) {
+		return p.plus(p.extend(x, zeroExtended), 1<<32, inputAt(b, variable).value())
+	}
+	return phiAt(b, variable).value()
 }
 
 func (p *proof) addPhis(everywhere bool) (added bool) {
@@ -164,8 +177,8 @@ func (p *proof) address(vars variables, m x86.Mem) value {
 	return v
 }
 
-// evaluate reads the operands of a guard that stands before instruction id.
-func (p *proof) evaluate(g *memcheck.Guard, id cfg.InstID, vars variables) claim {
+// evaluate reads the operands of a guard.
+func (p *proof) evaluate(g *memcheck.Guard, vars variables) claim {
 	c := claim{Guard: g}
 	unknown := false
 	expr := func(e memcheck.Expr) value {
@@ -190,18 +203,21 @@ func (p *proof) evaluate(g *memcheck.Guard, id cfg.InstID, vars variables) claim
 		c.subject = expr(g.Test.Value)
 	}
 	if unknown {
-		return claim{Guard: &memcheck.Guard{Kind: memcheck.Align, Modulus: 1, Inst: id}} // claims nothing
+		return claim{Guard: &memcheck.Guard{Kind: memcheck.Align, Modulus: 1}} // which claims nothing
 	}
 	return c
 }
 
-func (p *proof) operand(t memcheck.Term, vars variables) (v value, known bool) {
-	v, known = vars.reg(t.Reg), true
+func (p *proof) operand(t memcheck.Term, vars variables) (value, bool) {
+	v := vars.reg(t.Reg)
 	if t.Slot {
-		at := v.shifted(int64(t.Disp))
-		i, found := p.slotIndex[slot{at, 4}]
-		if !found || t.Ext == regstate.Whole {
-			i, known = p.slotIndex[slot{at, 8}]
+		size := uint8(4)
+		if t.Ext == regstate.Whole {
+			size = 8
+		}
+		i, tracked := p.slotVariable(v.shifted(int64(t.Disp)), size)
+		if !tracked {
+			return v, false
 		}
 		v = vars[i]
 	}
@@ -211,5 +227,5 @@ func (p *proof) operand(t memcheck.Term, vars variables) (v value, known bool) {
 	case regstate.Sign32:
 		v = p.extend(v.shifted(int64(t.Bias)), signExtended)
 	}
-	return v, known
+	return v, true
 }
