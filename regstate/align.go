@@ -12,8 +12,8 @@ type Alignment struct{ Modulus, Residue uint8 }
 // Unaligned is the Alignment that says nothing.
 var Unaligned = Alignment{Modulus: 1}
 
-// AlignmentOf returns the alignment of a constant.
-func AlignmentOf(c int64) Alignment { return Alignment{maxModulus, uint8(c) % maxModulus} }
+// alignmentOf returns the alignment of a constant.
+func alignmentOf(c int64) Alignment { return Alignment{maxModulus, uint8(c) % maxModulus} }
 
 func congruent(modulus int, residue int64) Alignment {
 	modulus = min(modulus, maxModulus)
@@ -30,8 +30,8 @@ func (a Alignment) Times(k int64) Alignment {
 	return congruent(int(a.Modulus)<<bits.TrailingZeros64(uint64(k)|maxModulus), int64(a.Residue)*k)
 }
 
-// Meet returns what holds of a value that has either alignment.
-func (a Alignment) Meet(b Alignment) Alignment {
+// meet returns what holds of a value that has either alignment.
+func (a Alignment) meet(b Alignment) Alignment {
 	differing := a.Residue ^ b.Residue | a.Modulus | b.Modulus
 	return congruent(int(differing&-differing), int64(a.Residue))
 }

@@ -30,7 +30,7 @@ func (s *State) congruence(v Value, depth int) Congruence {
 	}
 	c := s.congruences[v]
 	if c.Rest.Modulus == 0 {
-		c = Congruence{v, AlignmentOf(0)}
+		c = Congruence{v, alignmentOf(0)}
 		s.congruences[v] = c // stands for v within a cycle
 		if depth < maxDepth {
 			if found := s.findCongruence(v, depth+1); found.Rest.Modulus > 1 {
@@ -54,10 +54,10 @@ func (s *State) findCongruence(v Value, depth int) (c Congruence) {
 			term, other = n.Index, base
 		}
 		if other.Modulus == 1 && n.Const != 0 {
-			term, other = n.Root, AlignmentOf(0)
+			term, other = n.Root, alignmentOf(0)
 		}
 		c = s.congruence(term, depth)
-		c.Rest = c.Rest.Plus(other).Plus(AlignmentOf(n.Const))
+		c.Rest = c.Rest.Plus(other).Plus(alignmentOf(n.Const))
 	case OpSelect:
 		c = s.congruence(n.Base, depth).meet(s.congruence(n.Index, depth))
 	case OpPhi:
@@ -70,11 +70,11 @@ func (c Congruence) meet(d Congruence) Congruence {
 	if c.Core != d.Core {
 		return Congruence{c.Core, Unaligned}
 	}
-	return Congruence{c.Core, c.Rest.Meet(d.Rest)}
+	return Congruence{c.Core, c.Rest.meet(d.Rest)}
 }
 
 func (s *State) phiCongruence(phi Value, depth int) (c Congruence) {
-	steps := AlignmentOf(0)
+	steps := alignmentOf(0)
 	for _, pred := range s.Func.Blocks[s.nodes[phi].Block].Preds {
 		v, ok := s.Incoming(phi, pred)
 		if !ok {
@@ -82,7 +82,7 @@ func (s *State) phiCongruence(phi Value, depth int) (c Congruence) {
 		}
 		switch in := s.congruence(v, depth); {
 		case in.Core == phi:
-			steps = steps.Meet(in.Rest)
+			steps = steps.meet(in.Rest)
 		case c.Rest.Modulus == 0:
 			c = in
 		default:

@@ -78,6 +78,9 @@ func answer(s *regstate.State, id cfg.InstID, query string) string {
 		return fmt.Sprint(s.Node(after).Max)
 	case "align":
 		return s.Alignment(after).String()
+	case "points":
+		d := s.Describe(after)
+		return fmt.Sprint(d.Space, " ", d.Offset)
 	case "core":
 		c := s.Congruence(after)
 		return s.Format(c.Core) + ", " + c.Rest.String()

@@ -241,7 +241,7 @@ func (e *evaluator) setsFramePointer(at slot) bool {
 
 // promoteSlots chooses the slots to track, deepest loops first, and reports whether there are any.
 func (s *State) promoteSlots() bool {
-	slices.SortStableFunc(s.reads, func(a, b slotUse) int { return s.LoopDepth(b.block) - s.LoopDepth(a.block) })
+	slices.SortStableFunc(s.reads, func(a, b slotUse) int { return s.loopDepth(b.block) - s.loopDepth(a.block) })
 	for _, use := range s.reads {
 		private := use.offset+int64(use.size) <= s.lowestEscape[use.area]
 		if private && len(s.slots) < maxVars-numRegs && !slices.Contains(s.slots, use.slot) {
@@ -256,8 +256,8 @@ func (s *State) promoteSlots() bool {
 	}
 	if s.FrameEscapes() {
 		for b := range s.Func.Blocks {
-			for i := range s.Func.BlockInsts(cfg.BlockID(b)) {
-				if in := &s.Func.BlockInsts(cfg.BlockID(b))[i]; isCall(in) || EntersKernel(in) {
+			for id := s.Func.Blocks[b].First; id < s.Func.Blocks[b].End; id++ {
+				if in := &s.Func.Insts[id]; isCall(in) || EntersKernel(in) {
 					s.slotsWritten[b] = allVars &^ varsOf(x86.GPRs)
 				}
 			}
@@ -266,8 +266,8 @@ func (s *State) promoteSlots() bool {
 	return true
 }
 
-// LoopDepth returns the number of loops around a block.
-func (s *State) LoopDepth(b cfg.BlockID) int {
+// loopDepth returns the number of loops around a block.
+func (s *State) loopDepth(b cfg.BlockID) int {
 	if loop := s.Loops.Of[b]; loop != cfg.NoLoop {
 		return int(s.Loops.Loops[loop].Depth)
 	}

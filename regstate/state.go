@@ -50,8 +50,8 @@ func EntersKernel(in *x86.Inst) bool {
 // function after another to save allocation. It is not safe for concurrent use, queries included.
 type State struct {
 	Func  *cfg.Func
-	Dom   *cfg.DomTree    // set by Analyze
-	Loops *cfg.LoopForest // set by Analyze
+	Dom   *cfg.DomTree
+	Loops *cfg.LoopForest
 
 	image   *image.Image
 	effects []Effect // by instruction
@@ -65,29 +65,14 @@ type State struct {
 	congruences []Congruence // by Value; filled on demand
 }
 
-// AnalyzeLiveness computes only what Live needs. Callees may be nil, which stands for ABI.
-func (s *State) AnalyzeLiveness(f *cfg.Func, callees Callees) {
+// Analyze analyses f, which lies in img. Callees may be nil, which stands for ABI.
+func (s *State) Analyze(img *image.Image, f *cfg.Func, callees Callees) {
 	if callees == nil {
 		callees = ABI{}
 	}
-	s.Func = f
-	s.effects = Zeroed(s.effects, len(f.Insts))
-	for i := range f.Insts {
-		if isCall(&f.Insts[i]) {
-			s.effects[i] = callees.Effect(f, cfg.InstID(i))
-		}
-	}
-	s.entry = Zeroed(s.entry, len(f.Blocks))
-	for _, e := range f.Entries {
-		s.entry[e.Block] = true
-	}
+	s.Func, s.image = f, img
+	s.noteBoundaries(callees)
 	s.solveLiveness(callees)
-}
-
-// Analyze computes everything about f, which lies in img. Callees may be nil, which stands for ABI.
-func (s *State) Analyze(img *image.Image, f *cfg.Func, callees Callees) {
-	s.AnalyzeLiveness(f, callees)
-	s.image = img
 	s.Dom = f.Dominators()
 	s.Loops = s.Dom.Loops()
 	s.resetFrame()
@@ -99,6 +84,21 @@ func (s *State) Analyze(img *image.Image, f *cfg.Func, callees Callees) {
 	}
 	s.inferTraits()
 	s.congruences = s.congruences[:0]
+}
+
+// noteBoundaries records what each call does, and which blocks are entries.
+func (s *State) noteBoundaries(callees Callees) {
+	f := s.Func
+	s.effects = Zeroed(s.effects, len(f.Insts))
+	for i := range f.Insts {
+		if isCall(&f.Insts[i]) {
+			s.effects[i] = callees.Effect(f, cfg.InstID(i))
+		}
+	}
+	s.entry = Zeroed(s.entry, len(f.Blocks))
+	for _, e := range f.Entries {
+		s.entry[e.Block] = true
+	}
 }
 
 // IsEntry reports whether control may arrive at a block from outside the function.

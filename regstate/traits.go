@@ -50,7 +50,7 @@ func (t traits) meet(u traits) traits {
 	case t.origin != u.origin || t.site != u.site:
 		t.origin, t.site = anywhere, 0
 	}
-	t.align, t.added, t.subtracted = t.align.Meet(u.align), t.added || u.added, t.subtracted || u.subtracted
+	t.align, t.added, t.subtracted = t.align.meet(u.align), t.added || u.added, t.subtracted || u.subtracted
 	return t
 }
 
@@ -112,7 +112,7 @@ func (s *State) deriveByOp(v Value) traits {
 	case OpFixed:
 		return [...]traits{
 			FrameBase:     {align: Alignment{16, 8}, origin: fromStack},
-			ImageBase:     {align: AlignmentOf(0), origin: fromImage},
+			ImageBase:     {align: alignmentOf(0), origin: fromImage},
 			ThreadPointer: {align: Alignment{16, 0}, origin: fromThread},
 		}[v]
 	case OpEntry, OpResult:
@@ -171,7 +171,7 @@ func (s *State) derivePhi(phi Value) (t traits) {
 }
 
 func (s *State) deriveLinear(l Linear) traits {
-	t := traits{align: AlignmentOf(l.Const), origin: anywhere}
+	t := traits{align: alignmentOf(l.Const), origin: anywhere}
 	if !s.image.PositionIndependent() && s.image.Span().Contains(x86.Addr(l.Const)) {
 		t.origin = fromNumber
 	}

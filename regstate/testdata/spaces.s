@@ -55,6 +55,11 @@ function copy
 	rep movsb                   # access: unknown, stack -64
 	ret
 
+function same_pointer_twice
+	lea rdi, [rsp-64]
+	mov rsi, rdi                # points rdi: stack -64; points rsi: stack -64
+	jmp memmove@PLT
+
 function heap
 	call malloc@PLT
 	mov [rax+8], ecx            # access: heap 8; align rax: 16n+0
