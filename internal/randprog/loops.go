@@ -60,7 +60,7 @@ func (k *kernel) oddLoop(body func()) {
 	index, head := i, pick(k.dice,
 		"u8 I = 0; I != (u8)N; I++", "short I = 0; I < N; I++", "int I = 1; I < N; I *= 2",
 		"long I = 0, left = N; left > 0; I++, left--", "u32 I = 0, left = N; left--; I += S",
-		"long I = 0; I < N && AT(u8, a, I) != (u8)key; I++", "int I = 0; I < N; I += 1 + AT(u8, b, I) % 3")
+		"long I = 0; I < N && AT(u8, a, I) != (u8)key; I++", "int I = 0; I < N; I += 1 + (s += AT(u8, b, I)) % 3")
 	if k.chance(40) {
 		start := pick(k.dice, "(u32)-m", "(u32)(0x80000000 - m)")
 		index, head = fmt.Sprintf("(u32)(%s - %s)", i, start), fmt.Sprintf("u32 I = %[1]s; I != (u32)(%[1]s + N); I++", start)
