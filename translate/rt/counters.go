@@ -28,6 +28,7 @@ var (
 func startCounting() {
 	const setGS = 0x1001
 	counting = true
+	keepStderr()
 	sys.Call(syscall.SYS_ARCH_PRCTL, setGS, sys.Ptr(&counters))
 }
 
@@ -41,5 +42,5 @@ func printCounts() {
 		line.Decimal(counters[i])
 	}
 	line.Add("\n")
-	sys.Stderr.Write(line.String())
+	stderr().Write(line.String())
 }

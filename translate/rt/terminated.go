@@ -22,6 +22,7 @@ func zeroBytes(word uint64) uint64 { return (word - lowBits) &^ word & highBits 
 // Its reads are aligned, so they stay in the pages that a bytewise search would touch.
 //
 //go:nosplit
+//hoist:inline
 func skipWords(s sys.Addr, limit uintptr, a, b byte) uintptr {
 	if limit == 0 {
 		return 0
@@ -43,6 +44,7 @@ func skipWords(s sys.Addr, limit uintptr, a, b byte) uintptr {
 // Terminated reports whether the string at s ends, or runs for limit bytes, inside its block.
 //
 //go:nosplit
+//hoist:inline
 func Terminated(s sys.Addr, limit uintptr) bool {
 	if heap.HoldsSmall(s) {
 		// A short ASCII string shows its NUL before any poison, and its record can stay cold.
@@ -66,6 +68,7 @@ func Terminated(s sys.Addr, limit uintptr) bool {
 // CopyFits reports whether strcpy(dst, src) is sound.
 //
 //go:nosplit
+//hoist:inline
 func CopyFits(dst, src sys.Addr) bool {
 	if !Terminated(src, unlimited) {
 		return false

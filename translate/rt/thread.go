@@ -43,6 +43,8 @@ func findThread(bucket **thread, tcb sys.Addr) *thread {
 }
 
 // threadOf returns a thread's state, or nil if memory has run out.
+//
+//hoist:inline
 func threadOf(tcb sys.Addr) *thread {
 	if t := findThread(threadBucket(tcb), tcb); t != nil {
 		return t

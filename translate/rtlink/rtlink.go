@@ -164,14 +164,9 @@ func (b *builder) compiled(symbol extract.Symbol) {
 }
 
 func (b *builder) code(symbol extract.Symbol) {
-	code := slices.Clone(symbol.Data)
 	var fields []asm.Rel32
 	for _, r := range symbol.Relocs {
-		if r.Target == prefetch {
-			copy(code[r.Offset-1:], prefetchCode)
-			continue
-		}
 		fields = append(fields, asm.Rel32{Offset: r.Offset, From: r.Offset + r.Size, Target: b.symbol(r.Target).Plus(r.Addend)})
 	}
-	b.Code(code, fields...)
+	b.Code(symbol.Data, fields...)
 }

@@ -18,17 +18,13 @@ var (
 	rsi, rdi, rbp, rsp = asm.R64(x86.RSI), asm.R64(x86.RDI), asm.R64(x86.RBP), asm.R64(x86.RSP)
 )
 
-const prefetch = extract.Package + "/sys.Prefetch"
-
-// prefetchCode is `prefetchw [rax+0]` and a nop, as long as the call that it replaces.
-var prefetchCode = []byte{0x0f, 0x0d, 0x48, 0x00, 0x90}
-
 var routines = map[string]func(*builder){
-	"syscall.RawSyscall6":          (*builder).rawSyscall,
-	"runtime.memmove":              (*builder).memmove,
-	"runtime.memequal":             (*builder).memequal,
-	"runtime.memclrNoHeapPointers": (*builder).memclr,
-	extract.Package + "/sys.Fill":  (*builder).fill,
+	"syscall.RawSyscall6":             (*builder).rawSyscall,
+	"runtime.memmove":                 (*builder).memmove,
+	"runtime.memequal":                (*builder).memequal,
+	"runtime.memclrNoHeapPointers":    (*builder).memclr,
+	extract.Package + "/sys.Fill":     (*builder).fill,
+	extract.Package + "/sys.Prefetch": (*builder).prefetch,
 }
 
 // These variables of package rt hold the addresses of thunks.
@@ -44,7 +40,7 @@ func isTrap(name string) bool {
 }
 
 func isSupplied(name string) bool {
-	return routines[name] != nil || thunkPointers[name] != "" || name == prefetch || isTrap(name)
+	return routines[name] != nil || thunkPointers[name] != "" || isTrap(name)
 }
 
 func (b *builder) supply(object *extract.Object) {
@@ -142,5 +138,12 @@ func (b *builder) fill() {
 	b.Mov(rax, rcx)
 	b.Mov(rcx, rbx)
 	b.RepStosb()
+	b.Ret()
+}
+
+func (b *builder) prefetch() {
+	for _, r := range []x86.Reg{x86.RAX, x86.RBX, x86.RCX} {
+		b.Prefetchw(asm.Byte(asm.Base(r, 0)))
+	}
 	b.Ret()
 }

@@ -86,6 +86,8 @@ func (g *geometry) locate(a sys.Addr) (chunk, offset uintptr) {
 
 // room returns the distance from a to the end of its chunk's block. It is negative if a is past
 // that end or there is no live block.
+//
+//hoist:inline
 func (g *geometry) room(a sys.Addr) int64 {
 	inRegion := uint64(a) & (regionSize - 1)
 	chunk, _ := bits.Mul64(inRegion, g.reciprocal)
@@ -98,12 +100,14 @@ func (g *geometry) room(a sys.Addr) int64 {
 // Room returns how many bytes from a, which the heap holds, are addressable.
 //
 //go:nosplit
+//hoist:inline
 func Room(a sys.Addr) uintptr { return uintptr(max(geometries[classAt(a)].room(a), 0)) }
 
 // Addressable reports whether the n bytes at a lie within one live block or outside the heap.
 // It says no to any length of a terabyte or more, which is a negative one in disguise.
 //
 //go:nosplit
+//hoist:inline
 func Addressable(a sys.Addr, n uintptr) bool {
 	if n>>40 != 0 {
 		return false
@@ -179,6 +183,8 @@ type Live struct {
 }
 
 // Find returns the live block that starts at a.
+//
+//hoist:inline
 func Find(a sys.Addr) (Live, bool) {
 	if !Holds(a) {
 		return Live{}, false

@@ -13,12 +13,10 @@ type Cache struct {
 
 // Allocate returns a new block of size bytes, or 0 when memory has run out. alignment is a power
 // of two. The block is zeroed if zeroed is set.
+//
+//hoist:inline
 func (c *Cache) Allocate(size, alignment uintptr, zeroed bool, family Family, by Event) sys.Addr {
-	if size > MaxSize || alignment > MaxSize {
-		return 0
-	}
-	// An empty block still takes a granule, so that every class has a whole redzone to spare.
-	class := classFor(max(size, 1) + redzoneFor(size))
+	class := classOfBlock(size)
 	if alignment > MinRedzone {
 		for class < smallClasses && class.chunkSize()&(alignment-1) != 0 {
 			class++
@@ -30,26 +28,24 @@ func (c *Cache) Allocate(size, alignment uintptr, zeroed bool, family Family, by
 	b := c.classes[class].ready
 	if b == nil || b.next == b.count {
 		b = refill(class, b)
-		if c.classes[class].ready = b; b == nil {
+		if c.classes[class].ready = b; b == nil || b.count == 0 {
 			return 0
 		}
 	}
-	chunk := b.chunks[b.next]
+	chunk, ahead := b.chunks[b.next], b.chunks[b.next+prefetchDistance]
 	b.next++
 	start := class.start(chunk)
 	class.record(chunk).allocate(size, family, by)
 	unpoison(start, size)
 	// A chunk that has been through the quarantine has left the caches.
-	if ahead := b.next + prefetchDistance; ahead < b.count {
-		sys.Prefetch(class.start(b.chunks[ahead]))
-		sys.Prefetch(sys.AddrOf(class.record(b.chunks[ahead])))
-	}
+	next := class.start(ahead)
+	sys.Prefetch(sys.AddrOf(class.record(ahead)), next, next.Plus(size))
 	return start
 }
 
-const prefetchDistance = 2
-
 // Free poisons a block and puts it in quarantine.
+//
+//hoist:inline
 func (c *Cache) Free(block Live, by Event) {
 	class, size := classAt(block.start), block.Size()
 	block.record.free(by)

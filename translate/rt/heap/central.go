@@ -7,32 +7,33 @@ import (
 )
 
 const (
-	batchCapacity = 122 // makes a batch 512 bytes
-	batchBytes    = 32 << 10
+	prefetchDistance = 6
+	batchCapacity    = 122 - prefetchDistance // makes a batch 512 bytes
+	batchBytes       = 32 << 10
 )
 
-// A batch is a list of chunks of one class. It passes whole from a thread to the quarantine, from
-// there to its class's ready list, and on to a thread, so none of those steps visits a chunk.
+// A batch is a list of chunks of one class, by which threads trade with the shared state: freed
+// chunks go to the quarantine in one, and chunks to allocate come back in one.
 type batch struct {
 	link                  *batch
 	bytes                 uint32 // what the blocks count for in the quarantine
 	class                 uint16
 	next, count, capacity uint16
-	chunks                [batchCapacity]chunkID
+	chunks                [batchCapacity + prefetchDistance]chunkID
 }
 
 var central struct {
 	lock           sys.Lock
 	spare          *batch
 	oldest, newest *batch
-	quarantined    uintptr
-	ready          [smallClasses]struct{ first, last *batch }
-	chunkAreas     [smallClasses]sys.Area
+	quarantined    uintptr // bytes
+	pools          [smallClasses]pool
 }
 
 // Lock returns the lock of the state that threads share, which fork must hold.
 func Lock() *sys.Lock { return &central.lock }
 
+//go:noinline
 func newBatch(class classID) *batch {
 	central.lock.Lock()
 	b := takeSpare(class)
@@ -41,6 +42,8 @@ func newBatch(class classID) *batch {
 }
 
 // quarantine takes a full batch of freed chunks and returns an empty one.
+//
+//go:noinline
 func quarantine(full *batch) *batch {
 	class := classID(full.class)
 	central.lock.Lock()
@@ -50,21 +53,30 @@ func quarantine(full *batch) *batch {
 	return empty
 }
 
-// refill takes a used-up batch, if any, and returns one of ready chunks.
-func refill(class classID, used *batch) *batch {
+// refill fills a used-up batch, or else a new one, with chunks to allocate.
+//
+//go:noinline
+func refill(class classID, b *batch) *batch {
 	central.lock.Lock()
-	if used != nil {
-		makeReady(used)
+	if b == nil {
+		b = takeSpare(class)
 	}
-	b := central.ready[class].first
-	recycled := b != nil
-	if recycled {
-		central.ready[class].first = b.link
-	} else {
-		b = carve(class)
+	fresh := false
+	if pool := &central.pools[class]; b != nil {
+		b.next, b.count = 0, 0
+		if fresh = !pool.isRipe(class, b) && pool.carve(class, b); !fresh {
+			pool.sweep(class, b)
+		}
 	}
 	central.lock.Unlock()
-	if b != nil && !recycled {
+	if b == nil || b.count == 0 {
+		return b
+	}
+	// For prefetching: the next batch most likely goes on where this one ends.
+	for i := b.count; i < b.count+prefetchDistance; i++ {
+		b.chunks[i] = b.chunks[i-1] + 1
+	}
+	if fresh {
 		// The redzone before the first chunk is the previous batch's, unless there is none.
 		size := geometries[class].size
 		if b.chunks[0] == 1 {
@@ -92,20 +104,10 @@ func takeSpare(class classID) *batch {
 	return b
 }
 
-// makeReady offers what is left of a batch for allocation.
+// makeReady offers what is left of a batch for allocation, and keeps the batch as a spare.
 func makeReady(b *batch) {
-	if b.next == b.count {
-		b.link, central.spare = central.spare, b
-		return
-	}
-	list := &central.ready[b.class]
-	b.link = nil
-	if list.first == nil {
-		list.first = b
-	} else {
-		list.last.link = b
-	}
-	list.last = b
+	central.pools[b.class].add(classID(b.class), b.chunks[b.next:b.count])
+	b.link, central.spare = central.spare, b
 }
 
 func enqueue(b *batch) {
@@ -117,33 +119,11 @@ func enqueue(b *batch) {
 	}
 	central.newest = b
 	central.quarantined += uintptr(b.bytes)
+	central.pools[b.class].waiting += uintptr(b.count)
 	for old := central.oldest; old != b && central.quarantined-uintptr(old.bytes) >= quarantineSize(); old = central.oldest {
 		central.oldest = old.link
 		central.quarantined -= uintptr(old.bytes)
+		central.pools[old.class].waiting -= uintptr(old.count)
 		makeReady(old)
 	}
-}
-
-// carve makes a batch of chunks that have never been used. The caller poisons them.
-func carve(class classID) *batch {
-	b := takeSpare(class)
-	if b == nil {
-		return nil
-	}
-	// A class starts with a page or so, because short programs use many classes a little.
-	g := &geometries[class]
-	count := min(uintptr(b.capacity), max(g.chunks, sys.PageSize/class.chunkSize(), 1))
-	first := class.nextChunks(count)
-	end := uintptr(first) + count
-	// The extra page is for the string functions, which read ahead.
-	if first == 0 || !central.chunkAreas[class].Grow(class.region(), end*g.size+sys.PageSize) {
-		makeReady(b)
-		return nil
-	}
-	g.chunks = end
-	b.count = uint16(count)
-	for i := range count {
-		b.chunks[i] = first + chunkID(i)
-	}
-	return b
 }

@@ -58,6 +58,8 @@ type geometry struct {
 var geometries [regions]geometry
 
 // classFor returns the smallest class whose chunks hold n bytes.
+//
+//hoist:inline
 func classFor(n uintptr) classID {
 	if n <= linearLimit {
 		return classID((n + MinRedzone - 1) / MinRedzone)
@@ -67,6 +69,25 @@ func classFor(n uintptr) classID {
 		return classID(linearClasses + 4*(power-linearBits) + (n-1)>>((power-2)&63)&3)
 	}
 	return classID(smallClasses + power - smallBits)
+}
+
+// commonClasses remembers classOfBlock by the number of granules, to spare its branches.
+var commonClasses [64]uint8
+
+// classOfBlock returns the class that holds a block and its redzone, or some large class.
+//
+//hoist:inline
+func classOfBlock(size uintptr) classID {
+	granules := (min(size, MaxSize) + MinRedzone - 1) / MinRedzone
+	if granules < uintptr(len(commonClasses)) && commonClasses[granules] != 0 {
+		return classID(commonClasses[granules])
+	}
+	// An empty block still takes a granule, so that no two blocks share an address or a redzone.
+	class := classFor(max(granules, 1)*MinRedzone + redzoneFor(size))
+	if granules < uintptr(len(commonClasses)) {
+		commonClasses[granules] = uint8(class)
+	}
+	return class
 }
 
 func (c classID) chunkSize() uintptr {

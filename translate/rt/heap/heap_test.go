@@ -3,6 +3,8 @@ package heap
 import (
 	"bytes"
 	"math/rand/v2"
+	"runtime"
+	"runtime/debug"
 	"sync"
 	"testing"
 
@@ -129,9 +131,14 @@ func TestImpossibleSizesFail(t *testing.T) {
 }
 
 func TestThreadsFreeEachOthersBlocks(t *testing.T) {
+	// The heap's lock sleeps behind the scheduler's back, so its holder must always be able to run.
+	const threads = 8
+	runtime.GC()
+	defer debug.SetGCPercent(debug.SetGCPercent(-1))
+	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(2 * threads))
 	passed := make(chan sys.Addr, 100)
 	var group sync.WaitGroup
-	for id := range 8 {
+	for id := range threads {
 		group.Go(func() {
 			var c Cache
 			defer c.Flush()

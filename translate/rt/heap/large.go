@@ -121,7 +121,11 @@ func setEnd(start sys.Addr, oldSize, size uintptr) {
 	}
 }
 
+//go:noinline
 func allocateLarge(size, alignment uintptr, zeroed bool, family Family, by Event) sys.Addr {
+	if size > MaxSize || alignment > MaxSize {
+		return 0
+	}
 	for class := largeClassFor(size, alignment); class < classCount; class++ {
 		chunk := reuseWarm(class, size, zeroed)
 		if chunk == 0 {
@@ -161,6 +165,7 @@ func reuseWarm(class classID, size uintptr, zeroed bool) chunkID {
 	return warm.chunk
 }
 
+//go:noinline
 func freeLarge(class classID, chunk chunkID, size uintptr) {
 	if size <= maxWarmBytes/2 {
 		if next := takeChunk(class); next != 0 {

@@ -19,6 +19,7 @@ func saveDeep(f Frame, frames int) ID {
 	var hash uint64
 	for i := 0; i < min(frames, Depth) && f.PC != 0; i++ {
 		s.returns[i] = f.PC
+		s.length++
 		hash = (hash ^ uint64(f.PC)) * goldenMix
 		f = f.caller(ruleAfterCall(f.PC))
 	}

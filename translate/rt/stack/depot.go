@@ -16,10 +16,11 @@ const Depth = 9
 // A saved stack also says where each return address was, so that a later stack can be compared
 // with it by independent loads, without the chain of dependent ones that a walk is.
 type saved struct {
-	returns [Depth]sys.Addr // 0 past the end
+	returns [Depth]sys.Addr // past the end, the first again, so that a comparison needs no length
 	offsets [Depth]int32    // from the first frame's SP; only valid if no frame is found through rbp
 	next    ID              // in the same bucket
-	_       [16]byte
+	length  uint8
+	_       [15]byte
 }
 
 const (
@@ -44,7 +45,7 @@ func (id ID) saved() *saved {
 // Trace fills buf, which holds Depth entries, with a saved stack.
 func (id ID) Trace(buf Trace) Trace {
 	n := 0
-	for ; id != 0 && n < Depth && id.saved().returns[n] != 0; n++ {
+	for ; id != 0 && n < int(id.saved().length); n++ {
 		buf[n] = id.saved().returns[n] - 1
 	}
 	return buf[:n]
@@ -52,29 +53,27 @@ func (id ID) Trace(buf Trace) Trace {
 
 // matches reports whether f has the saved stack. It stops at the first difference, because
 // only the frames that matched vouch that the next offset is inside the stack.
+//
+//hoist:inline
 func (s *saved) matches(f Frame) bool {
 	return s.returns[0] == f.PC && s.has(f, 1) && s.has(f, 2) && s.has(f, 3) && s.has(f, 4) &&
 		s.has(f, 5) && s.has(f, 6) && s.has(f, 7) && s.has(f, 8)
 }
 
 func (s *saved) has(f Frame, i int) bool {
-	if s.offsets[i] == pastEnd {
-		return true
-	}
 	return *sys.At[sys.Addr](f.SP + sys.Addr(s.offsets[i])) == s.returns[i]
 }
 
-const pastEnd = -1
-
 // Save returns the id of the stack of f, the frame of an allocator's function.
+//
+//hoist:inline
 func Save(f Frame) ID {
 	key := uint64(*sys.At[sys.Addr](f.SP)) ^ uint64(f.SP)<<20
 	recent := &depot.recent[key*goldenMix>>(64-recentBits)]
-	if id := recent[0]; id != 0 && id.saved().matches(f) {
-		return id
-	}
-	if id := recent[1]; id != 0 && id.saved().matches(f) {
-		return id
+	for _, id := range recent {
+		if id != 0 && id.saved().matches(f) {
+			return id
+		}
 	}
 	id, comparable := saveByWalk(f)
 	if comparable {
@@ -84,6 +83,7 @@ func Save(f Frame) ID {
 }
 
 //go:noinline
+//hoist:inline
 func saveByWalk(f Frame) (id ID, comparable bool) {
 	if depth != 0 {
 		return saveDeep(f, depth), false
@@ -94,9 +94,10 @@ func saveByWalk(f Frame) (id ID, comparable bool) {
 	comparable = true
 	for i := range Depth {
 		if f.PC == 0 {
-			s.offsets[i] = pastEnd
+			s.returns[i], s.offsets[i] = s.returns[0], s.offsets[0]
 			continue
 		}
+		s.length++
 		comparable = comparable && base == module.FromSP
 		s.returns[i], s.offsets[i] = f.PC, int32(f.SP-8-top)
 		hash = (hash ^ uint64(f.PC)) * goldenMix

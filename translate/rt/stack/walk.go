@@ -19,6 +19,7 @@ var rules [1 << ruleIndexBits]uint64
 
 const ruleIndexBits = 14
 
+//hoist:inline
 func ruleAfterCall(pc sys.Addr) module.Rule {
 	entry := rules[pc%(1<<ruleIndexBits)]
 	if entry>>module.RuleBits != uint64(pc>>ruleIndexBits) {
@@ -42,6 +43,8 @@ func findRule(pc sys.Addr) module.Rule {
 const maxFrameSize = 16 << 20
 
 // caller steps out of f. The result's PC is 0 at the end of the stack.
+//
+//hoist:inline
 func (f Frame) caller(rule module.Rule) Frame {
 	cfa := f.SP.Plus(rule.Offset())
 	if rule.Base() != module.FromSP {

@@ -20,6 +20,7 @@ const (
 	ArenaBase = TableBase + iota*tableSpan
 	DepotBase
 	SlotQueueBase
+	ReadyBase
 )
 
 // Flags of mmap and mremap that package syscall lacks.

@@ -60,8 +60,8 @@ func Fill(a Addr, n uintptr, value byte) {
 	}
 }
 
-// Prefetch hints that the memory at a will be written soon. The runtime's linker replaces each
-// call with the instruction.
+// Prefetch hints that the memory at three addresses will be written soon. The runtime's linker
+// replaces it with the instructions.
 //
 //go:noinline
-func Prefetch(a Addr) {}
+func Prefetch(a, b, c Addr) {}

@@ -22,9 +22,7 @@ func Failure(err syscall.Errno) Result { return -Result(err) }
 //go:nosplit
 func Call(number uintptr, args ...uintptr) Result {
 	var a [6]uintptr
-	for i := range args {
-		a[i] = args[i]
-	}
+	copy(a[:], args)
 	value, _, err := syscall.RawSyscall6(number, a[0], a[1], a[2], a[3], a[4], a[5])
 	if err != 0 {
 		return Failure(err)

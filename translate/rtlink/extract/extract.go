@@ -12,6 +12,7 @@ import (
 	"maps"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strconv"
@@ -56,12 +57,29 @@ type Reloc struct {
 
 // The compiler is told to emit no bounds checks, nil checks or write barriers, since each would
 // call into Go's runtime. Nor may it fuse instructions that need more than the x86-64 baseline.
-const compilerFlags = "-S -B -wb=false -d=disablenil=1"
+const compilerFlags = "-S -B -wb=false -d=disablenil=1,pgoinlinecdfthreshold=99.9999,pgoinlinebudget=4000,alignhot=0"
 
 // Compile compiles the runtime, whose source is in dir. supplied says which symbols the linker
 // provides itself.
 func Compile(dir string, roots []string, supplied func(name string) bool) (*Object, error) {
-	build := exec.Command("go", "build", "-trimpath", "-gcflags="+Package+"/...="+compilerFlags, ".")
+	sources, err := readSources(os.DirFS(dir))
+	if err != nil {
+		return nil, err
+	}
+	profile, err := inliningProfile(sources)
+	if err != nil {
+		return nil, err
+	}
+	profileDir, err := os.MkdirTemp("", "hoist-inline")
+	if err != nil {
+		return nil, err
+	}
+	defer os.RemoveAll(profileDir)
+	profilePath := filepath.Join(profileDir, "profile")
+	if err := os.WriteFile(profilePath, profile, 0o600); err != nil {
+		return nil, err
+	}
+	build := exec.Command("go", "build", "-trimpath", "-gcflags="+Package+"/...="+compilerFlags+" '-pgoprofile="+profilePath+"'", ".")
 	build.Dir, build.Env = dir, append(os.Environ(), "GOAMD64=v1", "CGO_ENABLED=0", "GOFLAGS=-buildvcs=false")
 	listing, err := build.CombinedOutput()
 	if err != nil {
@@ -71,25 +89,30 @@ func Compile(dir string, roots []string, supplied func(name string) bool) (*Obje
 	if err != nil {
 		return nil, err
 	}
-	object := &Object{Compiler: string(bytes.TrimSpace(compiler))}
-	if object.Sources, err = digestSources(os.DirFS(dir)); err != nil {
-		return nil, err
+	digest := sha256.New()
+	for _, s := range sources {
+		digest.Write(s.text)
 	}
+	object := &Object{Sources: hex.EncodeToString(digest.Sum(nil)), Compiler: string(bytes.TrimSpace(compiler))}
 	object.Symbols, err = reach(parseListing(string(listing)), roots, supplied)
 	return object, err
 }
 
-func digestSources(dir fs.FS) (string, error) {
-	digest := sha256.New()
-	err := fs.WalkDir(dir, ".", func(path string, _ fs.DirEntry, err error) error {
+type source struct {
+	path string
+	text []byte
+}
+
+func readSources(dir fs.FS) (sources []source, err error) {
+	err = fs.WalkDir(dir, ".", func(path string, _ fs.DirEntry, err error) error {
 		if err != nil || !strings.HasSuffix(path, ".go") || strings.HasSuffix(path, "_test.go") {
 			return err
 		}
 		text, err := fs.ReadFile(dir, path)
-		digest.Write(bytes.ReplaceAll(text, []byte("\r\n"), []byte("\n")))
+		sources = append(sources, source{path, bytes.ReplaceAll(text, []byte("\r\n"), []byte("\n"))})
 		return err
 	})
-	return hex.EncodeToString(digest.Sum(nil)), err
+	return sources, err
 }
 
 var (
