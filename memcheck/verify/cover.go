@@ -9,7 +9,7 @@ import (
 	"hoist/x86/cfg"
 )
 
-// maxFacts bounds each kind of knowledge, and so the work for each block. Compiled code stays far below it.
+// maxFacts bounds each kind of knowledge, and so the work for each block.
 const maxFacts = 256
 
 // knowledge is what holds at a point of the fast copy, however control came there.
@@ -108,10 +108,9 @@ func (w *walk) block(b cfg.BlockID) {
 		if w.mayFree(id) {
 			k.free()
 		}
-		if w.calls[id].Fresh.Exists() {
-			if s, sized := w.allocations[id]; sized {
-				k.addressable, k.fresh = k.addressable.with(s), k.fresh.with(s)
-			}
+		if s, allocates := w.allocations[id]; allocates {
+			w.learn(k, s)
+			k.fresh = k.fresh[max(0, len(k.fresh)-maxFacts/4):].with(s)
 		}
 	}
 	for _, succ := range block.Succs {
