@@ -57,7 +57,8 @@ func (c *Cache) Free(block Live, by Event) {
 	b := c.classes[class].freed
 	if b == nil {
 		if b = newBatch(class); b == nil {
-			return // Out of memory: the chunk stays poisoned and is never reused.
+			skipQuarantine(class, block.chunk)
+			return
 		}
 		c.classes[class].freed = b
 	}

@@ -41,6 +41,15 @@ func newBatch(class classID) *batch {
 	return b
 }
 
+// skipQuarantine lets a chunk be reused at once, when there is no memory left for a batch.
+//
+//go:noinline
+func skipQuarantine(class classID, chunk chunkID) {
+	central.lock.Lock()
+	central.pools[class].add(class, []chunkID{chunk})
+	central.lock.Unlock()
+}
+
 // quarantine takes a full batch of freed chunks and returns an empty one.
 //
 //go:noinline
@@ -65,6 +74,10 @@ func refill(class classID, b *batch) *batch {
 	if pool := &central.pools[class]; b != nil {
 		b.next, b.count = 0, 0
 		if fresh = !pool.isRipe(class, b) && pool.carve(class, b); !fresh {
+			// Only when memory has run out: a short quarantine is better than a failed malloc.
+			for pool.ready == 0 && pool.waiting > 0 {
+				releaseOldest()
+			}
 			pool.sweep(class, b)
 		}
 	}
@@ -120,10 +133,15 @@ func enqueue(b *batch) {
 	central.newest = b
 	central.quarantined += uintptr(b.bytes)
 	central.pools[b.class].waiting += uintptr(b.count)
-	for old := central.oldest; old != b && central.quarantined-uintptr(old.bytes) >= quarantineSize(); old = central.oldest {
-		central.oldest = old.link
-		central.quarantined -= uintptr(old.bytes)
-		central.pools[old.class].waiting -= uintptr(old.count)
-		makeReady(old)
+	for central.oldest != b && central.quarantined-uintptr(central.oldest.bytes) >= quarantineSize() {
+		releaseOldest()
 	}
+}
+
+func releaseOldest() {
+	b := central.oldest
+	central.oldest = b.link
+	central.quarantined -= uintptr(b.bytes)
+	central.pools[b.class].waiting -= uintptr(b.count)
+	makeReady(b)
 }
