@@ -82,6 +82,9 @@ func (j *job) link() error {
 		return err
 	}
 	j.summarize(unpatched)
+	if j.isPatchy() {
+		j.flags |= module.Patchy
+	}
 
 	fragments := j.placeFragments(linker)
 	frames, addresses := j.unwindTables(fragments, linker, l)

@@ -108,3 +108,14 @@ func (j *job) summarize(unpatched []cfg.Entry) {
 	}
 	slices.SortStableFunc(s.Unchecked, func(a, b Gap) int { return cmp.Or(cmp.Compare(a.Reason, b.Reason), cmp.Compare(a.Addr, b.Addr)) })
 }
+
+// isPatchy reports whether over a tenth of the compiled code has had to stay as it was.
+func (j *job) isPatchy() bool {
+	var lost uint64
+	for _, skipped := range j.Program.Skipped {
+		if !slices.Contains([]cfg.Reason{cfg.GoCode, cfg.V8Builtins, cfg.NotCode, cfg.SignalFrame}, skipped.Reason) {
+			lost += skipped.Size()
+		}
+	}
+	return !j.hooksOnly() && j.options.Only == nil && 9*lost > j.result.Summary.Bytes
+}

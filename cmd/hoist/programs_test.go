@@ -44,6 +44,7 @@ func TestPrograms(t *testing.T) {
 			"gcc -O2 -fcf-protection -Wl,-z,ibtplt", "gcc -O2 -fno-plt", "gcc -O2 -fno-pie -no-pie -s",
 			"gcc -O2 -static", "gcc -O2 -static-pie", "gcc -O2 -Wl,-z,pack-relative-relocs",
 			"gcc -O2 -s -fno-asynchronous-unwind-tables", "gcc -O2 -D_FORTIFY_SOURCE=3",
+			"gcc -O2 -s -mindirect-branch=thunk -mfunction-return=thunk", "gcc -O2 -Wl,-z,max-page-size=0x2000000",
 			"musl-gcc -O2 -s", "musl-gcc -O2 -static",
 		},
 		"code.c":       {"gcc -O2", "gcc -Os -s -fno-pie -no-pie", "clang -O2 -s"},
@@ -102,6 +103,18 @@ func TestStrippedStaticProgram(t *testing.T) {
 	flag := "--allocator=" + strings.Join(addresses, ",")
 	checkCases(t, program, flag)
 	assert.Contains(t, testprog.Output(t, testprog.Hoist(t), "translate", flag, program, "-o", program+".out"), "a string function that reads ahead")
+}
+
+// Such code needs its own return addresses, so it stays as it is, and the user is told.
+func TestUnmovableCode(t *testing.T) {
+	t.Parallel()
+	for _, command := range []string{"gcc -O2 -s -fsplit-stack -fuse-ld=gold", "clang -O2 -s -mspeculative-load-hardening"} {
+		program := buildProgram(t, "everyday.c", command)
+		checked := testprog.RunChecked(t, program, "callbacks")
+		assert.Contains(t, checked.Stderr, "not checked: a large part of its code", command)
+		checked.Stderr = ""
+		assert.Equal(t, testprog.Run(t, program, "callbacks"), checked, command)
+	}
 }
 
 func TestLibraries(t *testing.T) {

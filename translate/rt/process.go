@@ -36,6 +36,9 @@ func register(header *module.Header, path string) {
 	if header.Flags&module.CustomNew != 0 {
 		process.forwardNew = true
 	}
+	if header.Flags&module.Patchy != 0 {
+		notice(path, "not checked: a large part of its code; `hoist translate` says why")
+	}
 	if header.Flags&module.Counting != 0 && !counting {
 		startCounting()
 	}

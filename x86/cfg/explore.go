@@ -269,6 +269,9 @@ func (e *explorer) visitCall(n nodeID) {
 			e.unit.skip = ReadsOwnAddress
 		}
 	}
+	if e.usesReturnAddress(n) {
+		e.unit.skip = ReadsOwnAddress
+	}
 	switch {
 	case in.End() == reg.finalCall || in.End() == reg.End:
 		e.nodes[n].ends = true

@@ -128,3 +128,28 @@ func (r *recovery) restartableSequence(p pointer) (start x86.Addr, ok bool) {
 	}
 	return r.img.Pointer(p.slot - abortOffset + startOffset)
 }
+
+// usesReturnAddress recognises two kinds of call that need their original return address:
+//
+//	mov r10, size; mov r11, arguments; call __morestack; ret    split stacks resume after the ret
+//	call f; mov r, [rsp-8]                                      load hardening compares it with a label
+func (e *explorer) usesReturnAddress(call nodeID) bool {
+	const reach = 8
+	after := e.insts[call+1 : min(int(call)+1+reach, len(e.insts))]
+	if len(after) > 0 && after[0].Op == x86.RET && call >= 2 &&
+		e.insts[call-1].Args[0].Reg == x86.R11 && e.insts[call-2].Args[0].Reg == x86.R10 && e.insts[call].Flow == x86.Call {
+		return true
+	}
+	end := e.insts[call].End()
+	for i := range after {
+		in := &after[i]
+		if in.Addr != end || in.Flow != x86.Next || in.Writes.Has(x86.RSP) {
+			break
+		}
+		if in.Mem.Base == x86.RSP && in.Mem.Index == x86.NoReg && in.Mem.Disp == -wordSize {
+			return in.Op == x86.MOV && in.Args[1].Kind == x86.KindMem
+		}
+		end = in.End()
+	}
+	return false
+}

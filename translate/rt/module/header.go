@@ -23,6 +23,8 @@ const (
 	Loader
 	// Counting marks code that counts the checks that it executes.
 	Counting
+	// Patchy marks a module in which much of the code could not be translated.
+	Patchy
 )
 
 // A Table is an array in the added segment.

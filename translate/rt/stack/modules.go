@@ -70,10 +70,11 @@ func Unregister(start sys.Addr, n uintptr) {
 	}
 }
 
-// ModuleAt returns the loaded module that holds a, or nil.
+// ModuleAt returns the loaded module that holds a, or nil. The program is tried last, because the
+// kernel leaves the gaps between its segments free for others.
 func ModuleAt(a sys.Addr) *Module {
 	known := Modules()
-	for i := range known {
+	for i := len(known) - 1; i >= 0; i-- {
 		if m := &known[i]; m.low <= a && a < m.high && m.header != nil {
 			return m
 		}
