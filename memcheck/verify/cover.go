@@ -242,7 +242,7 @@ func (w *walk) judgeAccess(k *knowledge, b cfg.BlockID, i int) {
 			w.reject(listed.Inst, "the %s is discharged, but may be in the heap and outside a fresh block", describe(a))
 		}
 	case memcheck.Guarded, memcheck.Covered:
-		if !plain || !k.addressable.covers(bytes) && !w.inRange(k.intact, b, i) {
+		if !plain || !k.addressable.covers(bytes) && !w.inRange(k.intact, b, i) && !w.inTable(k.addressable, i) {
 			w.reject(listed.Inst, "on some path, no claim that still holds covers the %s", describe(a))
 		}
 	default:

@@ -1,6 +1,7 @@
 package verify
 
 import (
+	"math/bits"
 	"slices"
 
 	"hoist/memcheck"
@@ -51,6 +52,10 @@ func (p *proof) guardsOn(in way) (first, end int) {
 // closed reports whether some guard here can never pass.
 func (e *entrance) closed() bool {
 	return slices.ContainsFunc(e.claims, func(c claim) bool {
+		if c.Kind == memcheck.Multiple {
+			r, known := e.residue(e.multiples, c.subject, bits.TrailingZeros64(c.Test.Limit))
+			return known && r != 0
+		}
 		a := e.arcOf(c.subject)
 		return c.Kind == memcheck.AtMost && !a.has(0) && a.first > c.Test.Limit
 	})

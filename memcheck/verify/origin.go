@@ -33,8 +33,8 @@ func (p *proof) originOf(v value) (o origin) {
 	anchored := !img.PositionIndependent() && img.Span().Contains(x86.Addr(v.offset))
 	for atom, coef := range p.atoms(v) {
 		q := p.origins.of(atom)
-		o.positive = o.positive || q.positive && coef > 0
-		o.cancelled = o.cancelled || q.positive && coef < 0 || q.cancelled
+		o.positive = o.positive || q.positive && coef == 1
+		o.cancelled = o.cancelled || q.positive && coef == -1 || q.cancelled && (coef == 1 || coef == -1)
 		switch {
 		case coef == 1 && !q.anywhere:
 			anchored, firm = true, firm || !q.number

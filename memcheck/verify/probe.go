@@ -51,11 +51,14 @@ func (p *proof) offsetsSuffice(k *knowledge, c *claim, id cfg.InstID) bool {
 // enforcedResidue returns the place of an address in its granule, if an instruction that is about
 // to run would fault on any other.
 func (p *proof) enforcedResidue(addr value, id cfg.InstID) (int64, bool) {
-	for end := p.fn.Blocks[p.fn.BlockOf(id)].End; id < end && !p.interrupts(id); id++ {
+	for end := p.fn.Blocks[p.fn.BlockOf(id)].End; id < end; id++ {
 		if i := p.firstAccess[id]; p.fn.Insts[id].Is(x86.Aligned) && i < p.firstAccess[id+1] {
 			if a := &p.accesses[i]; a.Shape == x86.Plain && a.Size >= memcheck.Granule && p.addresses[i].root == addr.root {
 				return (addr.offset - p.addresses[i].offset) & (memcheck.Granule - 1), true
 			}
+		}
+		if p.interrupts(id) {
+			break
 		}
 	}
 	return 0, false

@@ -45,6 +45,15 @@ func (p *proof) inRange(loops []cfg.LoopID, b cfg.BlockID, access int) bool {
 	return coveredFrom(len(loops)-1, nil)
 }
 
+// inTable reports whether an access stays in one of some spans, by the bounds of its index alone.
+func (p *proof) inTable(set spans, access int) bool {
+	size := int64(p.accesses[access].Size)
+	return slices.ContainsFunc(set, func(s span) bool {
+		index := p.simplify(p.minus(p.addresses[access], s.root.value()))
+		return s.hi-s.lo >= size && p.arcOf(index).within(between(s.lo, s.hi-size))
+	})
+}
+
 // holds reports whether a guard on the first of some ways, each into a loop inside the last, holds
 // an access in block b.
 func (p *proof) holds(ways []way, b cfg.BlockID, access int) bool {

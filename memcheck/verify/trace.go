@@ -44,6 +44,7 @@ func (p *proof) execute() {
 	p.comparisons = make([]comparison, len(p.fn.Blocks))
 	p.findFrameAtEntries()
 	if p.runUntilStable(); p.chooseSlots() {
+		clear(p.phis)
 		p.runUntilStable()
 	}
 	for i := range p.plan.Guards {
