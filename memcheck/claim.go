@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"hoist/regstate"
+	"hoist/x86"
 	"hoist/x86/cfg"
 )
 
@@ -111,9 +112,13 @@ func (w *Worker) placeClaims(claims []claim, k *walk, loop cfg.LoopID, pred cfg.
 // registers there cannot express it, or if it is certain to be false.
 func (w *Worker) realize(c *claim) (g Guard, ok bool) {
 	ok = true
+	var regs x86.RegSet
 	express := func(sum regstate.Sum) Expr {
 		expr, found := w.locator.Express(sum)
-		ok = ok && found
+		for _, term := range expr.Terms {
+			regs = regs.With(term.Reg)
+		}
+		ok = ok && found && regs.Len() <= MaxGuardRegs
 		return expr
 	}
 	if g.Kind = c.kind; c.kind != Range {

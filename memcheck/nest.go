@@ -34,6 +34,9 @@ func (w *Worker) liftWalk(k *walk, t trips, loop cfg.LoopID, pred cfg.BlockID) p
 	if !w.on.Has(PassNest) || !k.moves() || w.state.Loops.Loops[loop].Parent == cfg.NoLoop {
 		return unguarded
 	}
+	if _, ok := w.soleEntry(loop); !ok {
+		return unguarded // the premises of different entries may contradict each other
+	}
 	var levels []level
 	for l, ok := w.lift(level{w.claimWalk(k, t, 0), loop, pred}, k); ok; l, ok = w.lift(l, k) {
 		levels = append(levels, l)

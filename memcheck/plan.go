@@ -82,6 +82,9 @@ const (
 	InPlace                 // both copies make it exactly: no guard can describe it, or stand near it
 )
 
+// MaxGuardRegs is the most registers that one guard reads.
+const MaxGuardRegs = 8
+
 // GuardID indexes Plan.Guards.
 type GuardID int32
 

@@ -157,14 +157,22 @@ func (s *State) Bounds(sum Sum) (lo, hi int64, ok bool) {
 	lo, hi = sum.Const, sum.Const
 	ok = sum.Valid() && -1<<58 < lo && lo < 1<<58
 	for _, a := range sum.Addends() {
-		least, most := Sign32.Range()
-		if n := &s.nodes[a.Value]; n.Max < 1<<36 {
-			least, most = 0, int64(n.Max)
-		} else if n.Op != OpSext32 {
-			ok = false
-		}
-		ok = ok && -1<<22 < a.Coef && a.Coef < 1<<22
+		least, most, bounded := s.boundsOf(a.Value)
+		ok = ok && bounded && -1<<22 < a.Coef && a.Coef < 1<<22
 		lo, hi = lo+min(least*a.Coef, most*a.Coef), hi+max(least*a.Coef, most*a.Coef)
 	}
 	return lo, hi, ok
+}
+
+func (s *State) boundsOf(v Value) (lo, hi int64, ok bool) {
+	n := &s.nodes[v]
+	if n.Op != OpSext32 {
+		return 0, int64(n.Max), n.Max < 1<<36
+	}
+	// A small number less a constant is still small, though it may be negative.
+	lo, hi = Sign32.Range()
+	if root, offset := s.Split(n.Base); s.nodes[root].Max < 1<<30 && offset < 1<<30 {
+		return offset, offset + int64(s.nodes[root].Max), true
+	}
+	return lo, hi, true
 }

@@ -47,6 +47,12 @@ func (e *Emitter) guardGroup(group []memcheck.Guard, id cfg.InstID) {
 	for i := range group {
 		used |= guardRegs(&group[i])
 	}
+	if half := len(group) / 2; half > 0 && used.Len() > memcheck.MaxGuardRegs {
+		// Too few registers would be left to work with.
+		e.guardGroup(group[:half], id)
+		e.guardGroup(group[half:], id)
+		return
+	}
 	s := site{fail: e.labelIn(failed, id), dead: point.DeadRegs & x86.GPRs.Without(x86.RSP) &^ used}
 	s.brief = e.fn.Insts[id].Flow == x86.Next && int(id+1) < len(e.plan.Points) && e.plan.Points[id+1].Resume &&
 		group[0].From == cfg.NoBlock && e.exactness[id] == compact
