@@ -2,28 +2,19 @@ package callconv
 
 import (
 	"iter"
-	"runtime"
-	"sync"
-	"sync/atomic"
 
+	"hoist/internal/parallel"
 	"hoist/x86/cfg"
 )
 
 // forEachFunc visits every function, in parallel. newVisitor runs once for each worker, so a
 // visitor can keep scratch space.
 func forEachFunc(prog *cfg.Program, newVisitor func() func(*cfg.Func)) {
-	const funcsPerWorker = 64
-	var next atomic.Int64
-	var workers sync.WaitGroup
-	for range min(runtime.GOMAXPROCS(0), 1+len(prog.Funcs)/funcsPerWorker) {
-		workers.Go(func() {
-			visit := newVisitor()
-			for i := next.Add(1) - 1; i < int64(len(prog.Funcs)); i = next.Add(1) - 1 {
-				visit(prog.Funcs[i])
-			}
-		})
-	}
-	workers.Wait()
+	const batch = 16
+	parallel.For(len(prog.Funcs), batch, func(int) func(int) {
+		visit := newVisitor()
+		return func(i int) { visit(prog.Funcs[i]) }
+	})
 }
 
 // funcQueue is a first-in, first-out set of functions.

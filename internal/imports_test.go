@@ -16,7 +16,7 @@ var layers = []string{"cmd", "bench", "translate", "memcheck", "callconv", "regs
 func layerOf(importPath string) int {
 	inModule, ours := strings.CutPrefix(importPath, "hoist/")
 	top, _, _ := strings.Cut(inModule, "/")
-	if !ours {
+	if !ours || inModule == "internal/parallel" {
 		return len(layers)
 	}
 	return slices.Index(layers, top)

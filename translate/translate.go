@@ -5,14 +5,13 @@
 package translate
 
 import (
+	"debug/elf"
 	"fmt"
 	"io"
-	"runtime"
 	"slices"
 	"sync/atomic"
 
-	"golang.org/x/sync/errgroup"
-
+	"hoist/internal/parallel"
 	"hoist/memcheck"
 	"hoist/memcheck/verify"
 	"hoist/translate/elfout"
@@ -111,17 +110,38 @@ func (j *job) admit() error {
 		return Refusal("built with a sanitizer, whose allocator hoist cannot replace; run it directly, or use a plain build")
 	case j.role == Program && (j.img.Entry == 0 || j.img.IsLibrary() && j.img.Interp == "" && !j.isLoader()):
 		return Refusal("a shared library, not a program")
+	case j.role == Loader && (j.img.Interp != "" || len(j.img.Needed) > 0):
+		return Refusal("not a dynamic loader, since it needs one itself")
 	case j.role != Program && !j.img.PositionIndependent() && j.img.Interp == "":
 		return Refusal("a program, not a shared library")
 	case j.needsAllocator() && j.options.Allocator == nil:
 		return Refusal("its heap cannot be checked: it is statically linked and no symbol shows a malloc (see --allocator)")
+	}
+	return j.checkLoadable()
+}
+
+// checkLoadable names the damage that analysis can ignore, but that would end a process with a bare signal.
+func (j *job) checkLoadable() error {
+	if j.role != Library && !j.img.Executable(j.img.Entry) {
+		return fmt.Errorf("%w: its entry point %v is not in its code", image.ErrDamaged, j.img.Entry)
+	}
+	for _, p := range j.img.Progs {
+		if p.Type == elf.PT_LOAD && p.Filesz > 0 && (p.Vaddr-p.Off)%elfout.PageSize != 0 {
+			return fmt.Errorf("%w: the segment at %#x is not aligned with its place in the file", image.ErrDamaged, p.Vaddr)
+		}
 	}
 	return nil
 }
 
 func usesSanitizer(img *image.Image) bool {
 	return slices.ContainsFunc(img.Symbols, func(s image.Symbol) bool {
-		return !s.Weak && (s.Name == "__asan_init" || s.Name == "__tsan_init" || s.Name == "__msan_init")
+		switch s.Name {
+		case "__asan_init", "__tsan_init", "__msan_init", "__lsan_init":
+			return !s.Weak
+		case "__lsan_is_turned_off":
+			return !s.Defined // all that shows of GCC's runtime once it is linked in and stripped
+		}
+		return false
 	})
 }
 
@@ -159,26 +179,26 @@ func (j *job) emitFunctions() error {
 	for _, fn := range funcs {
 		total += len(fn.Insts)
 	}
-	var next, done atomic.Int64
-	var group errgroup.Group
-	for range runtime.GOMAXPROCS(0) {
-		group.Go(func() error {
-			w := worker{emitter: j.NewEmitter(), revise: j.options.Revise, verifier: verifier}
-			if planner != nil {
-				w.planner = planner.NewWorker()
+	var done atomic.Int64
+	errs := make([]error, len(funcs))
+	parallel.For(len(funcs), 1, func(int) func(int) {
+		w := worker{emitter: j.NewEmitter(), revise: j.options.Revise, verifier: verifier}
+		if planner != nil {
+			w.planner = planner.NewWorker()
+		}
+		return func(id int) {
+			if j.Translated[id] {
+				errs[id] = w.translate(funcs[id], &j.outcomes[id])
 			}
-			for id := next.Add(1) - 1; id < int64(len(funcs)); id = next.Add(1) - 1 {
-				if fn := funcs[id]; j.Translated[id] {
-					if err := w.translate(fn, &j.outcomes[id]); err != nil {
-						return fmt.Errorf("%v: %w", fn, err)
-					}
-				}
-				j.report(int(done.Add(int64(len(funcs[id].Insts)))), total)
-			}
-			return nil
-		})
+			j.report(int(done.Add(int64(len(funcs[id].Insts)))), total)
+		}
+	})
+	for id, err := range errs {
+		if err != nil {
+			return fmt.Errorf("%v: %w", funcs[id], err)
+		}
 	}
-	return group.Wait()
+	return nil
 }
 
 type worker struct {

@@ -8,6 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"hoist/internal/parallel"
 	"hoist/translate/rt"
 	"hoist/translate/symbolize"
 )
@@ -15,9 +16,7 @@ import (
 func main() { os.Exit(execute()) }
 
 func execute() int {
-	root := newRootCommand()
-	root.SetArgs(impliedRun(os.Args[1:]))
-	err := root.Execute()
+	err := dispatch(os.Args[1:])
 	if err == nil {
 		return 0
 	}
@@ -27,6 +26,13 @@ func execute() int {
 		return withStatus.ExitStatus()
 	}
 	return rt.OwnFailure
+}
+
+func dispatch(args []string) (err error) {
+	defer parallel.Catch(func(p *parallel.Panic) { err = p })
+	root := newRootCommand()
+	root.SetArgs(impliedRun(args))
+	return root.Execute()
 }
 
 func newRootCommand() *cobra.Command {

@@ -14,6 +14,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"hoist/internal/parallel"
 	"hoist/memcheck"
 	"hoist/x86/cfg"
 )
@@ -86,7 +87,8 @@ func (s *Subject) write(w io.Writer, form format) error {
 	return group.Wait()
 }
 
-func (s *Subject) render(b *batch, planner *memcheck.Worker, form format) error {
+func (s *Subject) render(b *batch, planner *memcheck.Worker, form format) (err error) {
+	defer parallel.Catch(func(p *parallel.Panic) { err = p })
 	for _, f := range b.funcs {
 		plan := planner.Plan(f)
 		if s.Check != nil {

@@ -2,11 +2,9 @@ package asm
 
 import (
 	"fmt"
-	"runtime"
 	"slices"
-	"sync"
-	"sync/atomic"
 
+	"hoist/internal/parallel"
 	"hoist/x86"
 )
 
@@ -216,20 +214,5 @@ func (u *unit) evaluate(s sum) int64 { return s.constant + u.values[s.plus] - u.
 // eachUnit calls visit with the index of every unit, in parallel.
 func (l *Linker) eachUnit(visit func(int)) {
 	const batch = 64
-	var next atomic.Int64
-	var workers sync.WaitGroup
-	for range min(runtime.GOMAXPROCS(0), 1+len(l.units)/batch) {
-		workers.Go(func() {
-			for {
-				start := int(next.Add(batch)) - batch
-				if start >= len(l.units) {
-					return
-				}
-				for i := start; i < min(start+batch, len(l.units)); i++ {
-					visit(i)
-				}
-			}
-		})
-	}
-	workers.Wait()
+	parallel.For(len(l.units), batch, func(int) func(int) { return visit })
 }

@@ -32,9 +32,8 @@ type node struct {
 // instructions from the linear sweep, and decodes only those with which that was out of step.
 type explorer struct {
 	*recovery
-	decoder   x86.Decoder
-	swept     []x86.Inst
-	allowance int // instructions that may be decoded before asking again
+	decoder x86.Decoder
+	swept   []x86.Inst
 
 	unit    *unit
 	insts   []x86.Inst

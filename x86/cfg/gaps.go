@@ -37,9 +37,6 @@ func (e *explorer) sweepGap(gap Range) []x86.Inst {
 		}
 		in, err := e.decoder.Decode(code[offset:limit], gap.Start+x86.Addr(offset))
 		if err == nil && !isOutlandish(code[offset:]) {
-			if !e.mayDecodeMore() {
-				break
-			}
 			insts = append(insts, in)
 			offset += int(in.Len)
 			continue

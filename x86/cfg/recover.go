@@ -6,9 +6,8 @@ import (
 	"fmt"
 	"runtime"
 	"slices"
-	"sync"
-	"sync/atomic"
 
+	"hoist/internal/parallel"
 	"hoist/x86"
 	"hoist/x86/image"
 )
@@ -17,7 +16,7 @@ import (
 // longer than any real program's does.
 var ErrTangled = errors.New("control flow between functions is too tangled to recover")
 
-// MaxInsts limits how many instructions are decoded, which is what takes the memory.
+// MaxInsts limits how many instructions a sweep of the code may find, since they take the memory.
 const MaxInsts = 1 << 25
 
 // recovery is the state of one call of Recover. Parallel steps only read it, and each writes to
@@ -25,7 +24,6 @@ const MaxInsts = 1 << 25
 type recovery struct {
 	img         *image.Image
 	workers     []explorer
-	decoded     atomic.Int64
 	evidence    byteMap[evidence]
 	slots       map[x86.Addr]evidence // what is known of the functions behind GOT slots
 	pointers    []pointer             // sorted by target once the regions are known
@@ -38,6 +36,9 @@ type recovery struct {
 
 // Recover finds the functions of an image and their control flow.
 func Recover(img *image.Image) (*Program, error) {
+	if hasTooManyInsts(img) {
+		return nil, fmt.Errorf("%w: more than %d instructions", image.ErrTooLarge, MaxInsts)
+	}
 	r := &recovery{
 		img: img, workers: make([]explorer, runtime.GOMAXPROCS(0)),
 		evidence: newByteMap[evidence](img), slots: map[x86.Addr]evidence{},
@@ -61,23 +62,32 @@ func Recover(img *image.Image) (*Program, error) {
 	return r.program(), nil
 }
 
+// hasTooManyInsts counts instructions, and bytes that do not decode, without keeping any. It stops
+// when the rest would fit at one byte each, which for most files is at once.
+func hasTooManyInsts(img *image.Image) bool {
+	var decoder x86.Decoder
+	var count, bytesLeft int
+	for _, span := range img.Code() {
+		bytesLeft += int(span.Size())
+	}
+	for _, span := range img.Code() {
+		for code := img.Bytes(span); len(code) > 0 && count <= MaxInsts && count+bytesLeft > MaxInsts; count++ {
+			in, _ := decoder.Decode(code, 0)
+			size := max(int(in.Len), 1)
+			code, bytesLeft = code[size:], bytesLeft-size
+		}
+	}
+	return count > MaxInsts
+}
+
 // parallel calls do for each number below n, with scratch space that is the caller's alone.
 func (r *recovery) parallel(n int, do func(e *explorer, i int)) {
 	const batch = 16
-	var next atomic.Int64
-	var group sync.WaitGroup
-	for w := range min(len(r.workers), (n+batch-1)/batch) {
-		group.Go(func() {
-			e := &r.workers[w]
-			e.recovery = r
-			for end := int(next.Add(batch)); end-batch < n; end = int(next.Add(batch)) {
-				for i := end - batch; i < min(end, n); i++ {
-					do(e, i)
-				}
-			}
-		})
-	}
-	group.Wait()
+	parallel.For(n, batch, func(worker int) func(int) {
+		e := &r.workers[worker]
+		e.recovery = r
+		return func(i int) { do(e, i) }
+	})
 }
 
 // unit is the regions of one function: its body and perhaps a cold part.
@@ -113,9 +123,6 @@ func (r *recovery) exploreUnits() error {
 	budget := int64(maxPasses*len(r.evidence.bytes) + slack)
 	pending := r.rootTransfers()
 	for range maxRounds {
-		if r.decoded.Load() > MaxInsts {
-			return fmt.Errorf("%w: more than %d instructions", image.ErrTooLarge, MaxInsts)
-		}
 		r.deliver(pending)
 		stale := slices.DeleteFunc(slices.Clone(r.units), func(u *unit) bool { return !u.stale })
 		if len(stale) == 0 {

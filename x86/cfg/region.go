@@ -170,23 +170,10 @@ func (r *recovery) noteMentions(regions []*region) {
 	}
 }
 
-// mayDecodeMore counts an instruction against MaxInsts. Workers draw on the limit in batches.
-func (e *explorer) mayDecodeMore() bool {
-	const batch = 1 << 12
-	if e.allowance == 0 {
-		if e.decoded.Add(batch) > MaxInsts {
-			return false
-		}
-		e.allowance = batch
-	}
-	e.allowance--
-	return true
-}
-
 // appendSweep decodes a range from start to end, stepping over the bytes that do not decode.
 func (e *explorer) appendSweep(insts []x86.Inst, span Range) []x86.Inst {
 	code := e.img.Bytes(span)
-	for offset := 0; offset < len(code) && e.mayDecodeMore(); {
+	for offset := 0; offset < len(code); {
 		in, err := e.decoder.Decode(code[offset:], span.Start+x86.Addr(offset))
 		if err != nil {
 			offset++
