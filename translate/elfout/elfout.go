@@ -77,7 +77,9 @@ func (f *File) layout() (l layout, loadedSize uint64) {
 		if p.Type == elf.PT_LOAD {
 			// Older loaders want offsets and addresses to agree modulo the segment's alignment.
 			l.original = max(l.original, PageAlign(min(p.Align, 2<<20)))
-			loadedSize = max(loadedSize, p.Off+p.Filesz)
+			if p.Filesz > 0 { // a segment of nothing but zeros may have any offset
+				loadedSize = max(loadedSize, p.Off+p.Filesz)
+			}
 		}
 	}
 	l.added = PageAlign(l.original + loadedSize)

@@ -10,12 +10,15 @@ import (
 
 // stringTable cuts names out of an ELF string table without copying each. It keeps its first error.
 type stringTable struct {
-	text string
-	used uint64
-	err  error
+	text        string
+	used, limit uint64
+	err         error
 }
 
-func newStringTable(data []byte) *stringTable { return &stringTable{text: string(data)} }
+// newStringTable bounds the names by the size of the file, since any number may share their bytes.
+func (img *Image) newStringTable(data []byte) *stringTable {
+	return &stringTable{text: string(data), limit: img.maxShared()}
+}
 
 func (t *stringTable) at(offset uint64) string {
 	if t.err != nil || offset == 0 {
@@ -26,8 +29,8 @@ func (t *stringTable) at(offset uint64) string {
 		return ""
 	}
 	name, _, _ := strings.Cut(t.text[offset:], "\x00")
-	if t.used += uint64(len(name)); t.used > maxNameBytes {
-		t.err = tooLarge("bytes of names", t.used, maxNameBytes)
+	if t.used += uint64(len(name)); t.used > t.limit {
+		t.err = tooLarge("bytes of names", t.used, t.limit)
 	}
 	return name
 }
@@ -91,7 +94,7 @@ func (img *Image) readDynamic() error {
 	if err != nil {
 		return err
 	}
-	names := newStringTable(table)
+	names := img.newStringTable(table)
 	for _, d := range img.Dynamic {
 		switch d.Tag {
 		case elf.DT_NEEDED:

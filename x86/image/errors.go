@@ -30,10 +30,13 @@ const (
 	MaxSymbols  = 1 << 22 // in each symbol table
 	MaxRelocs   = 1 << 23
 
-	maxAddress   = 1 << 47
-	maxProgs     = 1 << 10
-	maxDynamic   = 1 << 16 // entries of the dynamic segment
-	maxNameBytes = 1 << 30 // all names together, which may overlap in the file
+	maxAddress = 1 << 47
+	maxProgs   = 1 << 10
+	maxDynamic = 1 << 16 // entries of the dynamic segment
+
+	// Names may share bytes of the file, and so may segments. Either kind may add up to maxReuse
+	// times its size, and maxExcess more.
+	maxReuse, maxExcess = 4, 1 << 24
 )
 
 func damaged(format string, args ...any) error {

@@ -140,6 +140,8 @@ func (img *Image) fileBytes(offset, size uint64) ([]byte, bool) {
 	return img.Raw[offset : offset+size], true
 }
 
+func (img *Image) maxShared() uint64 { return maxReuse*uint64(len(img.Raw)) + maxExcess }
+
 func (img *Image) readProgs(header *elf.Header64) error {
 	if header.Phnum == 0 || header.Phentsize != progSize {
 		return damaged("no usable program headers")
@@ -169,7 +171,7 @@ func (img *Image) readSections(header *elf.Header64) {
 		return
 	}
 	nameBytes, _ := img.fileBytes(sections[header.Shstrndx].Off, sections[header.Shstrndx].Size)
-	names := newStringTable(nameBytes)
+	names := img.newStringTable(nameBytes)
 	headers := make([]elf.SectionHeader, len(sections))
 	for i, s := range sections {
 		headers[i] = elf.SectionHeader{
@@ -197,8 +199,12 @@ func (img *Image) mapSegments() error {
 	if text := img.Section(".text"); text != nil && text.Type == elf.SHT_NOBITS {
 		return ErrDebugOnly
 	}
+	var named uint64
 	for _, p := range img.Progs {
 		data, whole := img.fileBytes(p.Off, p.Filesz)
+		if named += uint64(len(data)); named > img.maxShared() {
+			return tooLarge("bytes in segments", named, img.maxShared())
+		}
 		switch p.Type {
 		case elf.PT_LOAD:
 			if p.Filesz > p.Memsz || p.Vaddr >= maxAddress || p.Memsz >= maxAddress {

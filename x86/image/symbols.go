@@ -47,7 +47,7 @@ func (img *Image) readDynamicSymbols() error {
 	if err != nil {
 		return err
 	}
-	names := newStringTable(nameBytes)
+	names := img.newStringTable(nameBytes)
 	if err := img.addSymbols(table, names, true); err != nil {
 		return err
 	}
@@ -100,7 +100,7 @@ func (img *Image) readStaticSymbols() error {
 	symtab, strtab := img.Sections[i], img.Sections[img.Sections[i].Link]
 	table, _ := img.fileBytes(symtab.Offset, symtab.Size)
 	names, _ := img.fileBytes(strtab.Offset, strtab.Size)
-	err := img.addSymbols(table, newStringTable(names), false)
+	err := img.addSymbols(table, img.newStringTable(names), false)
 	if errors.Is(err, ErrDamaged) {
 		img.Symbols = img.Symbols[:img.dynsyms]
 		return nil
