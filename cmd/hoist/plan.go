@@ -31,6 +31,8 @@ func newPlanCommand() *cobra.Command {
 				return err
 			case asJSON:
 				return subject.WriteJSON(cmd.OutOrStdout())
+			case sameFile(page, args[0]):
+				return fmt.Errorf("%s is the input; choose another output", page)
 			case cmd.Flags().Changed("html"):
 				return writePage(page, subject)
 			}
@@ -64,6 +66,12 @@ func newSubject(path, function string, profile *profile) (*view.Subject, error) 
 		subject.Check = verify.New(prog).Verify
 	}
 	return subject, nil
+}
+
+func sameFile(a, b string) bool {
+	first, _ := os.Stat(a)
+	second, _ := os.Stat(b)
+	return os.SameFile(first, second)
 }
 
 // writePage leaves no file behind if it fails. A device or a pipe is written to, not replaced.
