@@ -11,12 +11,35 @@ import (
 )
 
 // checkInPlace checks exactly those accesses of an instruction that version v has no guards for.
+// Errors of address come before those of alignment.
 func (e *Emitter) checkInPlace(v version, id cfg.InstID) {
+	e.checkAddresses(v, id)
+	for i := e.firstAccess[id]; i < e.firstAccess[id+1]; i++ {
+		if planned := &e.plan.Accesses[i]; v.makes(planned.Alignment) {
+			e.accesses = e.fn.Insts[id].Accesses(e.accesses[:0])
+			e.checkAlignment(id, e.accesses[planned.Index])
+		}
+	}
+}
+
+// makes reports whether a copy makes a check in place.
+func (v version) makes(check memcheck.Verdict) bool {
+	return check.Fate == memcheck.InPlace || v != fast && (check.Fate == memcheck.Guarded || check.Fate == memcheck.Covered)
+}
+
+func (e *Emitter) flagsVariant(id cfg.InstID) thunkVariant {
+	if e.plan.Points[id].LiveFlags&x86.StatusFlags != 0 {
+		return keepsFlags
+	}
+	return 0
+}
+
+func (e *Emitter) checkAddresses(v version, id cfg.InstID) {
 	first, end := e.firstAccess[id], e.firstAccess[id+1]
 	in := &e.fn.Insts[id]
 	for i := first; i < end; i++ {
 		planned := &e.plan.Accesses[i]
-		if fate := planned.Address.Fate; fate == memcheck.Discharged || fate == memcheck.NotRequired || v == fast && fate != memcheck.InPlace {
+		if !v.makes(planned.Address) {
 			continue
 		}
 		e.accesses = in.Accesses(e.accesses[:0])
@@ -25,10 +48,8 @@ func (e *Emitter) checkInPlace(v version, id cfg.InstID) {
 		if access.Mem.Addr32 || access.Mem.Seg != x86.NoSeg || access.Size == 0 {
 			continue
 		}
-		var variant thunkVariant
-		if e.plan.Points[id].LiveFlags&x86.StatusFlags != 0 {
-			variant = keepsFlags
-		} else if v == exact {
+		variant := e.flagsVariant(id)
+		if v == exact && variant != keepsFlags {
 			e.count(rt.ExactChecks, 1)
 		}
 		switch access.Shape {

@@ -28,13 +28,16 @@ const (
 	gatheredThunk
 	bitStringThunk
 	repeatedThunk // its parameter has an rt.Repeat above the rt.Use
+	alignedThunk  // its parameter has the required alignment above the rt.Use
 )
 
 type thunkVariant uint8
 
 const (
-	keepsFlags thunkVariant = 1 << iota
-	mayDescend              // the direction flag may be set
+	keepsFlags     thunkVariant = 1 << iota
+	mayDescend                  // the direction flag may be set
+	threadRelative              // the address is an offset from fs
+	counted                     // there is no access if rcx is zero
 )
 
 var thunkKinds = [...]struct {
@@ -49,6 +52,7 @@ var thunkKinds = [...]struct {
 	gatheredThunk:   {"gathered", rtlink.CheckGathered},
 	bitStringThunk:  {"bits", rtlink.CheckBitString},
 	repeatedThunk:   {"repeated", rtlink.CheckRepeated},
+	alignedThunk:    {"aligned", rtlink.Misaligned},
 }
 
 func newThunk(kind thunkKind, variant thunkVariant, parameter uint64) Thunk {
@@ -59,6 +63,7 @@ func (t Thunk) kind() thunkKind        { return thunkKind(t >> 56) }
 func (t Thunk) is(v thunkVariant) bool { return thunkVariant(t>>48)&v != 0 }
 func (t Thunk) use() rt.Use            { return rt.Use(t) }
 func (t Thunk) repeat() rt.Repeat      { return rt.Repeat(t >> 32) }
+func (t Thunk) demand() int64          { return int64(uint8(t >> 32)) }
 func (t Thunk) symbol() asm.Symbol     { return asm.Keyed("thunk", x86.Addr(t)) }
 
 // thunkPops is what a thunk pops after its return address.
@@ -90,7 +95,10 @@ func (c *code) thunk(t Thunk) {
 	}
 	done, exact := c.NewLabel(), c.NewLabel()
 	shift := c.shift
-	if !c.filter(t) {
+	if t.kind() == alignedThunk {
+		c.filterAligned(t, done)
+		c.Jmp(exact)
+	} else if !c.filter(t) {
 		c.Jmp(exact)
 	} else if t.kind() != spanThunk {
 		c.Jcc(x86.CondE, exact)

@@ -7,6 +7,12 @@ import (
 	"hoist/translate/rt/sys"
 )
 
+// Misaligned reports an access at the address in AX that strict alignment forbids.
+func Misaligned(r *Regs) {
+	access := Use(r.CX).at(r.AX, 1)
+	fail(&report.Error{Kind: report.Misaligned, Access: access, Bad: access.Addr, Frame: r.frame()}, false)
+}
+
 // faultError describes a SIGSEGV that would have ended the program.
 func faultError(access report.Access, frame stack.Frame, context *sys.Context) report.Error {
 	kind := report.WildAccess

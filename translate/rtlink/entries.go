@@ -48,6 +48,7 @@ const (
 	CheckBitString  Entry = ".CheckBitString"
 	CheckRepeated   Entry = ".CheckRepeated"
 	CheckContract   Entry = ".CheckContract"
+	Misaligned      Entry = ".Misaligned"
 	fault           Entry = ".Fault"
 )
 
@@ -78,6 +79,7 @@ var conventions = map[Entry]convention{
 	Boot: preservesAll, Syscall: preservesAll, fault: preservesAll, CheckPlain: preservesAll, CheckMasked: preservesAll,
 	CheckBroadcast: preservesAll, CheckCompressed: preservesAll, CheckGathered: preservesAll,
 	CheckBitString: preservesAll, CheckRepeated: preservesAll, CheckContract: preservesAll, Offer: preservesAll,
+	Misaligned: preservesAll,
 
 	Addressable: leaf, Terminated: leaf, CopyFits: leaf,
 }
