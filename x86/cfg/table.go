@@ -103,7 +103,7 @@ func (e *explorer) resolveTables() (changed bool) {
 		e.keepLostTargets(old.table, j.table)
 		if j.table == nil {
 			j.tail = old.table == nil && e.isTailJump(j.node)
-			changed = changed || !j.tail
+			changed = e.enterConstantTarget(j.node) || changed || !j.tail
 		} else if old.table == nil || len(old.table.targets) != len(j.table.targets) {
 			changed = true
 		}
@@ -116,6 +116,17 @@ func (e *explorer) resolveTables() (changed bool) {
 		}
 	}
 	return changed
+}
+
+// enterConstantTarget makes a label of the target of a jump through a constant. That is what GCC
+// leaves of a switch whose index it has worked out.
+func (e *explorer) enterConstantTarget(jump nodeID) (isNew bool) {
+	_, slot := destination(&e.insts[jump], nil)
+	if slot == 0 || !e.img.ReadOnly(slot) {
+		return false
+	}
+	target, ok := e.img.Pointer(slot)
+	return ok && e.enterLabel(target, true)
 }
 
 // keepLostTargets makes labels of the targets that a jump had and has no longer. They have been

@@ -26,6 +26,20 @@ asm(".text\n"
     "tiny tiny2, movzbl (%rdi), %eax\n"
     "tiny tiny3, movzbl 1(%rdi), %eax\n");
 
+// A switch whose index the compiler has worked out.
+long first_case(const long *cells, long i);
+asm(".globl first_case; .type first_case, @function\n"
+    "first_case: .cfi_startproc; jmp *2f(%rip)\n"
+    "1:	xor %eax, %eax; add (%rdi,%rsi,8), %rax; ret\n"
+    "	.cfi_endproc; .size first_case, .-first_case\n"
+#ifdef __PIE__
+    ".section .data.rel.ro\n"
+#else
+    ".section .rodata\n"
+#endif
+    ".balign 8; 2: .quad 1b; .text");
+
+static void known_index(void) { printf("%ld\n", first_case(calloc(3, 8), 2 + slip)); }
 static void data_in_text(void) { printf("%lx\n", table_sum(calloc(3, 8), 2 + slip)); }
 static void with_lock(void) { int *p = calloc(3, 4); bump(p + 2 + slip, 1), printf("%d\n", p[2]); }
 static void past_lock(void) { int *p = calloc(3, 4); bump(p + 2 + slip, 0), printf("%d\n", p[2]); }
@@ -106,5 +120,5 @@ __attribute__((target("avx2"))) static void gathered(void) {
 	printf("%d\n", _mm256_extract_epi32(_mm256_mask_i32gather_epi32(at, cells, at, mask, 4), 6));
 }
 
-MAIN(CASE(data_in_text), CASE(with_lock), CASE(past_lock), CASE(tiny_functions), CASE(computed_goto),
+MAIN(CASE(data_in_text), CASE(known_index), CASE(with_lock), CASE(past_lock), CASE(tiny_functions), CASE(computed_goto),
      CASE(relative_goto), CASE(threaded_goto), CASE(ifunc), CASE(masked), CASE(gathered))
