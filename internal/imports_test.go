@@ -13,10 +13,13 @@ import (
 // The layers of docs/architecture.md, from the top.
 var layers = []string{"cmd", "bench", "translate", "memcheck", "callconv", "regstate", "x86"}
 
+// Any layer may use these, like the standard library.
+var helpers = []string{"internal/parallel", "internal/jsontext"}
+
 func layerOf(importPath string) int {
 	inModule, ours := strings.CutPrefix(importPath, "hoist/")
 	top, _, _ := strings.Cut(inModule, "/")
-	if !ours || inModule == "internal/parallel" {
+	if !ours || slices.Contains(helpers, inModule) {
 		return len(layers)
 	}
 	return slices.Index(layers, top)

@@ -1,7 +1,6 @@
 package corpus
 
 import (
-	"encoding/json"
 	"encoding/xml"
 	"fmt"
 	"io"
@@ -9,6 +8,8 @@ import (
 	"slices"
 	"strings"
 	"text/tabwriter"
+
+	"hoist/internal/jsontext"
 )
 
 // Headline returns the first line of the result's Detail.
@@ -52,7 +53,7 @@ func (c *Coverage) String() string {
 
 // WriteJSON writes the whole report, in a form that can serve as a baseline.
 func (r *Report) WriteJSON(w io.Writer) error {
-	encoder := json.NewEncoder(w)
+	encoder := jsontext.NewEncoder(w)
 	encoder.SetIndent("", "  ")
 	return encoder.Encode(r)
 }

@@ -2,13 +2,13 @@ package main
 
 import (
 	"bufio"
-	"encoding/json"
 	"fmt"
 	"io"
 
 	"github.com/spf13/cobra"
 
 	"hoist/callconv"
+	"hoist/internal/jsontext"
 	"hoist/x86"
 	"hoist/x86/cfg"
 )
@@ -107,7 +107,7 @@ func (r callsReport) printJSON(out io.Writer) error {
 		if i > 0 {
 			fmt.Fprint(out, ",")
 		}
-		if err := json.NewEncoder(out).Encode(newFunctionJSON(r.recovered[f.ID], r.summaries.Of(f))); err != nil {
+		if err := jsontext.NewEncoder(out).Encode(newFunctionJSON(r.recovered[f.ID], r.summaries.Of(f))); err != nil {
 			return err
 		}
 	}

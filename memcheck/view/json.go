@@ -7,6 +7,7 @@ import (
 	"io"
 	"strings"
 
+	"hoist/internal/jsontext"
 	"hoist/memcheck"
 	"hoist/regstate"
 	"hoist/x86"
@@ -32,7 +33,7 @@ func (j jsonFormat) function(out *bytes.Buffer, f *cfg.Func, plan *memcheck.Plan
 	if f != j.Funcs[0] {
 		out.WriteByte(',')
 	}
-	return json.NewEncoder(out).Encode(newFunctionJSON(f, plan))
+	return jsontext.NewEncoder(out).Encode(newFunctionJSON(f, plan))
 }
 
 func (jsonFormat) end(out *bytes.Buffer, all *totals) error {

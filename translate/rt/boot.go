@@ -59,6 +59,8 @@ func Boot(r *Regs) {
 		base, entry := loadInterpreter(header.Text(header.Interpreter), argv)
 		setAux(aux, atBase, uintptr(base))
 		r.AX = uintptr(entry)
+	} else {
+		lendThreadPointer()
 	}
 }
 

@@ -84,6 +84,16 @@ func threadPointer() sys.Addr {
 	return max(tcb, 1)
 }
 
+// lentTCB is a thread control block of only the first word, which points to itself.
+var lentTCB sys.Addr
+
+// lendThreadPointer serves a program without a C library, which may allocate and never set one.
+func lendThreadPointer() {
+	const setFS = 0x1002
+	lentTCB = sys.AddrOf(&lentTCB)
+	sys.Call(syscall.SYS_ARCH_PRCTL, setFS, uintptr(lentTCB))
+}
+
 func endThread() {
 	tcb := threadPointer()
 	if t := findThread(threadBucket(tcb), tcb); t != nil {

@@ -6,6 +6,8 @@ import (
 	"io"
 	"strconv"
 	"strings"
+
+	"hoist/internal/jsontext"
 )
 
 // A Report is one error, or one group of leaked blocks. Addresses are hexadecimal strings,
@@ -55,7 +57,7 @@ type Event struct {
 
 // JSON writes each report of a log as one object on a line of its own, and drops the rest.
 func (s *Symbolizer) JSON(w io.Writer, log io.Reader) error {
-	b := builder{out: json.NewEncoder(w)}
+	b := builder{out: jsontext.NewEncoder(w)}
 	err := s.scan(log, b.add)
 	b.start(nil)
 	return errors.Join(err, b.err)

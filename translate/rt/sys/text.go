@@ -34,18 +34,51 @@ func (t *Text) Add(parts ...string) {
 	}
 }
 
-// Name appends text that came from a binary or a file name. Control characters are
-// escaped, so that it cannot drive a terminal or forge a line.
+// Name appends text that came from a binary or a file name. Control characters and stray bytes
+// are escaped, so that it cannot drive a terminal or forge a line.
 func (t *Text) Name(s string) {
-	for i := range len(s) {
-		isC1 := s[i] == 0xc2 && i+1 < len(s) && s[i+1] < 0xa0
-		if s[i] < ' ' || s[i] == 0x7f || isC1 {
+	for len(s) > 0 {
+		size := printableSize(s)
+		if t.Add(s[:size]); size == 0 {
 			t.Add(`\x`)
-			t.Number(uintptr(s[i]), 16, 2)
-		} else {
-			t.Byte(s[i])
+			t.Number(uintptr(s[0]), 16, 2)
+			size = 1
 		}
+		s = s[size:]
 	}
+}
+
+// printableSize returns the length of the UTF-8 sequence that starts s, or 0 if it is broken or a
+// control character. The runtime cannot link package utf8.
+func printableSize(s string) int {
+	size, low, high := 0, byte(0x80), byte(0xbf) // the range of the second byte
+	switch lead := s[0]; {
+	case ' ' <= lead && lead < 0x7f:
+		return 1
+	case 0xc2 <= lead && lead < 0xe0:
+		size = 2
+	case 0xe0 <= lead && lead < 0xf0:
+		size = 3
+	case 0xf0 <= lead && lead < 0xf5:
+		size = 4
+	}
+	switch s[0] {
+	case 0xc2, 0xe0: // control characters; overlong forms
+		low = 0xa0
+	case 0xed: // surrogates
+		high = 0x9f
+	case 0xf0:
+		low = 0x90
+	case 0xf4:
+		high = 0x8f
+	}
+	for i := 1; i < size; i++ {
+		if i >= len(s) || s[i] < low || s[i] > high {
+			return 0
+		}
+		low, high = 0x80, 0xbf
+	}
+	return size
 }
 
 // Number appends n in the given base, with at least the given number of digits.
