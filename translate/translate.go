@@ -138,8 +138,8 @@ func usesSanitizer(img *image.Image) bool {
 		switch s.Name {
 		case "__asan_init", "__tsan_init", "__msan_init", "__lsan_init":
 			return !s.Weak
-		case "__lsan_is_turned_off":
-			return !s.Defined // all that shows of GCC's runtime once it is linked in and stripped
+		case "__sanitizer_symbolize_code": // what shows of GCC's runtime once it is linked in and stripped
+			return !s.Defined && img.Lookup("malloc") != nil
 		}
 		return false
 	})
