@@ -119,8 +119,11 @@ func (k *kernel) freshBlock() {
 
 // eitherBuffer uses a pointer that leads to the heap on only some paths.
 func (k *kernel) eitherBuffer() {
-	other := pick(k.dice, "global", "(u8[32]){0}")
-	k.line("s += peek(global, 0) + AT(u8, %s ? %s : %s, %s)++;", k.condition(), k.buffer(), other, pick(k.dice, "3", "m", "n & 31"))
+	other := pick(k.dice, "global", "local")
+	k.block("", func() {
+		k.line("u8 local[32] = {0};")
+		k.line("s += peek(global, 0) + AT(u8, %s ? %s : %s, %s)++;", k.condition(), k.buffer(), other, pick(k.dice, "3", "m", "n & 31"))
+	})
 }
 
 // stackDistance indexes the heap by the distance between two addresses on the stack.
