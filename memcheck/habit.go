@@ -44,7 +44,7 @@ func (w *Worker) observeAccess(s *site) {
 		w.habitOf(n.Base).pointers = true
 	}
 	switch {
-	case size == 1 || size > 8 || size&(size-1) != 0:
+	case size <= 1 || size > 8 || size&(size-1) != 0:
 	case in.Op == x86.MOVBE || !c.Rest.MultipleOf(int(min(size, 4))):
 		h.bytewise = true
 	case c.Rest.MultipleOf(int(size)):

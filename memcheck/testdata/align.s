@@ -48,3 +48,8 @@ function irreducible
 	test eax, eax
 	jnz 1b
 	ud2
+
+# An access that may touch no byte says nothing of alignment.
+function sizeless
+	xlatb
+	ud2
