@@ -42,8 +42,14 @@ func (k *knowledge) meet(other *knowledge) bool {
 		len(old.multiples) != len(k.multiples) || len(old.intact) != len(k.intact)
 }
 
+// shared overwrites a. Most of both lists comes from before their paths parted.
 func shared[T comparable](a, b []T) []T {
-	return slices.DeleteFunc(a, func(x T) bool { return !slices.Contains(b, x) })
+	same := 0
+	for same < min(len(a), len(b)) && a[same] == b[same] {
+		same++
+	}
+	rest := slices.DeleteFunc(a[same:], func(x T) bool { return !slices.Contains(b[same:], x) })
+	return a[:same+len(rest)]
 }
 
 // A walk carries knowledge through the function. It takes the claims of guards on trust, unless
@@ -199,8 +205,8 @@ func (w *walk) pass(k *knowledge, c *claim, id cfg.InstID) {
 		}
 		w.learn(k, w.spanAt(c.subject, int64(c.Size)))
 	case memcheck.Align, memcheck.Multiple:
-		if k.multiples = w.withClaim(k.multiples, c); len(k.multiples) > maxFacts {
-			k.multiples = slices.Delete(k.multiples, maxFacts/4, maxFacts/2) // keeps the first and the latest
+		if k.multiples = w.withClaim(k.multiples, c); len(k.multiples) > maxFacts*granuleBits { // a claim gives a fact for each bit
+			k.multiples = slices.Delete(k.multiples, maxFacts, 2*maxFacts) // keeps the first and the latest
 		}
 	case memcheck.Range:
 		if w.judging && c.Span.Certain && !w.touchesBothEnds(c) {

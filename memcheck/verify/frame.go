@@ -172,7 +172,7 @@ func (m *machine) storesTo(s slot) bool {
 			if s.overlaps(addr, a.Size) {
 				return true
 			}
-		case m.inFrame(addr) || a.Mem.Base == x86.RSP:
+		case a.Mem.Base == x86.RSP || a.Mem.Base == x86.RBP && m.inFrame(addr): // any other base holds a taken address
 			return true
 		}
 	}
