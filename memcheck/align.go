@@ -25,7 +25,7 @@ type alignment struct {
 func (w *Worker) chooseAlignments() {
 	w.studyHabits()
 	for i := range w.sites {
-		if s := &w.sites[i]; s.open && s.size() > 1 {
+		if s := &w.sites[i]; s.open && s.size() > 1 || s.demand != 0 {
 			core := w.state.Congruence(s.root).Core
 			w.lastUse[core] = max(w.lastUse[core], w.position[s.inst])
 			w.hoistAlignmentOf(int32(i), core)
@@ -97,9 +97,10 @@ func (w *Worker) registerCongruentTo(at place, core regstate.Value, modulus uint
 
 // candidate is a core whose alignment a loop might test on the way in.
 type candidate struct {
-	core regstate.Value
-	site int32
-	uses float32 // in each iteration
+	core    regstate.Value
+	site    int32
+	uses    float32 // in each iteration
+	modulus uint8
 }
 
 // hoistAlignmentOf proposes the core of site i to each loop around it in which it is invariant.
@@ -107,7 +108,13 @@ func (w *Worker) hoistAlignmentOf(i int32, core regstate.Value) {
 	const maxLevels = 8
 	b := w.sites[i].block
 	loop := w.state.Loops.Of[b]
-	if loop == cfg.NoLoop || w.guess(core) == 0 {
+	modulus := w.guess(core)
+	if s := &w.sites[i]; s.demand != 0 {
+		if _, decides := w.decidingCore(s); decides {
+			modulus = max(modulus, s.demand)
+		}
+	}
+	if loop == cfg.NoLoop || modulus == 0 {
 		return
 	}
 	for range maxLevels {
@@ -120,8 +127,9 @@ func (w *Worker) hoistAlignmentOf(i int32, core regstate.Value) {
 		}
 		if j := slices.IndexFunc(l.toAlign, func(c candidate) bool { return c.core == core }); j >= 0 {
 			l.toAlign[j].uses += uses
+			l.toAlign[j].modulus = max(l.toAlign[j].modulus, modulus)
 		} else if len(l.toAlign) < maxFacts {
-			l.toAlign = append(l.toAlign, candidate{core, i, uses})
+			l.toAlign = append(l.toAlign, candidate{core, i, uses, modulus})
 		}
 		loop = w.state.Loops.Loops[loop].Parent
 	}
@@ -131,8 +139,8 @@ func (w *Worker) hoistAlignmentOf(i int32, core regstate.Value) {
 // wrong guess sends the whole loop to the exact copy.
 func (w *Worker) alignBeforeLoop(at place, loop cfg.LoopID) {
 	for _, c := range w.loops[loop].toAlign {
-		if c.uses >= 1 && w.known.aligned.about(c.core) == nil {
-			w.testAlignment(at, c.core, w.guess(c.core), c.site)
+		if f := w.known.aligned.about(c.core); c.uses >= 1 && (f == nil || f.hi < int32(c.modulus)) {
+			w.testAlignment(at, c.core, c.modulus, c.site)
 		}
 	}
 }

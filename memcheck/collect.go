@@ -42,6 +42,7 @@ type site struct {
 	block  cfg.BlockID
 	next   int32 // the next open site in the block that has this root, with no stop between; or 0
 	open   bool  // no pass has settled it yet
+	demand uint8 // the alignment that a guard has to prove, or 0
 	write  bool
 	masked bool // it may skip some of its bytes, so a range can cover it but a probe cannot
 	last   bool // no stop lies between it and the end of its block
@@ -104,7 +105,8 @@ func (w *Worker) addSite(b cfg.BlockID, id cfg.InstID, index int) {
 	case a.Shape != x86.Plain || a.Mem.Addr32 || max(a.Mem.Disp, -a.Mem.Disp) > maxDisplacement:
 		verdict.Fate = InPlace
 	}
-	w.accesses = append(w.accesses, Access{id, uint8(index), descriptor, verdict, none, none})
+	alignment, invalidation := freeVerdicts(&w.fn.Insts[id], a)
+	w.accesses = append(w.accesses, Access{id, uint8(index), descriptor, verdict, alignment, invalidation})
 	w.sites = append(w.sites, site{
 		extent: w.extentAt(addr, int32(a.Size)), mem: a.Mem, addr: addr, inst: id, block: b,
 		open: verdict == none, write: a.Write,

@@ -44,6 +44,9 @@ func (w *Worker) coverBlock(b cfg.BlockID) {
 	for id := block.First; id < block.End; id++ {
 		facts := &w.insts[id]
 		for i := facts.firstSite; i < w.insts[id+1].firstSite; i++ {
+			if w.sites[i].demand != 0 {
+				w.coverAlignment(i)
+			}
 			if w.sites[i].open {
 				w.coverSite(i)
 			}

@@ -43,22 +43,26 @@ func credits(plans []*memcheck.Plan, pass memcheck.Pass) bool {
 	})
 }
 
+func assertGolden(t *testing.T, pass memcheck.Pass, prog *cfg.Program, plans []*memcheck.Plan) {
+	var listing strings.Builder
+	for _, plan := range plans {
+		fmt.Fprintf(&listing, "%s:\n%s", prog.Funcs[plan.Func], plan.Listing(prog))
+	}
+	golden := filepath.Join("testdata", pass.String()+".golden")
+	if *update {
+		require.NoError(t, os.WriteFile(golden, []byte(listing.String()), 0o644))
+	}
+	want, err := os.ReadFile(golden)
+	require.NoError(t, err)
+	assert.Equal(t, string(want), listing.String())
+}
+
 func TestGoldenPlans(t *testing.T) {
 	for pass := range memcheck.Passes() {
 		t.Run(pass.String(), func(t *testing.T) {
 			prog := loadFixture(t, pass)
 			plans := verifiedPlans(t, prog, memcheck.Options{Level: memcheck.Full})
-			var listing strings.Builder
-			for _, plan := range plans {
-				fmt.Fprintf(&listing, "%s:\n%s", prog.Funcs[plan.Func], plan.Listing(prog))
-			}
-			golden := filepath.Join("testdata", pass.String()+".golden")
-			if *update {
-				require.NoError(t, os.WriteFile(golden, []byte(listing.String()), 0o644))
-			}
-			want, err := os.ReadFile(golden)
-			require.NoError(t, err)
-			assert.Equal(t, string(want), listing.String())
+			assertGolden(t, pass, prog, plans)
 		})
 	}
 }

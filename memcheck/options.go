@@ -37,4 +37,6 @@ type Options struct {
 	LevelOf func(*cfg.Func) Level
 	// Disabled passes do not run, whatever the level.
 	Disabled PassSet
+	// Policy says which accesses must be aligned.
+	Policy Policy
 }

@@ -24,6 +24,11 @@ const (
 	PassPartial
 	PassInvariant
 	PassAlign
+
+	// These give reasons for verdicts on alignment and invalidation. No option turns them off.
+	PassKnown
+	PassProcessor
+	PassProtection
 	numPasses
 )
 
@@ -47,6 +52,9 @@ var passes = [numPasses]struct {
 	PassPartial:    {"partial", Full, "proved on some paths, and now on the others"},
 	PassInvariant:  {"invariant", Full, "checked once before the loop"},
 	PassAlign:      {"align", Full, "alignment stands in for a probe"},
+	PassKnown:      {"known", None, "follows from the stack, a global's address, an allocation, a mask or a stride"},
+	PassProcessor:  {"processor", None, "the processor tests it, and its fault is reported"},
+	PassProtection: {"protection", None, "page protection finds writes to code"},
 }
 
 // steps is the pipeline. A step runs if any of its passes is on, or if it names none. The passes
@@ -62,6 +70,7 @@ var steps = [...]struct {
 	{acrossBlocks, (*Worker).surveyLoops},
 	{1<<PassAffine | 1<<PassTable, (*Worker).hoistRanges},
 	{0, (*Worker).linkNeighbours},
+	{0, (*Worker).demandAlignment},
 	{1<<PassAnticipate | 1<<PassPartial | 1<<PassInvariant, (*Worker).anticipate},
 	{1 << PassAlign, (*Worker).chooseAlignments},
 	{0, (*Worker).cover},
@@ -78,10 +87,10 @@ func (p Pass) String() string { return passes[p].name }
 // Summary says in a few words what the pass does to a check.
 func (p Pass) Summary() string { return passes[p].summary }
 
-// Passes yields every pass in order, without NoPass.
+// Passes yields in order the passes that act on address checks, without NoPass.
 func Passes() iter.Seq[Pass] {
 	return func(yield func(Pass) bool) {
-		for p := NoPass + 1; p < numPasses && yield(p); p++ {
+		for p := NoPass + 1; p < PassKnown && yield(p); p++ {
 		}
 	}
 }

@@ -21,8 +21,9 @@ const (
 // claim is false moves control to the exact copy, before instruction Guard.Inst. Control stays
 // there, for that instruction at least, until it reaches a Point marked Resume.
 type Plan struct {
-	Func  cfg.FuncID
-	Level Level // may be lower than was asked for, if the function is very large
+	Func   cfg.FuncID
+	Level  Level // may be lower than was asked for, if the function is very large
+	Policy Policy
 
 	Accesses []Access // by instruction, then in the order of x86.Inst.Accesses
 	// Guards is sorted by Inst. Among those of one instruction, the guards on edges come first,

@@ -61,7 +61,7 @@ func (w *Worker) Plan(f *cfg.Func) *Plan {
 	if len(f.Insts) > maxOptimized {
 		level = min(level, Local)
 	}
-	w.fn, w.plan, w.on = f, &Plan{Func: f.ID, Level: level}, enabled(level, options.Disabled)
+	w.fn, w.plan, w.on = f, &Plan{Func: f.ID, Level: level, Policy: options.Policy}, enabled(level, options.Disabled)
 	w.guards, w.offsets = w.guards[:0], w.offsets[:0]
 	for _, step := range steps {
 		if step.serves == 0 || step.serves&w.on != 0 {
@@ -141,8 +141,10 @@ func (w *Worker) sortGuards() {
 		}
 	}
 	for i := range w.plan.Accesses {
-		if verdict := &w.plan.Accesses[i].Address; verdict.Guard != NoGuard {
-			verdict.Guard = w.newID[verdict.Guard]
+		for _, verdict := range [...]*Verdict{&w.plan.Accesses[i].Address, &w.plan.Accesses[i].Alignment} {
+			if verdict.Guard != NoGuard {
+				verdict.Guard = w.newID[verdict.Guard]
+			}
 		}
 	}
 }

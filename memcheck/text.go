@@ -78,6 +78,9 @@ func (p *Plan) Listing(prog *cfg.Program) string {
 			if verdict := accesses[0].Address; verdict.Pass != PassDirect {
 				verdicts = append(verdicts, verdict.String())
 			}
+			if verdict := accesses[0].Alignment; verdict.Fate != NotRequired && p.Policy == Strict {
+				verdicts = append(verdicts, "alignment "+verdict.String())
+			}
 		}
 		mark := '|'
 		if p.Points[id].Resume {

@@ -11,17 +11,18 @@ import (
 
 // Summary says what a translation covers.
 type Summary struct {
-	Functions int    // translated
-	Bytes     uint64 // of their original code
-	Contracts int    // of those functions, the string functions that are checked at their calls
-	Checks    CheckCounts
-	Unchecked []Gap // by reason, then address
+	Functions int         // translated
+	Bytes     uint64      // of their original code
+	Contracts int         // of those functions, the string functions that are checked at their calls
+	Checks    CheckCounts // of addresses
+	Alignment CheckCounts // zero unless strict alignment covers the image
+	Unchecked []Gap       // by reason, then address
 }
 
-// CheckCounts counts accesses by what became of their address checks.
+// CheckCounts counts accesses by what became of one kind of check.
 type CheckCounts struct {
 	Accesses   int
-	Discharged int // proved not to be wrong heap accesses
+	Discharged int // proved never to fail
 	Covered    int // proved by another access's check
 	Placed     int // guards, and checks in place
 }
@@ -45,22 +46,39 @@ type Gap struct {
 	Reason string
 }
 
-func countChecks(plan *memcheck.Plan) (c CheckCounts) {
+// countChecks counts a plan's checks of address and of strict alignment. A guard that serves both
+// counts for the check that placed it.
+func countChecks(plan *memcheck.Plan) (address, alignment CheckCounts) {
 	if plan == nil {
-		return c
+		return address, alignment
 	}
-	c.Accesses, c.Placed = len(plan.Accesses), len(plan.Guards)
+	address.Placed = len(plan.Guards)
 	for i := range plan.Accesses {
-		switch plan.Accesses[i].Address.Fate {
-		case memcheck.Discharged:
-			c.Discharged++
-		case memcheck.Covered:
-			c.Covered++
-		case memcheck.InPlace:
-			c.Placed++
+		a := &plan.Accesses[i]
+		address.count(a.Address.Fate)
+		if a.Alignment.Pass != memcheck.PassProcessor {
+			alignment.count(a.Alignment.Fate)
+		}
+		if a.Alignment.Fate == memcheck.Guarded {
+			address.Placed--
+			alignment.Placed++
 		}
 	}
-	return c
+	return address, alignment
+}
+
+func (c *CheckCounts) count(fate memcheck.Fate) {
+	switch fate {
+	case memcheck.NotRequired:
+		return
+	case memcheck.Discharged:
+		c.Discharged++
+	case memcheck.Covered:
+		c.Covered++
+	case memcheck.InPlace:
+		c.Placed++
+	}
+	c.Accesses++
 }
 
 func (j *job) summarize(unpatched []cfg.Entry) {
@@ -85,6 +103,7 @@ func (j *job) summarize(unpatched []cfg.Entry) {
 			s.Functions++
 			s.Bytes += size
 			s.Checks.Add(outcome.checks)
+			s.Alignment.Add(outcome.alignment)
 			if j.Hooks.Unchecked(fn) {
 				s.Contracts++
 			}

@@ -79,9 +79,10 @@ type job struct {
 
 // An outcome is what became of one function.
 type outcome struct {
-	unit    *emit.Unit
-	checks  CheckCounts
-	failure error // why the unit only forwards to the original
+	unit      *emit.Unit
+	checks    CheckCounts
+	alignment CheckCounts
+	failure   error // why the unit only forwards to the original
 }
 
 // Image translates an image. Errors start with its path.
@@ -89,7 +90,7 @@ func Image(img *image.Image, role Role, options Options) (*Result, error) {
 	j := &job{img: img, role: role, options: options, leftAlone: map[cfg.FuncID]string{}}
 	j.report(0, 1)
 	defer j.report(1, 1)
-	for _, step := range []func() error{j.admit, j.recover, j.findHooks, j.selectFunctions, j.emitFunctions, j.emitGlue, j.link} {
+	for _, step := range []func() error{j.admit, j.choosePolicy, j.recover, j.findHooks, j.selectFunctions, j.emitFunctions, j.emitGlue, j.link} {
 		if err := step(); err != nil {
 			return nil, fmt.Errorf("%s: %w", img.Path, err)
 		}
@@ -222,7 +223,7 @@ func (w worker) translate(fn *cfg.Func, out *outcome) (err error) {
 		}
 	}
 	if out.unit, out.failure = w.emitter.Function(fn, plan); out.failure == nil {
-		out.checks = countChecks(plan)
+		out.checks, out.alignment = countChecks(plan)
 		return nil
 	}
 	if w.emitter.Hooks.Has(fn.Entry) {

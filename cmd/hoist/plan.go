@@ -39,7 +39,7 @@ func newPlanCommand() *cobra.Command {
 			return subject.WriteText(cmd.OutOrStdout())
 		},
 	}
-	for _, name := range []string{"opt", "verify", "disable-pass"} {
+	for _, name := range []string{"opt", "align", "verify", "disable-pass"} {
 		cmd.Flags().AddFlag(profile.flags.Lookup(name))
 	}
 	cmd.Flags().StringVar(&function, "func", "", funcFlagUsage)

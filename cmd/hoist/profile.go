@@ -14,6 +14,7 @@ import (
 type profile struct {
 	flags     *pflag.FlagSet
 	level     string
+	align     string
 	verify    bool
 	noChecks  bool
 	disabled  string
@@ -24,6 +25,7 @@ type profile struct {
 func newProfile() *profile {
 	p := &profile{flags: pflag.NewFlagSet("profile", pflag.ContinueOnError)}
 	p.flags.StringVar(&p.level, "opt", "full", "how hard to optimise the checks: none, local or full")
+	p.flags.StringVar(&p.align, "align", "default", "default, or strict to report every scalar access that is not naturally aligned")
 	p.flags.BoolVar(&p.verify, "verify", false, "prove again, by other means, that the checks cover every access")
 	p.flags.BoolVar(&p.noChecks, "no-checks", false, "translate without checking accesses, to measure the cost of the rest")
 	p.flags.Lookup("no-checks").Hidden = true
@@ -55,13 +57,17 @@ func (p *profile) options() (translate.Options, error) {
 	if err != nil {
 		return translate.Options{}, err
 	}
+	policy, err := memcheck.ParsePolicy(p.align)
+	if err != nil {
+		return translate.Options{}, err
+	}
 	allocator, err := translate.ParseAllocator(p.allocator)
 	if err != nil {
 		return translate.Options{}, fmt.Errorf("--allocator: %w", err)
 	}
 	disabled, err := parsePasses(p.disabled)
 	return translate.Options{
-		Checks:    memcheck.Options{Level: level, Disabled: disabled},
+		Checks:    memcheck.Options{Level: level, Disabled: disabled, Policy: policy},
 		Allocator: allocator,
 		Verify:    p.verify,
 		NoChecks:  p.noChecks,

@@ -50,9 +50,11 @@ func printSummary(w io.Writer, s translate.Summary, verbose bool) {
 		if s.Contracts > 0 {
 			fmt.Fprintf(w, "; %d are string functions, checked at their calls", s.Contracts)
 		}
-		c := s.Checks
-		fmt.Fprintf(w, "\n  %d accesses: %d checks placed, %d removed (%d proved safe, %d covered by another)\n",
-			c.Accesses, c.Placed, c.Removed(), c.Discharged, c.Covered)
+		fmt.Fprintln(w)
+		printCounts(w, "accesses", s.Checks)
+		if s.Alignment.Accesses > 0 {
+			printCounts(w, "must be aligned", s.Alignment)
+		}
 	}
 	for rest := s.Unchecked; len(rest) > 0; {
 		n := slices.IndexFunc(rest, func(g translate.Gap) bool { return g.Reason != rest[0].Reason })
@@ -62,6 +64,11 @@ func printSummary(w io.Writer, s translate.Summary, verbose bool) {
 		printGaps(w, rest[:n], verbose)
 		rest = rest[n:]
 	}
+}
+
+func printCounts(w io.Writer, what string, c translate.CheckCounts) {
+	fmt.Fprintf(w, "  %d %s: %d checks placed, %d removed (%d proved safe, %d covered by another)\n",
+		c.Accesses, what, c.Placed, c.Removed(), c.Discharged, c.Covered)
 }
 
 // printGaps prints gaps that have one reason.

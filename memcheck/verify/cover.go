@@ -110,6 +110,7 @@ func (w *walk) block(b cfg.BlockID) {
 		}
 		for i := w.firstAccess[id]; w.judging && i < w.firstAccess[id+1]; i++ {
 			w.judgeAccess(k, b, i)
+			w.judgeAlignment(k, i)
 		}
 		if w.mayFree(id) {
 			k.free()

@@ -50,9 +50,12 @@ func (m *machine) observe() {
 		m.claims[i] = m.evaluate(&m.plan.Guards[i], m.vars)
 	}
 	for i := m.firstAccess[m.id]; i < m.firstAccess[m.id+1]; i++ {
-		if mem := m.accesses[i].Mem; mem.Seg == x86.NoSeg {
+		switch mem := m.accesses[i].Mem; mem.Seg {
+		case x86.NoSeg:
 			m.addresses[i] = m.address(m.vars, mem)
-		} else {
+		case x86.FS:
+			m.addresses[i] = m.plus(m.address(m.vars, mem), 1, term{kind: threadPointer}.value())
+		default:
 			m.addresses[i] = m.unknown(64)
 		}
 	}

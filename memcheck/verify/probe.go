@@ -11,7 +11,7 @@ import (
 // judgeProbe proves that a probe's claim holds if none of its bytes is poison, and that reading
 // them cannot fault where the program would not.
 func (w *walk) judgeProbe(k *knowledge, c *claim, id cfg.InstID) {
-	if !w.offsetsSuffice(k, c, id) {
+	if !w.offsetsSuffice(k, c, id) && !k.multiples.contradict() {
 		w.reject(id, "the bytes of %q do not prove its claim", c.Guard)
 	}
 	// On an edge, the same address may have a second name in terms of the phis beyond.

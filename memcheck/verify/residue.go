@@ -119,6 +119,16 @@ type multiple struct {
 
 type multiples []multiple
 
+// contradict reports whether the facts cannot all hold. Some guard has then failed, and the fast
+// copy never comes here.
+func (known multiples) contradict() bool {
+	return slices.ContainsFunc(known, func(m multiple) bool {
+		return m.isConstant() || slices.ContainsFunc(known, func(n multiple) bool {
+			return n.bits == m.bits && n.root == m.root && n.offset != m.offset
+		})
+	})
+}
+
 // withClaim adds what an Align or a Multiple guard proves.
 func (p *proof) withClaim(known multiples, c *claim) multiples {
 	divisor := uint64(c.Modulus)
@@ -132,19 +142,21 @@ func (p *proof) withClaim(known multiples, c *claim) multiples {
 }
 
 func (p *proof) withMultiple(known multiples, v value, bits int) multiples {
-	if fact := (multiple{p.reduce(v, bits), bits}); !fact.isConstant() && !slices.Contains(known, fact) {
+	if fact := (multiple{p.reduce(v, bits), bits}); fact.value != constant(0) && !slices.Contains(known, fact) {
 		return append(known, fact)
 	}
 	return known
 }
 
-// residue returns the low bits of v, if they are known.
+// residue returns the low bits of v, if they are known. Of facts that contradict each other it
+// takes the one that aligns v's root, which is what other paths are likely to know too.
 func (p *proof) residue(known multiples, v value, bits int) (int64, bool) {
 	v = p.reduce(v, bits)
+	low, found := v.offset, v.isConstant()
 	for _, fact := range known {
-		if fact.bits == bits && fact.root == v.root {
-			v = constant(v.offset - fact.offset)
+		if fact.bits == bits && fact.root == v.root && (!found || fact.offset == 0) {
+			low, found = v.offset-fact.offset, true
 		}
 	}
-	return v.offset & (1<<bits - 1), v.isConstant()
+	return low & (1<<bits - 1), found
 }

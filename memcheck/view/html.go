@@ -99,7 +99,7 @@ func appendPageLines(listing []pageLine, f *cfg.Func, l *line) []pageLine {
 	}
 	inst := pageLine{Address: l.addr.String(), Text: l.text, Depth: l.depth, StartsLoop: l.startsLoop}
 	for i := range l.accesses {
-		for c, v := range verdictsOf(&l.accesses[i]) {
+		for c, v := range listedVerdictsOf(&l.accesses[i]) {
 			inst.Verdicts = append(inst.Verdicts, pageVerdict{v.Fate, describeVerdict(c, v), guardName(v.Guard)})
 		}
 	}

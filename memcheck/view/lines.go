@@ -82,6 +82,17 @@ func edgeSource(f *cfg.Func, g *memcheck.Guard) x86.Addr {
 	return f.Insts[f.Blocks[g.From].Last()].Addr
 }
 
+// listedVerdictsOf leaves out the verdict that every store has. The totals give it once.
+func listedVerdictsOf(a *memcheck.Access) iter.Seq2[check, memcheck.Verdict] {
+	return func(yield func(check, memcheck.Verdict) bool) {
+		for c, v := range verdictsOf(a) {
+			if v.Pass != memcheck.PassProtection && !yield(c, v) {
+				return
+			}
+		}
+	}
+}
+
 // describeVerdict names the kind of check too, unless it is the one that every access has.
 func describeVerdict(c check, v memcheck.Verdict) string {
 	if c == address {

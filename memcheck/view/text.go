@@ -53,7 +53,7 @@ func writeLine(out *bytes.Buffer, l *line) {
 	out.WriteString(l.text)
 	separator := ""
 	for i := range l.accesses {
-		for c, v := range verdictsOf(&l.accesses[i]) {
+		for c, v := range listedVerdictsOf(&l.accesses[i]) {
 			if separator == "" {
 				padTo(verdictColumn)
 			}
