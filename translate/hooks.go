@@ -96,6 +96,9 @@ func (j *job) findHooks() error {
 	if j.isLoader() && j.defines("open") {
 		j.Hooks.Precede(j.img.Lookup("open").Addr, rtlink.OpenLibrary)
 	}
+	if j.options.NoChecks {
+		return nil
+	}
 	if j.isCLibrary() {
 		j.hookStringFunctions()
 	} else if j.needsAllocator() {

@@ -36,7 +36,7 @@ const (
 // Options say how to translate.
 type Options struct {
 	Checks memcheck.Options
-	// NoChecks translates without checking any access, which shows the cost of all the rest.
+	// NoChecks checks nothing and keeps the program's own allocator, which shows the cost of translation alone.
 	NoChecks bool
 	// Verify proves each plan again, and fails the translation if it cannot.
 	Verify bool

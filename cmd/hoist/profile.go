@@ -27,7 +27,7 @@ func newProfile() *profile {
 	p.flags.StringVar(&p.level, "opt", "full", "how hard to optimise the checks: none, local or full")
 	p.flags.StringVar(&p.align, "align", "default", "default, or strict to report every scalar access that is not naturally aligned")
 	p.flags.BoolVar(&p.verify, "verify", false, "prove again, by other means, that the checks cover every access")
-	p.flags.BoolVar(&p.noChecks, "no-checks", false, "translate without checking accesses, to measure the cost of the rest")
+	p.flags.BoolVar(&p.noChecks, "no-checks", false, "check nothing and keep the program's allocator, to measure translation alone")
 	p.flags.Lookup("no-checks").Hidden = true
 	p.flags.StringVar(&p.disabled, "disable-pass", "", "passes not to run, with commas between them, to measure what they gain")
 	p.flags.Lookup("disable-pass").Hidden = true
