@@ -34,6 +34,7 @@ func (s *State) Operand(regs *Registers, usable x86.RegSet, root Value, offset i
 		if l.Scale != 1 && l.Scale != 2 && l.Scale != 4 && l.Scale != 8 {
 			return mem, false
 		}
+		mem.Disp += l.Const // a root keeps an offset that is too large to split off
 		mem.Base, mem.Index, mem.Scale = hold(l.Base, 1), hold(l.Index, l.Scale), uint8(l.Scale)
 		if mem.Base == x86.NoReg || mem.Index == x86.NoReg {
 			return mem, false

@@ -19,3 +19,11 @@ function flags_must_be_saved
 	mov al, [rdi]
 	setl al
 	ret
+
+# A guard that moves up keeps an offset that is too large to split from its root.
+function far_from_its_root
+	add rdi, 0x20000000
+	add rdi, rsi
+	mov al, [rdi]
+	setz al
+	ret
