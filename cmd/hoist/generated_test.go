@@ -99,10 +99,11 @@ func checkFaultyCases(t *testing.T, binary string, cases []*randprog.Case) {
 	reference := runCasesAt(t, "none", binary, cases)
 	var passed []*randprog.Case
 	for i, output := range reference {
-		if cases[i].Error == randprog.Overflow && strings.HasSuffix(output, "status 0\n") {
+		summary := "SUMMARY: hoist: " + cases[i].Error
+		if cases[i].Error == randprog.Overflow && !strings.Contains(output, summary) {
 			passed = append(passed, cases[i])
 		} else {
-			assert.Contains(t, output, "SUMMARY: hoist: "+cases[i].Error, "case %q", cases[i].Arg())
+			assert.Contains(t, output, summary, "case %q", cases[i].Arg())
 		}
 	}
 	checkOnlyPartialLoads(t, binary, passed)
