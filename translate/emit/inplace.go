@@ -44,8 +44,8 @@ func (e *Emitter) checkAddresses(v version, id cfg.InstID) {
 		}
 		e.accesses = in.Accesses(e.accesses[:0])
 		access := e.accesses[planned.Index]
-		// The heap is far above the first four gigabytes.
-		if access.Mem.Addr32 || access.Mem.Seg != x86.NoSeg || access.Size == 0 {
+		// The heap is far above the first four gigabytes, and no instruction can know a block's address.
+		if access.Mem.Addr32 || access.Mem.Base == x86.NoReg && !fits32(access.Mem.Disp) || access.Mem.Seg != x86.NoSeg || access.Size == 0 {
 			continue
 		}
 		variant := e.flagsVariant(id)

@@ -40,6 +40,13 @@ asm(".globl first_case; .type first_case, @function\n"
     ".balign 8; 2: .quad 1b; .text");
 
 static void known_index(void) { printf("%ld\n", first_case(calloc(3, 8), 2 + slip)); }
+// Compilers write such loads on paths that never run.
+static void wide_address(void) {
+	volatile char *block = malloc(5);
+	if (getenv("NEVER")) asm volatile("movabs 0x7fffffff8, %%rax" ::: "rax");
+	block[4 + slip] = 1;
+}
+
 static void data_in_text(void) { printf("%lx\n", table_sum(calloc(3, 8), 2 + slip)); }
 static void with_lock(void) { int *p = calloc(3, 4); bump(p + 2 + slip, 1), printf("%d\n", p[2]); }
 static void past_lock(void) { int *p = calloc(3, 4); bump(p + 2 + slip, 0), printf("%d\n", p[2]); }
@@ -120,5 +127,6 @@ __attribute__((target("avx2"))) static void gathered(void) {
 	printf("%d\n", _mm256_extract_epi32(_mm256_mask_i32gather_epi32(at, cells, at, mask, 4), 6));
 }
 
-MAIN(CASE(data_in_text), CASE(known_index), CASE(with_lock), CASE(past_lock), CASE(tiny_functions), CASE(computed_goto),
+MAIN(CASE(data_in_text), CASE(known_index), CASE(wide_address),
+     CASE(with_lock), CASE(past_lock), CASE(tiny_functions), CASE(computed_goto),
      CASE(relative_goto), CASE(threaded_goto), CASE(ifunc), CASE(masked), CASE(gathered))
