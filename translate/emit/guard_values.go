@@ -74,42 +74,65 @@ func (e *Emitter) valueGuards(group []memcheck.Guard, s site) {
 			e.Jmp(toExact)
 		})
 	}
+	var held memcheck.Expr
 	for i := range group {
 		if g := &group[i]; g.Test != nil {
-			e.testGuard(g, regs, s.fail)
+			e.evaluateAfter(held, regs, g.Test.Value)
+			e.testGuard(g, regs[0], s.fail)
+			held = g.Test.Value
 		}
 	}
-	done := e.NewLabel()
 	if probed {
-		e.probeSpans(spans, regs, done)
-	}
-	if len(spans) > 0 {
+		// A long span can afford the detour; a short loop has nothing to spare.
+		done, queue := e.NewLabel(), &e.detours
+		if e.CurrentSection() == Slow {
+			queue = &e.stubs
+		}
+		e.probeSpans(spans, held, regs, e.later(queue, func() {
+			e.lookUpSpans(spans, s)
+			e.Jmp(done)
+		}))
+		e.Bind(done)
+	} else if len(spans) > 0 {
 		e.lookUpSpans(spans, s)
 	}
-	e.Bind(done)
 	release()
 }
 
-func (e *Emitter) testGuard(g *memcheck.Guard, regs []x86.Reg, fail asm.Label) {
-	value, limit := asm.R64(regs[0]), int64(g.Test.Limit)
-	e.evaluate(regs[0], regs[1], g.Test.Value)
-	if g.Kind == memcheck.Multiple {
-		e.Test(value, asm.Imm(limit-1))
-		e.JccLong(x86.CondNE, fail)
-	} else {
-		e.Cmp(value, e.constant(limit, regs[1]))
-		e.JccLong(x86.CondA, fail)
+// evaluateAfter computes x in regs[0], which holds the value of another expression. A loop's tests
+// and its length mostly differ only by a constant.
+func (e *Emitter) evaluateAfter(held memcheck.Expr, regs []x86.Reg, x memcheck.Expr) {
+	switch difference := x.Const - held.Const; {
+	case len(x.Terms) == 0 || !slices.Equal(x.Terms, held.Terms) || !fits32(difference):
+		e.evaluate(regs[0], regs[1], x)
+	case difference != 0:
+		e.Add(asm.R64(regs[0]), asm.Imm(difference))
 	}
 }
 
-// probeSpans goes to done if every span is short and has no poison, a redzone apart.
-func (e *Emitter) probeSpans(spans []*memcheck.Span, regs []x86.Reg, done asm.Label) {
+func (e *Emitter) testGuard(g *memcheck.Guard, value x86.Reg, fail asm.Label) {
+	limit := int64(g.Test.Limit)
+	if g.Kind == memcheck.Multiple {
+		e.Test(asm.R32(value), asm.Imm(limit-1))
+		e.JccLong(x86.CondNE, fail)
+		return
+	}
+	operand := asm.Imm(limit)
+	if !fits32(limit) {
+		operand = asm.At(e.literal(limit).Expr())
+	}
+	e.Cmp(asm.R64(value), operand)
+	e.JccLong(x86.CondA, fail)
+}
+
+// probeSpans goes to doubt unless every span is short and has no poison, a redzone apart.
+func (e *Emitter) probeSpans(spans []*memcheck.Span, held memcheck.Expr, regs []x86.Reg, doubt asm.Label) {
 	offset, start := regs[0], regs[1]
-	doubt := e.NewLabel()
 	for _, span := range spans {
 		lastByte := *span
 		lastByte.Length.Const--
-		e.evaluateSpan(&lastByte, regs, func(x memcheck.Expr) memcheck.Expr { return x })
+		e.evaluateSpan(&lastByte, held, regs, func(x memcheck.Expr) memcheck.Expr { return x })
+		held = memcheck.Expr{}
 		e.Cmp(asm.R64(offset), asm.Imm(maxProbedSpan))
 		e.Jcc(x86.CondAE, doubt)
 		e.probes(asm.Base(start, 0), []int32{0}, doubt)
@@ -118,8 +141,6 @@ func (e *Emitter) probeSpans(spans []*memcheck.Span, regs []x86.Reg, done asm.La
 		e.Sub(asm.R64(offset), asm.Imm(memcheck.Redzone))
 		e.Jcc(x86.CondA, next)
 	}
-	e.Jmp(done)
-	e.Bind(doubt)
 }
 
 // registersFor returns how many registers evaluateSpan needs.
@@ -142,11 +163,13 @@ func (e *Emitter) lookUpSpans(spans []*memcheck.Span, s site) {
 	top := e.shift
 	e.pushAll(saved)
 	done := e.NewLabel()
-	for _, span := range spans {
+	for i, span := range spans {
+		if i > 0 {
+			e.Jcc(x86.CondE, done)
+		}
 		e.count(rt.RangeTests, 1)
-		e.evaluateSpan(span, []x86.Reg{x86.RBX, x86.RAX, x86.RCX, x86.RDX}, func(x memcheck.Expr) memcheck.Expr { return fromStack(x, saved, top) })
+		e.evaluateSpan(span, memcheck.Expr{}, []x86.Reg{x86.RBX, x86.RAX, x86.RCX, x86.RDX}, func(x memcheck.Expr) memcheck.Expr { return fromStack(x, saved, top) })
 		e.callLeaf(rtlink.Addressable)
-		e.Jcc(x86.CondE, done)
 	}
 	e.Bind(done)
 	e.popAll(saved)
@@ -166,10 +189,10 @@ func fromStack(x memcheck.Expr, saved x86.RegSet, top int32) memcheck.Expr {
 	return x
 }
 
-// evaluateSpan puts a span's length in regs[0] and its start in regs[1].
-func (e *Emitter) evaluateSpan(span *memcheck.Span, regs []x86.Reg, restate func(memcheck.Expr) memcheck.Expr) {
+// evaluateSpan puts a span's length in regs[0], which now has the value held, and its start in regs[1].
+func (e *Emitter) evaluateSpan(span *memcheck.Span, held memcheck.Expr, regs []x86.Reg, restate func(memcheck.Expr) memcheck.Expr) {
 	length, start, spare := regs[0], regs[1], regs[min(2, len(regs)-1)]
-	e.evaluate(length, start, restate(span.Length))
+	e.evaluateAfter(held, regs, restate(span.Length))
 	sweep := span.Sweep
 	if sweep != nil {
 		e.evaluate(regs[3], spare, restate(sweep.Steps))
