@@ -27,7 +27,8 @@ type Plan struct {
 
 	Accesses []Access // by instruction, then in the order of x86.Inst.Accesses
 	// Guards is sorted by Inst. Among those of one instruction, the guards on edges come first,
-	// sorted by From. Guards in one place run in this order, and each may rely on those before.
+	// sorted by From. Guards in one place run in this order, and each may rely on those before,
+	// except that a test or a range never relies on a Probe or an Align, and so may run first.
 	Guards []Guard
 	Points []Point // indexed by cfg.InstID
 	// Reentries is sorted by Inst. An emitter may ignore it, at some cost in speed.

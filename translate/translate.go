@@ -48,6 +48,8 @@ type Options struct {
 	Only func(*cfg.Func) bool
 	// Revise, if not nil, may change each plan before it is emitted. It is called concurrently.
 	Revise func(*cfg.Func, *memcheck.Plan)
+	// Standalone makes a program that runs without hoist, and so cannot be told to trust a cache.
+	Standalone bool
 	// Progress, if not nil, is told concurrently how much of an image is done: first none, and last all.
 	Progress func(path string, done, total int)
 }
@@ -58,7 +60,7 @@ type Result struct {
 	file    elfout.File
 }
 
-// WriteTo writes the ELF file. The same image and options always give the same bytes.
+// WriteTo writes the ELF file. The same image, at the same path and with the same options, always give the same bytes.
 func (r *Result) WriteTo(w io.Writer) (int64, error) { return r.file.WriteTo(w) }
 
 // A job is the translation of one image.
@@ -153,6 +155,9 @@ func (j *job) recover() (err error) {
 	if j.Program, err = cfg.Recover(j.img); err != nil {
 		return err
 	}
+	if j.options.Standalone {
+		j.flags |= module.Standalone
+	}
 	if j.Counting = j.options.Count; j.Counting {
 		j.flags |= module.Counting
 	}
@@ -226,7 +231,7 @@ func (w worker) translate(fn *cfg.Func, out *outcome) (err error) {
 		out.checks, out.alignment = countChecks(plan)
 		return nil
 	}
-	if w.emitter.Hooks.Has(fn.Entry) {
+	if slices.ContainsFunc(fn.Entries, func(e cfg.Entry) bool { return w.emitter.Hooks.Has(e.Addr) }) {
 		return out.failure
 	}
 	out.unit, err = w.emitter.Forward(fn)

@@ -48,6 +48,9 @@ func newCorpusCommand() *cobra.Command {
 }
 
 func (f *corpusFlags) run(cmd *cobra.Command, args []string) (err error) {
+	if err := refuseToReplace(args[0], f.toJSON, f.toJUnit); err != nil {
+		return err
+	}
 	config := f.config
 	config.Flags, config.Progress = strings.Fields(f.profile.String()), showCorpusProgress
 	if _, err = f.profile.options(); err != nil {

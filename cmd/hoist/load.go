@@ -2,6 +2,7 @@ package main
 
 import (
 	"fmt"
+	"os"
 
 	"github.com/ianlancetaylor/demangle"
 
@@ -37,4 +38,15 @@ func loadProgram(path, nameOrAddr string) (*cfg.Program, []*cfg.Func, error) {
 func displayName(symbol string) string {
 	const maxLengthLog2 = 12 // substitutions let a short name stand for an enormous one
 	return printable(demangle.Filter(symbol, demangle.NoParams, demangle.MaxLength(maxLengthLog2)))
+}
+
+// refuseToReplace fails if an output is the input, by any name.
+func refuseToReplace(input string, outputs ...string) error {
+	in, _ := os.Stat(input)
+	for _, output := range outputs {
+		if out, _ := os.Stat(output); os.SameFile(in, out) {
+			return fmt.Errorf("%s is the input; choose another output", output)
+		}
+	}
+	return nil
 }

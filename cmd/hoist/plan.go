@@ -31,9 +31,10 @@ func newPlanCommand() *cobra.Command {
 				return err
 			case asJSON:
 				return subject.WriteJSON(cmd.OutOrStdout())
-			case sameFile(page, args[0]):
-				return fmt.Errorf("%s is the input; choose another output", page)
 			case cmd.Flags().Changed("html"):
+				if err := refuseToReplace(args[0], page); err != nil {
+					return err
+				}
 				return writePage(page, subject)
 			}
 			return subject.WriteText(cmd.OutOrStdout())
@@ -66,12 +67,6 @@ func newSubject(path, function string, profile *profile) (*view.Subject, error) 
 		subject.Check = verify.New(prog).Verify
 	}
 	return subject, nil
-}
-
-func sameFile(a, b string) bool {
-	first, _ := os.Stat(a)
-	second, _ := os.Stat(b)
-	return os.SameFile(first, second)
 }
 
 // writePage leaves no file behind if it fails. A device or a pipe is written to, not replaced.

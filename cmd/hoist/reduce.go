@@ -33,6 +33,9 @@ func newReduceCommand() *cobra.Command {
 			if config.Options, err = profile.options(); err != nil {
 				return err
 			}
+			if err := refuseToReplace(args[0], output); err != nil {
+				return err
+			}
 			config.Program = args[0]
 			config.Progress = func(left int, what string) { fmt.Fprintf(cmd.ErrOrStderr(), "%s: %d\n", what, left) }
 			config.Test = func(candidate string) (bool, error) {

@@ -55,6 +55,9 @@ func newFillCommand() *cobra.Command {
 			}
 			options, err := profile.options()
 			if err == nil {
+				err = run.CheckTool(args[3], args[0])
+			}
+			if err == nil {
 				err = run.Fill(args[3], os.NewFile(0, args[2]), args[1]+"\x00", options)
 			}
 			if err != nil {

@@ -23,6 +23,13 @@ func TestThreadsForksAndSignals(t *testing.T) {
 	assert.Regexp(t, `^\d+ threads, [1-9]\d* signals\n$`, string(out))
 }
 
+func TestUnusualForks(t *testing.T) {
+	t.Parallel()
+	program := testprog.Build(t, "gcc", "testdata/heap/clones.c", "-O2", "-s", "-w")
+	testprog.RequireAsNative(t, program, "handler")
+	assert.Equal(t, "heap-use-after-free", hoistVerdict(t, program, "clone"))
+}
+
 func TestRunningOut(t *testing.T) {
 	t.Parallel()
 	program := testprog.Build(t, "gcc", "testdata/heap/exhaust.c", "-O2", "-s", "-w")

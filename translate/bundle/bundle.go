@@ -3,16 +3,19 @@
 package bundle
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
+	"syscall"
 
 	"github.com/google/renameio/v2"
 
 	"hoist/translate"
 	"hoist/translate/rt/launch"
+	"hoist/translate/rt/sys"
 	"hoist/x86/image"
 )
 
@@ -28,6 +31,7 @@ type Member struct {
 // Write translates program to output, along with the libraries that it needs and any extra ones
 // that it will open with dlopen. No file is replaced until all of them have been written.
 func Write(program, output string, extra []string, options translate.Options) ([]Member, error) {
+	options.Standalone = true
 	members, err := plan(program, output, extra)
 	if err != nil {
 		return nil, err
@@ -37,7 +41,7 @@ func Write(program, output string, extra []string, options translate.Options) ([
 	}
 	folder := output + launch.BundleSuffix
 	// Removing the folder succeeds only if it is left empty.
-	defer os.Remove(folder)
+	defer syscall.Rmdir(folder)
 
 	var staged []*renameio.PendingFile
 	defer func() {
@@ -96,7 +100,13 @@ func plan(program, output string, extra []string) ([]Member, error) {
 		if err != nil {
 			return nil, err
 		}
-		roots = append(roots, library{name: filepath.Base(path), image: img})
+		name := sys.NewText(make([]byte, sys.MaxPath))
+		launch.AppendPluginName(&name, filepath.Base(path), int64(len(img.Raw)))
+		if i := slices.IndexFunc(roots, func(l library) bool { return l.name == name.String() }); i < 0 {
+			roots = append(roots, library{name.String(), img, inheritedPath(main, nil)})
+		} else if !bytes.Equal(roots[i].image.Raw, img.Raw) {
+			return nil, fmt.Errorf("%s and %s have the same name and size, so they cannot be told apart", roots[i].image.Path, path)
+		}
 	}
 	libraries, err := resolve(roots, loader)
 	if err != nil {

@@ -29,10 +29,7 @@ func resolve(roots []library, loader *image.Image) ([]library, error) {
 	found := slices.Clone(roots)
 	for i := 0; i < len(found); i++ {
 		user := found[i]
-		rpath := user.rpath
-		if user.image.Runpath == "" {
-			rpath = append(searchPath(user.image, user.image.Rpath), rpath...)
-		}
+		rpath := inheritedPath(user.image, user.rpath)
 		folders := slices.Concat(filepath.SplitList(os.Getenv("LD_LIBRARY_PATH")), searchPath(user.image, user.image.Runpath))
 		if user.image.Runpath == "" {
 			folders = slices.Concat(rpath, folders)
@@ -51,6 +48,14 @@ func resolve(roots []library, loader *image.Image) ([]library, error) {
 		}
 	}
 	return found, nil
+}
+
+// inheritedPath returns the RPATH folders that an image passes on to what it loads.
+func inheritedPath(img *image.Image, received []string) []string {
+	if img.Runpath != "" {
+		return received
+	}
+	return append(searchPath(img, img.Rpath), received...)
 }
 
 // answersTo reports whether the loader itself is the library of a name, as musl's is its libc.

@@ -39,11 +39,12 @@ func (e *Emitter) directCall(in *x86.Inst) {
 	if in.Target() == in.End() && e.pops(in.End()) {
 		// The call only reads the program counter, which must have its original value.
 		e.mark(module.Rewritten)
-		e.push(x86.RAX)
+		e.clearRedZone()
 		e.push(x86.RAX)
 		e.Lea(asm.R64(x86.RAX), asm.At(e.Abs(in.End()).Expr()))
 		e.Mov(e.pushed(8), asm.R64(x86.RAX))
 		e.pop(x86.RAX)
+		e.lower(8 - redZone)
 		return
 	}
 	e.call(module.Call, 0, func() {

@@ -159,16 +159,15 @@ func registersFor(span *memcheck.Span) int {
 func (e *Emitter) lookUpSpans(spans []*memcheck.Span, s site) {
 	before := e.shift
 	e.clearRedZone()
-	saved := (e.runtime.Leaf(rtlink.Addressable).Clobbers | x86.Regs(x86.RAX, x86.RBX, x86.RCX, x86.RDX)) &^ s.dead
-	top := e.shift
-	e.pushAll(saved)
+	saved := (e.runtime.Leaf(rtlink.Addressable).Clobbers | x86.Regs(x86.RCX, x86.RDX)) &^ s.dead
+	frame := e.save(saved)
 	done := e.NewLabel()
 	for i, span := range spans {
 		if i > 0 {
 			e.Jcc(x86.CondE, done)
 		}
 		e.count(rt.RangeTests, 1)
-		e.evaluateSpan(span, memcheck.Expr{}, []x86.Reg{x86.RBX, x86.RAX, x86.RCX, x86.RDX}, func(x memcheck.Expr) memcheck.Expr { return fromStack(x, saved, top) })
+		e.evaluateSpan(span, memcheck.Expr{}, []x86.Reg{x86.RBX, x86.RAX, x86.RCX, x86.RDX}, frame.restate)
 		e.callLeaf(rtlink.Addressable)
 	}
 	e.Bind(done)
@@ -177,13 +176,12 @@ func (e *Emitter) lookUpSpans(spans []*memcheck.Span, s site) {
 	e.JccLong(x86.CondE, s.fail)
 }
 
-// fromStack restates x for registers that pushAll has saved, starting at a shift of top.
-func fromStack(x memcheck.Expr, saved x86.RegSet, top int32) memcheck.Expr {
+// restate rewrites x to read the saved registers from the stack.
+func (s savedRegs) restate(x memcheck.Expr) memcheck.Expr {
 	x.Terms = slices.Clone(x.Terms)
 	for i := range x.Terms {
-		if t := &x.Terms[i]; saved.Has(t.Reg) && !t.Slot {
-			pushedEarlier := (saved & (1<<t.Reg - 1)).Len()
-			t.Reg, t.Slot, t.Disp = x86.RSP, true, -top-8*int32(pushedEarlier+1)
+		if t := &x.Terms[i]; s.regs.Has(t.Reg) && !t.Slot {
+			t.Reg, t.Slot, t.Disp = x86.RSP, true, -s.shiftOf(t.Reg)
 		}
 	}
 	return x

@@ -210,7 +210,7 @@ func (c *code) save(regs x86.RegSet) savedRegs {
 	return s
 }
 
-func (s savedRegs) of(r x86.Reg) asm.Operand {
-	pushedBefore := (s.regs & (1<<r - 1)).Len()
-	return s.c.pushed(s.shift + 8*int32(pushedBefore+1))
-}
+// shiftOf returns the shift just after a register was pushed.
+func (s savedRegs) shiftOf(r x86.Reg) int32 { return s.shift + 8*int32((s.regs&(1<<r-1)).Len()+1) }
+
+func (s savedRegs) of(r x86.Reg) asm.Operand { return s.c.pushed(s.shiftOf(r)) }

@@ -31,7 +31,7 @@ func Boot(r *Regs) {
 	header := sys.At[module.Header](sys.Addr(r.AX))
 	argv := sys.Addr(r.BX) + 8
 	envp := argv.Plus(8 * uintptr(len(sys.Vector(argv))+1))
-	aux := takeSettings(envp)
+	aux := takeSettings(envp, header.Flags&module.Standalone == 0)
 	original := process.settings[launch.Program]
 	if standalone() {
 		original = header.Text(header.Source)
@@ -48,7 +48,7 @@ func Boot(r *Regs) {
 	readOptions(sys.Vector(envp))
 	debugger.Start(header)
 	register(header, original)
-	process.pid = sys.Pid()
+	ownMemory()
 	catchFaults()
 
 	r.AX = uintptr(header.Loaded(header.Entry))
@@ -66,11 +66,11 @@ func Boot(r *Regs) {
 
 // takeSettings removes hoist's entries from the environment and returns the auxiliary vector,
 // which has to follow the environment directly.
-func takeSettings(envp sys.Addr) (aux sys.Addr) {
+func takeSettings(envp sys.Addr, expected bool) (aux sys.Addr) {
 	env := sys.Vector(envp)
 	aux = envp.Plus(8 * uintptr(len(env)+1))
 	first := len(env) - int(launch.Count)
-	if first < 0 {
+	if !expected || first < 0 {
 		return aux
 	}
 	if _, isSetting := sys.CutPrefix(sys.CString(env[first]), launch.Prefix); !isSetting {

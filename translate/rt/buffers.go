@@ -110,14 +110,23 @@ func checkBuffers(r *Regs) {
 			continue
 		}
 		if b.count != single {
-			// Some counts are ints, whose upper half is anything, and none can usefully be larger.
-			count = uintptr(max(int32(*r.argument(b.count)), 0))
+			count = countOf(r.AX, *r.argument(b.count))
 		}
 		access := report.Access{Addr: sys.Addr(pointer), Size: count * uintptr(b.unit), Write: b.use == out}
 		if checkBuffer(r, access) && b.use >= inVector {
 			checkIovecs(r, b.use, access.Addr, count)
 		}
 	}
+}
+
+// countOf reads a count as the kernel does. The upper half of an int's register is anything.
+func countOf(number, register uintptr) uintptr {
+	switch number {
+	case syscall.SYS_READ, syscall.SYS_WRITE, syscall.SYS_PREAD64, syscall.SYS_PWRITE64, syscall.SYS_SENDTO,
+		syscall.SYS_RECVFROM, syscall.SYS_GETCWD, sysGetrandom:
+		return register
+	}
+	return uintptr(max(int32(register), 0))
 }
 
 func checkIovecs(r *Regs, use bufferUse, at sys.Addr, count uintptr) {
@@ -128,7 +137,10 @@ func checkIovecs(r *Regs, use bufferUse, at sys.Addr, count uintptr) {
 		}
 		at, count = *sys.At[sys.Addr](at + iovecsField), *sys.At[uintptr](at + countField)
 	}
-	if count == 0 || count > maxIovecs || !sys.Readable(at) || !sys.Readable(at.Plus(count*iovecSize-8)) {
+	if count == 0 || count > maxIovecs || !checkRange(r.frame(), report.Access{Addr: at, Size: count * iovecSize}) {
+		return
+	}
+	if !sys.Readable(at) || !sys.Readable(at.Plus(count*iovecSize-8)) {
 		return
 	}
 	for _, v := range sys.Slice[[2]uintptr](at, count) {

@@ -36,6 +36,14 @@ func replaceProcess(r *Regs) sys.Result {
 	folder, pathAt, argvAt, envAt := sys.FD(-1), sys.Addr(r.DI), sys.Addr(r.SI), sys.Addr(r.DX)
 	if r.AX == sysExecveat {
 		folder, pathAt, argvAt, envAt = sys.FD(int32(r.DI)), sys.Addr(r.SI), sys.Addr(r.DX), sys.Addr(r.R10)
+		// The other flags make the kernel refuse some files, or only ask whether it would.
+		const emptyPath = 0x1000
+		if uint32(r.R8)&^emptyPath != 0 {
+			const onlyCheck = 0x10000
+			if result := sys.Call(r.AX, r.DI, r.SI, r.DX, r.R10, r.R8|onlyCheck); r.R8&onlyCheck != 0 || result.Is(syscall.ELOOP) {
+				return result
+			}
+		}
 	}
 	if standalone() || !sys.Readable(pathAt&^7) || argvAt != 0 && !sys.Readable(argvAt) || envAt != 0 && !sys.Readable(envAt) {
 		return r.syscall()

@@ -58,7 +58,14 @@ func substitute(original sys.FD, path string) sys.FD {
 		}
 	case !launch.IsLoadable(original):
 	case standalone():
-		if translated = openBundled(name, loading.entry[:]); translated < 0 {
+		var stat syscall.Stat_t
+		original.Stat(&stat)
+		plugin := sys.NewText(loading.path[:])
+		launch.AppendPluginName(&plugin, name, stat.Size)
+		if translated = openBundled(plugin.String(), loading.entry[:]); translated < 0 {
+			translated = openBundled(name, loading.entry[:])
+		}
+		if translated < 0 {
 			notice(path, "not checked: translate the program again with --library for it")
 		}
 	default:

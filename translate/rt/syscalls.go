@@ -31,6 +31,7 @@ func Intercepts(number uintptr) bool {
 // Syscall runs before a system call. If it makes the call itself, it puts the result in AX and
 // clears CX. Any call that may block, or that returns on another stack, is left to run in place.
 func Syscall(r *Regs) {
+	noticeFork()
 	checkBuffers(r)
 	r.CX = 1
 	if result, made := intercept(r); made {

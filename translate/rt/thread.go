@@ -5,7 +5,6 @@ import (
 	"unsafe"
 
 	"hoist/translate/rt/heap"
-	"hoist/translate/rt/stack"
 	"hoist/translate/rt/sys"
 )
 
@@ -13,6 +12,7 @@ import (
 type thread struct {
 	tcb   sys.Addr // 0 once the thread has ended
 	next  *thread
+	tid   uintptr // tells the thread from a clone that shares its thread pointer
 	id    heap.ThreadID
 	cache heap.Cache
 
@@ -54,7 +54,7 @@ func threadOf(tcb sys.Addr) *thread {
 
 //go:noinline
 func addThread(tcb sys.Addr) *thread {
-	isMain := uintptr(sys.Call(syscall.SYS_GETTID)) == sys.Pid()
+	tid := threadID()
 	bucket := threadBucket(tcb)
 	threads.lock.Lock()
 	t := findThread(bucket, 0)
@@ -66,8 +66,8 @@ func addThread(tcb sys.Addr) *thread {
 		}
 	}
 	if t != nil {
-		t.tcb, t.id = tcb, 0
-		if !isMain {
+		t.tcb, t.tid, t.id = tcb, tid, 0
+		if tid != sys.Pid() {
 			threads.started = min(threads.started+1, heap.UnknownThread)
 			t.id = threads.started
 		}
@@ -75,6 +75,8 @@ func addThread(tcb sys.Addr) *thread {
 	threads.lock.Unlock()
 	return t
 }
+
+func threadID() uintptr { return uintptr(sys.Call(syscall.SYS_GETTID)) }
 
 // threadPointer asks the kernel, because hooks may run before the program has set one.
 func threadPointer() sys.Addr {
@@ -96,7 +98,7 @@ func lendThreadPointer() {
 
 func endThread() {
 	tcb := threadPointer()
-	if t := findThread(threadBucket(tcb), tcb); t != nil {
+	if t := findThread(threadBucket(tcb), tcb); t != nil && t.tid == threadID() {
 		// A signal handler that allocated from here on would revive the thread.
 		sys.SetMask(sys.AllSignals)
 		t.cache.Flush()
@@ -112,42 +114,4 @@ func (t *thread) scratchOf(size uintptr) sys.Addr {
 		}
 	}
 	return t.scratch
-}
-
-// fork makes a system call that copies the process. It holds every lock meanwhile, so that the
-// child gets whole data structures, and blocks signals, whose handlers might want those locks.
-//
-//go:noinline
-func fork(r *Regs) sys.Result {
-	locks := [...]*sys.Lock{&threads.lock, stack.Lock(), heap.Lock(), sys.ArenaLock()}
-	mask := sys.SetMask(sys.AllSignals)
-	for _, lock := range &locks {
-		lock.Lock()
-	}
-	pid := r.syscall()
-	for _, lock := range &locks {
-		lock.Unlock()
-	}
-	if pid == 0 {
-		process.pid = sys.Pid()
-		reporting.Reset()
-		forgetOtherThreads()
-	}
-	sys.SetMask(mask)
-	return pid
-}
-
-// forgetOtherThreads drops the caches of threads that a fork stopped at any instruction.
-func forgetOtherThreads() {
-	if threads.started == 0 {
-		return
-	}
-	own := threadPointer()
-	for _, t := range &threads.buckets {
-		for ; t != nil; t = t.next {
-			if t.tcb != own {
-				t.tcb, t.cache = 0, heap.Cache{}
-			}
-		}
-	}
 }

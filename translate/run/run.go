@@ -162,6 +162,17 @@ var roles = map[string]translate.Role{
 	launch.AsProgram: translate.Program, launch.AsLibrary: translate.Library, launch.AsLoader: translate.Loader,
 }
 
+// CheckTool fails if an entry is not one of this very executable's. A library that is translated by
+// a hoist installed since the run began would not fit the runtime that is in the program.
+func CheckTool(entry, profile string) error {
+	folder := filepath.Dir(entry)
+	own, err := cache.Cache{Dir: filepath.Dir(folder)}.Folder("/proc/self/exe", profile)
+	if err == nil && own != folder {
+		return errors.New("hoist has been replaced since the run began")
+	}
+	return err
+}
+
 // Fill makes sure that a cache entry holds the translation of an open file in one of launch's roles.
 func Fill(entry string, file *os.File, role string, options translate.Options) error {
 	err := cache.Fill(entry, func() (io.WriterTo, error) {

@@ -156,6 +156,9 @@ func Nearest(a sys.Addr) (Block, bool) {
 	for back := uintptr(1); !hasBefore && back <= min(chunk, batchCapacity); back++ {
 		before, hasBefore = class.block(chunk - back)
 	}
+	for on := uintptr(2); !hasBefore && !hasAfter && on <= batchCapacity; on++ {
+		after, hasAfter = class.block(chunk + on)
+	}
 	switch {
 	case !hasAfter || hasBefore && a < before.End():
 		return before, hasBefore

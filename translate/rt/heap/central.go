@@ -90,13 +90,7 @@ func refill(class classID, b *batch) *batch {
 		b.chunks[i] = b.chunks[i-1] + 1
 	}
 	if fresh {
-		// The redzone before the first chunk is the previous batch's, unless there is none.
-		size := geometries[class].size
-		if b.chunks[0] == 1 {
-			guard := min(size, sys.PageSize)
-			poison(class.start(1)-sys.Addr(guard), guard)
-		}
-		poison(class.start(b.chunks[0]), uintptr(b.count)*size)
+		poison(class.start(b.chunks[0]), uintptr(b.count)*geometries[class].size)
 	}
 	return b
 }

@@ -44,7 +44,7 @@ const MaxSize = regionSize/2 - 2*sys.PageSize
 
 type classID uintptr
 
-// A chunkID numbers a chunk within its class. Chunk 0 is only the redzone before chunk 1.
+// A chunkID numbers a chunk within its class. Chunk 0 is only ever redzone, and so are a few more of the smallest.
 type chunkID uint32
 
 // geometry is what a lookup needs of a class. It is zero until the class is first used.
@@ -123,7 +123,8 @@ func (c classID) nextChunks(count uintptr) chunkID {
 		g.reciprocal = ^uint64(0)/uint64(g.size) + 1
 		g.records = sys.RecordBase + sys.Addr(c)<<recordBits
 	}
-	first := max(g.chunks, 1)
+	const leadingRedzone = 256
+	first := max(g.chunks, leadingRedzone/g.size, 1)
 	end := first + count
 	if end*g.size > regionSize || end*recordSize > 1<<recordBits || !recordAreas[c].Grow(g.records, end*recordSize) {
 		return 0

@@ -6,12 +6,10 @@ import "hoist/translate/rt/sys"
 // the last page. Freeing it takes the mapping away, so a stale access faults, and the pages move
 // on to an unused chunk for the next block to take warm. The quarantine thus costs addresses only.
 const (
-	guardSize = sys.PageSize
-	// So many freed chunks of the smallest large blocks exceed DefaultQuarantine.
-	quarantinedChunks = 256
-	maxWarmBytes      = 64 << 20
-	largeClasses      = classCount - smallClasses
-	queueSpan         = 1 << 24
+	guardSize    = sys.PageSize
+	maxWarmBytes = 64 << 20
+	largeClasses = classCount - smallClasses
+	queueSpan    = 1 << 24
 )
 
 // A warmChunk holds the pages of a freed block of the given size.
@@ -32,6 +30,10 @@ var large struct {
 	warmBytes uintptr
 }
 
+// quarantinedChunks returns how many freed chunks of a class wait before one is reused: enough that
+// even the smallest large blocks exceed the quarantine's size, with room for the warm ones.
+func quarantinedChunks() uintptr { return 2 * quarantineSize() / smallLimit }
+
 func mappedSize(size uintptr) uintptr {
 	return guardSize + sys.RoundUp(size+redzoneFor(size), sys.PageSize)
 }
@@ -50,7 +52,7 @@ func queueLink(class classID, chunk chunkID) *chunkID {
 func takeChunk(class classID) (chunk chunkID) {
 	state := &large.classes[class-smallClasses]
 	central.lock.Lock()
-	if state.queued <= quarantinedChunks {
+	if state.queued <= quarantinedChunks() {
 		if chunk = class.nextChunks(1); chunk != 0 && state.links.Grow(queueBase(class), 4*uintptr(chunk+1)) {
 			geometries[class].chunks = uintptr(chunk) + 1
 		} else {

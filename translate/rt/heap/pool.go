@@ -28,9 +28,11 @@ func readyWord(class classID, word uintptr) *uint64 {
 
 func (p *pool) add(class classID, chunks []chunkID) {
 	for _, chunk := range chunks {
-		*readyWord(class, uintptr(chunk/64)) |= 1 << (chunk % 64)
+		// Two threads that free one block at the same instant both bring its chunk here.
+		word := readyWord(class, uintptr(chunk/64))
+		p.ready += uintptr(^*word >> (chunk % 64) & 1)
+		*word |= 1 << (chunk % 64)
 	}
-	p.ready += uintptr(len(chunks))
 }
 
 // isRipe reports whether a sweep is worth it. The last term bounds the search for each chunk.
@@ -64,10 +66,15 @@ func (p *pool) carve(class classID, b *batch) bool {
 	count := min(uintptr(b.capacity), max(g.chunks, sys.PageSize/class.chunkSize(), 1))
 	first := class.nextChunks(count)
 	end := uintptr(first) + count
-	// The extra page is for the string functions, which read ahead.
+	// The extra page is a redzone for the newest chunk, and lets the string functions read ahead.
 	if first == 0 || !p.chunks.Grow(class.region(), end*g.size+sys.PageSize) || !p.bitmap.Grow(bitmapOf(class), end/8+8) {
 		return false
 	}
+	if g.chunks == 0 {
+		before := min(uintptr(first)*g.size, sys.PageSize)
+		poison(class.start(first)-sys.Addr(before), before)
+	}
+	poison(class.start(chunkID(end)), sys.PageSize)
 	g.chunks = end
 	b.count = uint16(count)
 	for i := range count {

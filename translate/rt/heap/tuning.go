@@ -2,7 +2,7 @@ package heap
 
 // Tuning holds what a user may change. Set it before the first allocation.
 var Tuning struct {
-	// Quarantine is how many bytes are freed after a small block before its chunk is reused.
+	// Quarantine is how many bytes are freed after a block before its chunk is reused.
 	// Zero means DefaultQuarantine.
 	Quarantine uintptr
 	// Redzone, if larger than a block's usual one, is the least distance to the next block.

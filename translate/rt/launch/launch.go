@@ -51,6 +51,13 @@ const BundleSuffix = ".hoist"
 // BundledLoader is the dynamic loader's name in that folder.
 const BundledLoader = "ld.so"
 
+// AppendPluginName appends the name in that folder of a library that the program opens itself.
+// Unlike the libraries that it is linked with, several of those may have one name, so the size is added.
+func AppendPluginName(t *sys.Text, name string, size int64) {
+	t.Add(name, "@")
+	t.Decimal(uintptr(size))
+}
+
 // AppendEntry appends the path of a file's translation in the cache. The name is the file's
 // identity, with the change time that no program can set, so a warm start reads no contents.
 func AppendEntry(t *sys.Text, cache, role string, file *syscall.Stat_t) {

@@ -23,6 +23,8 @@ const (
 	Loader
 	// Counting marks code that counts the checks that it executes.
 	Counting
+	// Standalone marks a program that takes no settings from its environment. It may be set-uid.
+	Standalone
 	// Patchy marks a module in which much of the code could not be translated.
 	Patchy
 )

@@ -23,6 +23,7 @@ func Replacing(start sys.Addr, n uintptr) {
 				if state := c.state(page); *state&known != 0 {
 					*state &= protectionBits | known
 					sys.Protect(page, sys.PageSize, state.protection())
+					*state |= replaced
 				}
 			}
 		}

@@ -59,7 +59,7 @@ func Fault(context *sys.Context, address sys.Addr) (outcome Outcome) {
 		if leaveTranslation(context) {
 			outcome = Handled
 		}
-	case !isCode:
+	case !isCode || *c.state(address)&replaced != 0:
 	case context.Wrote() && *c.state(address)&watched != 0:
 		c.beginStep(context, address)
 		return Stepping

@@ -21,10 +21,13 @@ var Dropped func(first stack.Location, functions int)
 // end of its single step.
 var lock sys.Lock
 
+// Lock returns that lock, which fork must hold.
+func Lock() *sys.Lock { return &lock }
+
 // active is set once any page has been watched or any function dropped.
 var active bool
 
-// A pageState holds the protection that the program believes a page has, and three more bits.
+// A pageState holds the protection that the program believes a page has, and some more bits.
 type pageState uint8
 
 const (
@@ -35,6 +38,8 @@ const (
 	bare pageState = 1 << 4
 	// watched pages are writable only in the program's belief.
 	watched pageState = 1 << 5
+	// replaced pages may since have got any protection, so their faults are the program's own.
+	replaced pageState = 1 << 6
 )
 
 // protection returns what the page really gets.

@@ -2,6 +2,7 @@
 #include <fcntl.h>
 #include <malloc.h>
 #include <pthread.h>
+#include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
 #include <wchar.h>
@@ -12,6 +13,8 @@ CASE(write_past_end, OVERFLOW) { block(10)[10] = 1; KEEP(0); }
 CASE(read_before_start, OVERFLOW) { KEEP(block(10)[-1] + 1); }
 CASE(empty_block, OVERFLOW) { block(0)[0] = 1; KEEP(0); }
 CASE(far_into_the_redzone, OVERFLOW) { block(100)[130] = 1; KEEP(0); }
+CASE(far_past_the_newest_block, OVERFLOW) { block(4000)[4200] = 1; KEEP(0); }
+CASE(far_before_the_first_block, OVERFLOW) { block(16)[-40] = 1; KEEP(0); }
 CASE(large_block_end, OVERFLOW) { block(1 << 20)[1 << 20] = 1; KEEP(0); }
 CASE(large_block_start, OVERFLOW) { KEEP(block(3 << 20)[-3] + 1); }
 CASE(calloc_end, OVERFLOW) { HIDE((int *)calloc(5, 4))[5] = 1; KEEP(0); }
@@ -132,6 +135,14 @@ CASE(strspn_unterminated, OVERFLOW) { KEEP(strspn(block(20), HIDE("ab"))); }
 CASE(strstr_unterminated, OVERFLOW) { KEEP(strstr(block(20), HIDE("ab"))); }
 CASE(wcslen_unterminated, OVERFLOW) { KEEP(wcslen((wchar_t *)block(12))); }
 CASE(read_into_short_buffer, OVERFLOW) { KEEP(read(open("/dev/zero", O_RDONLY), block(10), HIDE(11))); }
+CASE(read_of_a_wrapped_count, OVERFLOW) { KEEP(read(open("/dev/null", O_RDONLY), block(10), HIDE(0u) - 1)); }
+
+CASE(message_with_freed_vector, USE_AFTER_FREE)
+{
+    struct msghdr message = {.msg_iov = (struct iovec *)freed(calloc(1, sizeof(struct iovec))), .msg_iovlen = 1};
+    KEEP(sendmsg(socket(AF_UNIX, SOCK_DGRAM, 0), &message, 0));
+}
+
 CASE(write_of_freed, USE_AFTER_FREE) { KEEP(write(open("/dev/null", O_WRONLY), freed(block(10)), 10)); }
 
 CASE(free_twice, DOUBLE_FREE) { freed(freed(block(10))); }
