@@ -29,8 +29,11 @@ func (j *job) metadata(fragments []placedFragment, linker *asm.Linker, l *layout
 		m.parts[addr] = contents
 		return module.Table{Addr: addr, Count: uint64(count)}
 	}
-	var index []module.IndexEntry
-	var rows []byte
+	var blocks, size int
+	for _, f := range fragments {
+		blocks, size = blocks+len(f.Rows.Index), size+len(f.Rows.Data)
+	}
+	index, rows := make([]module.IndexEntry, 0, blocks), make([]byte, 0, size)
 	for _, f := range fragments {
 		for _, entry := range f.Rows.Index {
 			index = append(index, module.IndexEntry{Start: module.Addr(f.addr) + entry.Start, Offset: uint64(len(rows)) + entry.Offset})

@@ -29,6 +29,7 @@ type code struct {
 	encoder unwind.Encoder
 	spans   []unwind.Span
 	rules   ruleFinder
+	rows    module.RowWriter
 }
 
 type mark struct {
@@ -180,7 +181,7 @@ func (c *code) describe(fragment *Fragment, p piece) (err error) {
 		return err
 	}
 	marks := c.marks[p.firstMark:p.last]
-	c.spans = c.spans[:0]
+	c.spans, c.rows = c.spans[:0], module.RowWriter{Index: c.rows.Index[:0], Data: c.rows.Data[:0]}
 	start := uint32(0)
 	for i, m := range marks {
 		end := fragment.Size
@@ -193,12 +194,13 @@ func (c *code) describe(fragment *Fragment, p piece) (err error) {
 		if n := len(c.spans); n == 0 || c.spans[n-1].Origin != m.origin || c.spans[n-1].StackShift != m.shift {
 			c.spans = append(c.spans, unwind.Span{Offset: start, StackShift: m.shift, Origin: m.origin})
 		}
-		fragment.Rows.Add(module.Row{
+		c.rows.Add(module.Row{
 			Start: module.Addr(start), Origin: module.Addr(m.origin), Rule: c.rules.at(m.origin, m.shift), Kind: m.kind,
 		})
 		start = end
 	}
-	fragment.Rows.Close(module.Addr(fragment.Size))
+	c.rows.Close(module.Addr(fragment.Size))
+	fragment.Rows = module.RowWriter{Index: slices.Clone(c.rows.Index), Data: slices.Clone(c.rows.Data)}
 	if p.fde != nil || p.name != "" {
 		fragment.Unwind, err = c.encoder.Encode(p.fde, fragment.Size, c.spans)
 	}
