@@ -14,6 +14,7 @@ import (
 
 	"hoist/bench"
 	"hoist/bench/workload"
+	"hoist/translate/cache"
 	"hoist/translate/rt/launch"
 	"hoist/x86/cfg"
 	"hoist/x86/image"
@@ -96,6 +97,10 @@ func (s *session) measureTranslation(r *results) error {
 	if err != nil {
 		return err
 	}
+	ownFolder, err := cache.Cache{}.Folder(s.hoist, "")
+	if err != nil {
+		return err
+	}
 	word := func(terminated string) string { return strings.TrimSuffix(terminated, "\x00") }
 	for _, b := range binaries {
 		s.runner.Progress("translating " + b.name)
@@ -105,7 +110,7 @@ func (s *session) measureTranslation(r *results) error {
 		}
 		// The command by which a running program has one image translated, without its libraries.
 		t.Sample, err = s.inEmptyFolder(func(folder string) bench.Command {
-			argv := []string{s.hoist, word(launch.FillCommand), "", word(b.role), b.path, filepath.Join(folder, b.name)}
+			argv := []string{s.hoist, word(launch.FillCommand), "", word(b.role), b.path, filepath.Join(folder, filepath.Base(ownFolder), b.name)}
 			return bench.Command{Argv: argv, Env: s.environment(), Input: b.path}
 		})
 		if err != nil {
