@@ -5,13 +5,14 @@ import (
 	"testing"
 
 	"hoist/callconv"
+	"hoist/internal/fixture"
 	"hoist/internal/testprog"
 	"hoist/x86/cfg"
 )
 
 // benchmarkOnCompiler runs work on cc1plus and reports its cost for each instruction.
 func benchmarkOnCompiler(b *testing.B, work func(*cfg.Program)) {
-	prog := load(b, strings.TrimSpace(testprog.Output(b, "g++", "-print-prog-name=cc1plus")))
+	prog := fixture.Load(b, strings.TrimSpace(testprog.Output(b, "g++", "-print-prog-name=cc1plus")))
 	insts := 0
 	for _, f := range prog.Funcs {
 		insts += len(f.Insts)

@@ -8,17 +8,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"hoist/x86/cfg"
-	"hoist/x86/image"
 )
-
-func load(t testing.TB, path string) *cfg.Program {
-	t.Helper()
-	img, err := image.Open(path)
-	require.NoError(t, err)
-	prog, err := cfg.Recover(img)
-	require.NoError(t, err)
-	return prog
-}
 
 func find(t *testing.T, prog *cfg.Program, name string) *cfg.Func {
 	t.Helper()

@@ -7,12 +7,13 @@ import (
 	"github.com/stretchr/testify/assert"
 
 	"hoist/callconv"
+	"hoist/internal/fixture"
 	"hoist/internal/testprog"
 )
 
 // checkFixture compiles a file and compares what is recovered with its comments.
 func checkFixture(t *testing.T, compiler, source string, flags ...string) {
-	prog := load(t, testprog.Build(t, compiler, source, flags...))
+	prog := fixture.Load(t, testprog.Build(t, compiler, source, flags...))
 	functions := callconv.Recover(callconv.Summarize(prog))
 	for _, c := range expectations(t, source, `(?m)^// (\w+): (\(.*)$`) {
 		assert.Equal(t, c.want, functions[find(t, prog, c.name).ID].Signature.String(), c.name)

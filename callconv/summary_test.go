@@ -8,13 +8,14 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"hoist/callconv"
+	"hoist/internal/fixture"
 	"hoist/internal/testprog"
 	"hoist/x86"
 	"hoist/x86/cfg"
 )
 
 func TestSummariesOfAssembly(t *testing.T) {
-	prog := load(t, testprog.Build(t, "gcc", "testdata/summaries.s", "-shared"))
+	prog := fixture.Load(t, testprog.Build(t, "gcc", "testdata/summaries.s", "-shared"))
 	summaries := callconv.Summarize(prog)
 	for _, c := range expectations(t, "testdata/summaries.s", `(?m)^function (\w+)\t# (.*)$`) {
 		assert.Equal(t, c.want, summaries.Of(find(t, prog, c.name)).String(), c.name)
@@ -22,7 +23,7 @@ func TestSummariesOfAssembly(t *testing.T) {
 }
 
 func TestAHandlerThatReturnsCountsWhatTheThrowerDid(t *testing.T) {
-	prog := load(t, testprog.BuildText(t, "g++", "throw.cc", `
+	prog := fixture.Load(t, testprog.BuildText(t, "g++", "throw.cc", `
 		extern "C" {
 		__attribute__((noipa)) void thrower(int *p) { if (*p) { delete p; throw 1; } }
 		__attribute__((noipa)) int catcher(int *p) { try { thrower(p); } catch (...) { return 1; } return 0; }
@@ -36,13 +37,13 @@ func TestAHandlerThatReturnsCountsWhatTheThrowerDid(t *testing.T) {
 func TestABuiltinFromAnotherLibraryMayFree(t *testing.T) {
 	library := testprog.BuildText(t, "gcc", "own.c", "int strlen(void) { return 0; }",
 		"-shared", "-w", "-Wl,--default-symver,-soname,libown.so")
-	prog := load(t, testprog.BuildText(t, "gcc", "user.c", "int strlen(void); int main(void) { return strlen(); }",
+	prog := fixture.Load(t, testprog.BuildText(t, "gcc", "user.c", "int strlen(void); int main(void) { return strlen(); }",
 		"-fno-builtin", library))
 	assert.True(t, callconv.Summarize(prog).Of(find(t, prog, "main")).MayFree)
 }
 
 func TestSummariesOfGlibc(t *testing.T) {
-	prog := load(t, testprog.Library(t, "libc.so.6"))
+	prog := fixture.Load(t, testprog.Library(t, "libc.so.6"))
 	summaries := callconv.Summarize(prog)
 	for _, name := range []string{"free", "qsort", "printf", "read", "pthread_mutex_unlock", "pthread_spin_lock", "swapcontext", "setcontext", "bsearch"} {
 		assert.True(t, summaries.Of(find(t, prog, name)).MayFree, name)

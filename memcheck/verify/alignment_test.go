@@ -7,6 +7,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 
+	"hoist/internal/fixture"
 	"hoist/internal/testprog"
 	"hoist/memcheck"
 	"hoist/memcheck/verify"
@@ -19,7 +20,7 @@ func strictPlanner(prog *cfg.Program, level memcheck.Level) *memcheck.Worker {
 
 func TestAcceptsStrictPlans(t *testing.T) {
 	t.Parallel()
-	prog := load(t, testprog.Library(t, "libstdc++.so.6"))
+	prog := fixture.Load(t, testprog.Library(t, "libstdc++.so.6"))
 	verifier := verify.New(prog)
 	for _, level := range []memcheck.Level{memcheck.None, memcheck.Local, memcheck.Full} {
 		worker := strictPlanner(prog, level)
@@ -36,7 +37,7 @@ func changingFate(from, to memcheck.Fate) mutation {
 // At level Local no probe relies on alignment, so only the proof of alignment can reject these.
 func TestRejectsMutantsOfStrictPlans(t *testing.T) {
 	const wanted = 50
-	prog := load(t, testprog.Library(t, "libc.so.6"))
+	prog := fixture.Load(t, testprog.Library(t, "libc.so.6"))
 	verifier, worker := verify.New(prog), strictPlanner(prog, memcheck.Local)
 	funcs := slices.DeleteFunc(slices.Clone(prog.Funcs), func(f *cfg.Func) bool { return len(f.Insts) > 400 })
 	for name, apply := range map[string]mutation{

@@ -9,6 +9,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"hoist/internal/fixture"
 	"hoist/internal/testprog"
 	"hoist/memcheck"
 	"hoist/memcheck/verify"
@@ -22,7 +23,7 @@ func allocatedFor(t *testing.T, code string, n int) uint64 {
 		fill := strings.NewReplacer("OFFSET", fmt.Sprint(64*i), "EARLIER", fmt.Sprint("L", max(i-2, 0)))
 		fmt.Fprintf(&text, "L%d: %s\n", i, fill.Replace(code))
 	}
-	prog := load(t, testprog.BuildText(t, "gcc", "f.s", text.String()+"ret\n", "-shared", "-Wa,--noexecstack"))
+	prog := fixture.Load(t, testprog.BuildText(t, "gcc", "f.s", text.String()+"ret\n", "-shared", "-Wa,--noexecstack"))
 	f, err := prog.Find("f")
 	require.NoError(t, err)
 	plan, verifier := planner(prog, memcheck.Full).Plan(f), verify.New(prog)

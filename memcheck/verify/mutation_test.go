@@ -7,6 +7,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 
+	"hoist/internal/fixture"
 	"hoist/internal/testprog"
 	"hoist/memcheck"
 	"hoist/memcheck/verify"
@@ -114,7 +115,7 @@ var mutations = []struct {
 
 func TestRejectsMutantsOfRealPlans(t *testing.T) {
 	const wanted, fewest, maxInsts = 100, 5, 400
-	prog := load(t, testprog.Library(t, "libc.so.6"))
+	prog := fixture.Load(t, testprog.Library(t, "libc.so.6"))
 	verifier := verify.New(prog)
 	workers := map[memcheck.Level]*memcheck.Worker{memcheck.None: planner(prog, memcheck.None), memcheck.Full: planner(prog, memcheck.Full)}
 	funcs := slices.DeleteFunc(slices.Clone(prog.Funcs), func(f *cfg.Func) bool { return len(f.Insts) > maxInsts })

@@ -9,22 +9,13 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"hoist/internal/fixture"
 	"hoist/internal/testprog"
 	"hoist/memcheck"
 	"hoist/memcheck/verify"
 	"hoist/x86"
 	"hoist/x86/cfg"
-	"hoist/x86/image"
 )
-
-func load(t *testing.T, path string) *cfg.Program {
-	t.Helper()
-	img, err := image.Open(path)
-	require.NoError(t, err)
-	prog, err := cfg.Recover(img)
-	require.NoError(t, err)
-	return prog
-}
 
 func planner(prog *cfg.Program, level memcheck.Level) *memcheck.Worker {
 	return memcheck.NewPlanner(prog, memcheck.Options{Level: level}).NewWorker()
@@ -32,7 +23,7 @@ func planner(prog *cfg.Program, level memcheck.Level) *memcheck.Worker {
 
 func TestAcceptsEveryFunctionOfDebiansBinaries(t *testing.T) {
 	for _, path := range []string{testprog.Library(t, "libc.so.6"), testprog.Library(t, "libstdc++.so.6"), "/usr/bin/python3"} {
-		prog := load(t, path)
+		prog := fixture.Load(t, path)
 		require.Greater(t, len(prog.Funcs), 1000)
 		verifier := verify.New(prog)
 		for _, level := range []memcheck.Level{memcheck.None, memcheck.Local, memcheck.Full} {
@@ -52,7 +43,7 @@ func TestRejectsThePlanOfATwin(t *testing.T) {
 	require.NoError(t, err)
 	build := func(choice string) *cfg.Program {
 		text := regexp.MustCompile(`\{(.*)\|(.*)\}`).ReplaceAllString(string(source), choice)
-		return load(t, testprog.BuildText(t, "gcc", "twins.s", text, "-shared", "-Wa,--noexecstack"))
+		return fixture.Load(t, testprog.BuildText(t, "gcc", "twins.s", text, "-shared", "-Wa,--noexecstack"))
 	}
 	first, second := build("${1}"), build("${2}")
 	twins := regexp.MustCompile(`(?m)^twin (\w+), "(.*)"`).FindAllStringSubmatch(string(source), -1)
@@ -84,7 +75,7 @@ func dropOtherClaims(plan *memcheck.Plan, cause string) {
 }
 
 func TestErrorNamesTheFunctionTheAccessAndTheCause(t *testing.T) {
-	prog := load(t, testprog.BuildText(t, "gcc", "get.c", "int get(int *p) { return *p; }", "-O2", "-shared", "-fcf-protection=none"))
+	prog := fixture.Load(t, testprog.BuildText(t, "gcc", "get.c", "int get(int *p) { return *p; }", "-O2", "-shared", "-fcf-protection=none"))
 	f, err := prog.Find("get")
 	require.NoError(t, err)
 	plan := planner(prog, memcheck.Full).Plan(f)

@@ -12,19 +12,16 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"hoist/internal/fixture"
 	"hoist/internal/testprog"
 	"hoist/memcheck"
 	"hoist/memcheck/view"
 	"hoist/x86/cfg"
-	"hoist/x86/image"
 )
 
 func subjectOf(t *testing.T, path string) *view.Subject {
 	t.Helper()
-	img, err := image.Open(path)
-	require.NoError(t, err)
-	prog, err := cfg.Recover(img)
-	require.NoError(t, err)
+	prog := fixture.Load(t, path)
 	return &view.Subject{
 		Program: prog, Funcs: prog.Funcs, Planner: memcheck.NewPlanner(prog, memcheck.Options{Level: memcheck.Full}),
 		Title: path, Name: func(symbol string) string { return symbol },

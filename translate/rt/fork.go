@@ -61,7 +61,7 @@ func noticeFork() {
 	for _, t := range &threads.buckets {
 		for ; t != nil; t = t.next {
 			if t.tcb == own {
-				t.tid = threadID()
+				t.tid = sys.Tid()
 			} else {
 				t.tcb, t.cache = 0, heap.Cache{}
 			}

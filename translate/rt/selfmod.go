@@ -82,8 +82,7 @@ func watchedFault(signal syscall.Signal, context *sys.Context, address sys.Addr)
 	}
 	outcome := watch.Fault(context, address)
 	if outcome == watch.Stepping {
-		ours := action{FaultHandler, saSiginfo | saRestorer | saOnStack, SignalReturn, sys.AllSignals}
-		setAction(syscall.SIGTRAP, &ours, &trapAction)
+		catchTraps(&trapAction)
 	}
 	return outcome != watch.NotOurs
 }

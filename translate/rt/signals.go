@@ -50,6 +50,11 @@ func setAction(signal syscall.Signal, new, old *action) sys.Result {
 	return sys.Call(syscall.SYS_RT_SIGACTION, uintptr(signal), sys.Ptr(new), sys.Ptr(old), 8)
 }
 
+// catchTraps borrows SIGTRAP for single steps. It saves the program's action in old, if that is not nil.
+func catchTraps(old *action) {
+	setAction(syscall.SIGTRAP, &action{FaultHandler, saSiginfo | saRestorer | saOnStack, SignalReturn, sys.AllSignals}, old)
+}
+
 func catchFaults() {
 	for _, signal := range [...]syscall.Signal{syscall.SIGSEGV, syscall.SIGBUS} {
 		setAction(signal, nil, faultAction(signal))
@@ -149,7 +154,7 @@ func Fault(r *Regs) {
 	default:
 		// The signal is blocked here, and ends the process as soon as this handler returns.
 		setAction(signal, &action{}, nil)
-		sys.Call(syscall.SYS_TGKILL, sys.Pid(), uintptr(sys.Call(syscall.SYS_GETTID)), uintptr(signal))
+		sys.Call(syscall.SYS_TGKILL, sys.Pid(), sys.Tid(), uintptr(signal))
 	}
 }
 

@@ -20,7 +20,6 @@ const (
 	// Each step costs a signal, so an error that keeps repeating loses the right to them.
 	steppedPerSite = 1000
 	maxSteps       = 200
-	trapFlag       = 1 << 8
 )
 
 // A damage is a range of the heap in one word, its length above its start.
@@ -98,9 +97,9 @@ func startStepping(f stack.Frame, d damage) {
 	if regs == nil || !trapsAreOurs() || !stepping.damage.CompareAndSwap(0, uint64(d)) {
 		return
 	}
-	setAction(syscall.SIGTRAP, &action{FaultHandler, saSiginfo | saRestorer | saOnStack, SignalReturn, sys.AllSignals}, nil)
+	catchTraps(nil)
 	stepping.steps = 0
-	regs.Flags |= trapFlag
+	regs.Flags |= sys.TrapFlag
 }
 
 // trapsAreOurs reports whether SIGTRAP is free: not handled, not blocked, and not a debugger's.
@@ -128,11 +127,11 @@ func stepped(context *sys.Context) {
 	stepping.steps++
 	done := d == 0 || !sys.Readable(d.start()&^7) || d.isDone()
 	if !done && stepping.steps < maxSteps && next[0] != pushf && (next[0] != twoByte || next[1] != syscallOpcode) {
-		context.Flags |= trapFlag
+		context.Flags |= sys.TrapFlag
 		return
 	}
 	d.mend()
-	context.Flags &^= trapFlag
+	context.Flags &^= sys.TrapFlag
 	setAction(syscall.SIGTRAP, &action{}, nil)
 	stepping.damage.Store(0)
 }

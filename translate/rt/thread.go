@@ -54,7 +54,7 @@ func threadOf(tcb sys.Addr) *thread {
 
 //go:noinline
 func addThread(tcb sys.Addr) *thread {
-	tid := threadID()
+	tid := sys.Tid()
 	bucket := threadBucket(tcb)
 	threads.lock.Lock()
 	t := findThread(bucket, 0)
@@ -76,8 +76,6 @@ func addThread(tcb sys.Addr) *thread {
 	return t
 }
 
-func threadID() uintptr { return uintptr(sys.Call(syscall.SYS_GETTID)) }
-
 // threadPointer asks the kernel, because hooks may run before the program has set one.
 func threadPointer() sys.Addr {
 	const getFS = 0x1003
@@ -98,7 +96,7 @@ func lendThreadPointer() {
 
 func endThread() {
 	tcb := threadPointer()
-	if t := findThread(threadBucket(tcb), tcb); t != nil && t.tid == threadID() {
+	if t := findThread(threadBucket(tcb), tcb); t != nil && t.tid == sys.Tid() {
 		// A signal handler that allocated from here on would revive the thread.
 		sys.SetMask(sys.AllSignals)
 		t.cache.Flush()

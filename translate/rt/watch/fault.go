@@ -12,7 +12,7 @@ const widestStore = 64
 
 // step is the write that is being run as a single step.
 var step struct {
-	thread   sys.Result // 0 if there is none
+	thread   uintptr // 0 if there is none
 	code     code
 	from, to sys.Addr // the watched pages that it may reach
 	near     sys.Addr // where it starts; patches from here on are out of its way
@@ -23,10 +23,7 @@ var step struct {
 // bareFaults counts calls into bare pages. After many, speed matters more than true bytes.
 var bareFaults int
 
-const (
-	maxBareFaults = 1000
-	trapFlag      = 1 << 8
-)
+const maxBareFaults = 1000
 
 func (c code) isOpen(page sys.Addr) bool {
 	return step.thread != 0 && step.from <= page && page < step.to
@@ -102,7 +99,7 @@ func (c code) beginStep(context *sys.Context, address sys.Addr) {
 		c.dress(page)
 	}
 	c.showPatches(address-8, address+widestStore, false)
-	step.thread, step.code, step.near = sys.Call(syscall.SYS_GETTID), c, address
+	step.thread, step.code, step.near = sys.Tid(), c, address
 	step.from, step.to = from, to
 	copy(step.before[:], sys.Slice[byte](from, uintptr(to-from)))
 	for page := from; page < to; page += sys.PageSize {
@@ -110,15 +107,15 @@ func (c code) beginStep(context *sys.Context, address sys.Addr) {
 	}
 	const needed = 1<<(syscall.SIGTRAP-1) | 1<<(syscall.SIGSEGV-1) | 1<<(syscall.SIGBUS-1)
 	step.mask, context.Mask = context.Mask, sys.AllSignals&^needed
-	context.Flags |= trapFlag
+	context.Flags |= sys.TrapFlag
 }
 
 // IsStepping reports whether the calling thread is making a single step.
-func IsStepping() bool { return step.thread != 0 && step.thread == sys.Call(syscall.SYS_GETTID) }
+func IsStepping() bool { return step.thread != 0 && step.thread == sys.Tid() }
 
 // Stepped ends that step.
 func Stepped(context *sys.Context) {
-	context.Mask, context.Flags = step.mask, context.Flags&^trapFlag
+	context.Mask, context.Flags = step.mask, context.Flags&^sys.TrapFlag
 	c := step.code
 	// From here on, the writes of other threads wait their turn.
 	sys.Protect(step.from, uintptr(step.to-step.from), c.state(step.from).protection())

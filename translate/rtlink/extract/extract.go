@@ -83,6 +83,7 @@ func Compile(dir string, roots []string, supplied func(name string) bool) (*Obje
 	build.Dir, build.Env = dir, append(os.Environ(), "GOAMD64=v1", "CGO_ENABLED=0", "GOFLAGS=-buildvcs=false")
 	listing, err := build.CombinedOutput()
 	if err != nil {
+		diagnostic := regexp.MustCompile(`(?m)^\S+\.go:\d+.*`)
 		return nil, fmt.Errorf("compiling the runtime: %w\n%s", err, bytes.Join(diagnostic.FindAll(listing, -1), []byte("\n")))
 	}
 	compiler, err := exec.Command("go", "env", "GOVERSION").Output()
@@ -116,17 +117,16 @@ func readSources(dir fs.FS) (sources []source, err error) {
 }
 
 var (
-	diagnostic = regexp.MustCompile(`(?m)^\S+\.go:\d+.*`)
-	symbolLine = regexp.MustCompile(`^([^\t]*) (S[A-Z]+) (?:[a-z]+ )*size=(\d+)`)
-	bytesLine  = regexp.MustCompile(`^\t0x[0-9a-f]{4,}((?: [0-9a-f]{2}){1,16})  `)
-	relocLine  = regexp.MustCompile(`^\trel (\d+)\+([48]) t=(\S+) (.*)\+(-?\d+)$`)
-
 	kinds = map[string]Kind{
 		"STEXT": Code, "SRODATA": Constant, "SDATA": Constant, "SNOPTRDATA": Constant, "SBSS": Zeroed, "SNOPTRBSS": Zeroed,
 	}
 )
 
 func parseListing(listing string) map[string]*Symbol {
+	// Not package variables: hoist links this package, and would compile them at every start.
+	symbolLine := regexp.MustCompile(`^([^\t]*) (S[A-Z]+) (?:[a-z]+ )*size=(\d+)`)
+	bytesLine := regexp.MustCompile(`^\t0x[0-9a-f]{4,}((?: [0-9a-f]{2}){1,16})  `)
+	relocLine := regexp.MustCompile(`^\trel (\d+)\+([48]) t=(\S+) (.*)\+(-?\d+)$`)
 	symbols := map[string]*Symbol{}
 	current := &Symbol{}
 	for line := range strings.SplitSeq(listing, "\n") {
