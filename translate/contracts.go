@@ -15,7 +15,8 @@ import (
 var contracts = func() map[string]rt.Contract {
 	names := map[string]rt.Contract{}
 	for contract, list := range map[rt.Contract]string{
-		rt.CopyMemory | rt.Bounded:              "memcpy memmove __memcpy_chk __memmove_chk",
+		rt.CopyMemory | rt.Bounded:              "memmove __memmove_chk",
+		rt.CopyApartOrSame | rt.Bounded:         "memcpy __memcpy_chk",
 		rt.CopyApart | rt.Bounded:               "mempcpy __mempcpy_chk",
 		rt.SetMemory | rt.Bounded:               "memset __memset_chk",
 		rt.SetMemory | rt.Bounded | rt.Wide:     "wmemset __wmemset_chk",
@@ -48,6 +49,7 @@ var contracts = func() map[string]rt.Contract {
 		rt.SpanIn:                               "strspn",
 		rt.SpanNotIn:                            "strcspn strpbrk",
 		rt.Search:                               "strstr",
+		rt.SearchFolded:                         "strcasestr",
 	} {
 		for name := range strings.FieldsSeq(list) {
 			names[name] = contract
@@ -57,13 +59,43 @@ var contracts = func() map[string]rt.Contract {
 }()
 
 func (j *job) hookStringFunctions() {
+	var copies []*image.Symbol
 	for i := range j.img.Symbols {
 		s := &j.img.Symbols[i]
-		if contract, ok := contracts[s.Name]; ok && s.Defined && (s.Kind == image.Func || s.Kind == image.IFunc) {
+		switch contract, ok := contracts[s.Name]; {
+		case !ok || !s.Defined || s.Kind != image.Func && s.Kind != image.IFunc:
+		case contract&^rt.Bounded == rt.CopyApartOrSame:
+			copies = append(copies, s)
+		default:
 			for _, addr := range j.implementations(s) {
-				j.Hooks.CheckByContract(addr, contract, j.reachedByJumps(j.Program.FuncAt(addr)))
-				j.nameHook(addr, s.Name)
+				j.checkByContract(addr, contract, s.Name)
 			}
+		}
+	}
+	for _, s := range copies {
+		j.hookMemcpy(s)
+	}
+}
+
+func (j *job) checkByContract(addr x86.Addr, contract rt.Contract, name string) {
+	j.Hooks.CheckByContract(addr, contract, j.reachedByJumps(j.Program.FuncAt(addr)))
+	j.nameHook(addr, name)
+}
+
+// hookMemcpy forbids overlap only to the calls that name memcpy, whose code is often memmove's too.
+func (j *job) hookMemcpy(s *image.Symbol) {
+	contract, implementations := contracts[s.Name], j.implementations(s)
+	if s.Kind == image.IFunc && j.hasEntryAt(s.Addr) {
+		j.Hooks.CheckResolved(s.Addr, contract, implementations)
+		j.nameHook(s.Addr, s.Name)
+	}
+	// glibc keeps the first version for old programs that rely on overlap.
+	if s.Kind == image.IFunc || s.Version == "GLIBC_2.2.5" {
+		contract = contracts["memmove"]
+	}
+	for _, addr := range implementations {
+		if !j.Hooks.Has(addr) {
+			j.checkByContract(addr, contract, s.Name)
 		}
 	}
 }

@@ -32,8 +32,17 @@ func TestOverlappingCopiesMatchValgrind(t *testing.T) {
 	program := testprog.Build(t, "gcc", "testdata/heap/overlap.c", "-O2", "-w", "-fno-builtin")
 	for _, where := range [][]string{{}, {"on the stack"}} {
 		testprog.RequireAsNative(t, append([]string{program, "0"}, where...)...)
-		got := testprog.RunChecked(t, append([]string{"--keep-going", "--symbolize=no", program, "1"}, where...)...)
-		assertEachCallReports(t, got.Stderr, "SUMMARY: hoist: param-overlap")
+		for _, mode := range []string{"1", "2"} {
+			got := testprog.RunChecked(t, append([]string{"--keep-going", "--symbolize=no", program, mode}, where...)...)
+			assertEachCallReports(t, got.Stderr, "SUMMARY: hoist: param-overlap")
+		}
+	}
+	for _, compiler := range []string{"gcc -static", "musl-gcc", "musl-gcc -static"} {
+		words := strings.Fields(compiler + " -O2 -fno-builtin")
+		copies := testprog.BuildText(t, words[0], "copies.c", "#include <string.h>\nchar s[99];\n"+
+			"int main(int n, char **v) { memmove(s, s + 1, 50), memcpy(s, s, 50), memcpy(s + 50 / n, s, 50); }", words[1:]...)
+		testprog.RequireAsNative(t, copies)
+		assert.Regexp(t, "SUMMARY: hoist: param-overlap .* in memcpy\n", testprog.RunChecked(t, copies, "overlap").Stderr, compiler)
 	}
 	oracle := runValgrind(t, "--gen-suppressions=all", program, "1")
 	assertEachCallReports(t, oracle.Stderr, "Source and destination overlap")

@@ -29,7 +29,7 @@ func questionsFor(contract rt.Contract) []question {
 	sized := func(pointer x86.Reg) question { return question{rtlink.Addressable, pointer, x86.RDX} }
 	terminated := func(pointer, limit x86.Reg) question { return question{rtlink.Terminated, pointer, limit} }
 	switch contract {
-	case rt.CopyMemory | rt.Bounded, rt.CopyApart | rt.Bounded, rt.CompareMemory | rt.Bounded:
+	case rt.CopyMemory | rt.Bounded, rt.CopyApart | rt.Bounded, rt.CopyApartOrSame | rt.Bounded, rt.CompareMemory | rt.Bounded:
 		return []question{sized(x86.RSI), sized(x86.RDI)}
 	case rt.SetMemory | rt.Bounded, rt.FindByte | rt.Bounded, rt.FindLastByte | rt.Bounded:
 		return []question{sized(x86.RDI)}
@@ -37,7 +37,8 @@ func questionsFor(contract rt.Contract) []question {
 		return []question{terminated(x86.RDI, x86.NoReg)}
 	case rt.Measure | rt.Bounded:
 		return []question{terminated(x86.RDI, x86.RSI)}
-	case rt.Compare, rt.Compare | rt.Bounded, rt.CompareFolded, rt.CompareFolded | rt.Bounded, rt.SpanIn, rt.SpanNotIn, rt.Search:
+	case rt.Compare, rt.Compare | rt.Bounded, rt.CompareFolded, rt.CompareFolded | rt.Bounded, rt.SpanIn, rt.SpanNotIn,
+		rt.Search, rt.SearchFolded:
 		return []question{terminated(x86.RDI, limit), terminated(x86.RSI, limit)}
 	case rt.Copy:
 		return []question{{rtlink.CopyFits, x86.RDI, x86.RSI}}
@@ -64,7 +65,8 @@ func (e *Emitter) checkCall(contract rt.Contract, body asm.Label) {
 		e.Jmp(body)
 	})
 	kind := contract &^ rt.Bounded
-	if kind == rt.CopyApart || contract == rt.Copy|rt.Bounded {
+	apart := kind == rt.CopyApart || kind == rt.CopyApartOrSame
+	if apart || contract == rt.Copy|rt.Bounded {
 		e.testDistance(decide)
 	}
 	unsure := e.later(&e.detours, func() {
@@ -73,7 +75,7 @@ func (e *Emitter) checkCall(contract rt.Contract, body asm.Label) {
 		e.Jmp(body)
 	})
 	switch last := questions[len(questions)-1]; {
-	case kind == rt.CopyMemory || kind == rt.CopyApart || kind == rt.SetMemory || kind == rt.CompareMemory:
+	case apart || kind == rt.CopyMemory || kind == rt.SetMemory || kind == rt.CompareMemory:
 		e.probeSized(questions, body, unsure)
 	case last.leaf == rtlink.CopyFits:
 		e.probeCopy(unsure)
@@ -88,6 +90,28 @@ func (e *Emitter) checkCall(contract rt.Contract, body asm.Label) {
 	default:
 		e.Jmp(unsure)
 	}
+}
+
+// resolveToChecks stands at the resolver of an IFUNC whose implementations also serve a function with
+// a weaker contract, as memcpy's serve memmove. It returns the address of a check that leads to the chosen one.
+func (e *Emitter) resolveToChecks(contract rt.Contract, implementations []x86.Addr, resolver asm.Label) {
+	e.lower(8) // keeps the stack aligned
+	e.call(module.OwnCall, 0, func() { e.Call(resolver) })
+	e.lower(-8)
+	for _, addr := range implementations {
+		check := e.later(&e.detours, func() {
+			body := e.Extern(bodySymbol(addr))
+			e.checkCall(contract, body)
+			e.Jmp(body)
+		})
+		other := e.NewLabel()
+		e.Lea(asm.R64(x86.RCX), asm.At(e.Abs(addr).Expr()))
+		e.Cmp(asm.R64(x86.RAX), asm.R64(x86.RCX))
+		e.Jcc(x86.CondNE, other)
+		e.Lea(asm.R64(x86.RAX), asm.At(check.Expr()))
+		e.Bind(other)
+	}
+	e.Ret()
 }
 
 // testDistance branches if the first two arguments are closer to each other than the third says.

@@ -15,6 +15,7 @@ const (
 	preceded                   // by the runtime's function, which may leave the work to the original
 	offered                    // to the runtime, with a description of its arguments
 	byContract                 // the call is checked, and the body is not
+	resolver                   // of an IFUNC, whose calls are checked on their way to an implementation
 )
 
 type hook struct {
@@ -22,6 +23,7 @@ type hook struct {
 	entry    rtlink.Entry
 	contract rt.Contract
 	shape    rt.Shape
+	targets  []x86.Addr // a resolver's implementations
 }
 
 // Hooks lists the functions of a module that the runtime takes over or checks by contract.
@@ -65,6 +67,12 @@ func (h *Hooks) CheckByContract(addr x86.Addr, contract rt.Contract, code []*cfg
 	}
 }
 
+// CheckResolved checks the calls that go through the IFUNC at addr by a contract of their own, in
+// place of the one that each implementation must already have.
+func (h *Hooks) CheckResolved(addr x86.Addr, contract rt.Contract, implementations []x86.Addr) {
+	h.add(addr, hook{kind: resolver, contract: contract, targets: implementations})
+}
+
 // Has reports whether a hook stands at addr.
 func (h *Hooks) Has(addr x86.Addr) bool {
 	_, hooked := h.at[addr]
@@ -72,7 +80,7 @@ func (h *Hooks) Has(addr x86.Addr) bool {
 }
 
 // Replaces reports whether the hook at addr belongs to the allocator, and so must never be passed by.
-func (h *Hooks) Replaces(addr x86.Addr) bool { return h.Has(addr) && h.at[addr].kind != byContract }
+func (h *Hooks) Replaces(addr x86.Addr) bool { return h.Has(addr) && h.at[addr].kind < byContract }
 
 // Unchecked reports whether a function is part of a string function.
 func (h *Hooks) Unchecked(fn *cfg.Func) bool { return h.unchecked[fn.ID] }
@@ -108,5 +116,7 @@ func (e *Emitter) hook(b cfg.BlockID) {
 		e.Ret()
 	case byContract:
 		e.checkCall(h.contract, body)
+	case resolver:
+		e.resolveToChecks(h.contract, h.targets, body)
 	}
 }

@@ -13,21 +13,23 @@ type Contract uint8
 
 // The contracts, with the arguments that they take, and the bits that vary them.
 const (
-	CopyMemory    Contract = iota // memcpy(dst, src, n)
-	CopyApart                     // mempcpy(dst, src, n). In glibc memcpy is memmove, so its ranges may overlap.
-	SetMemory                     // memset(dst, c, n)
-	CompareMemory                 // memcmp(a, b, n)
-	FindByte                      // memchr(s, c, n)
-	FindLastByte                  // memrchr(s, c, n)
-	Measure                       // strlen(s), strnlen(s, n)
-	FindChar                      // strchr(s, c)
-	Compare                       // strcmp(a, b), strncmp(a, b, n)
-	CompareFolded                 // strcasecmp(a, b), strncasecmp(a, b, n)
-	Copy                          // strcpy(dst, src), strncpy(dst, src, n)
-	Append                        // strcat(dst, src), strncat(dst, src, n)
-	SpanIn                        // strspn(s, set)
-	SpanNotIn                     // strcspn(s, set)
-	Search                        // strstr(s, needle)
+	CopyMemory      Contract = iota // memmove(dst, src, n)
+	CopyApart                       // mempcpy(dst, src, n)
+	CopyApartOrSame                 // memcpy(dst, src, n), which compilers call to assign a structure to itself
+	SetMemory                       // memset(dst, c, n)
+	CompareMemory                   // memcmp(a, b, n)
+	FindByte                        // memchr(s, c, n)
+	FindLastByte                    // memrchr(s, c, n)
+	Measure                         // strlen(s), strnlen(s, n)
+	FindChar                        // strchr(s, c)
+	Compare                         // strcmp(a, b), strncmp(a, b, n)
+	CompareFolded                   // strcasecmp(a, b), strncasecmp(a, b, n)
+	Copy                            // strcpy(dst, src), strncpy(dst, src, n)
+	Append                          // strcat(dst, src), strncat(dst, src, n)
+	SpanIn                          // strspn(s, set)
+	SpanNotIn                       // strcspn(s, set)
+	Search                          // strstr(s, needle)
+	SearchFolded                    // strcasestr(s, needle)
 
 	Bounded Contract = 1 << 6 // the last argument limits the length
 	Wide    Contract = 1 << 7 // the characters are wchar_t
@@ -56,7 +58,23 @@ func newOperand(r *Regs, start, width uintptr) operand {
 
 // use checks an access to the first n characters.
 func (o *operand) use(n uintptr, write bool) bool {
-	return n <= o.room || checkRange(o.from, report.Access{Addr: o.start, Size: n * o.width, Write: write, ByKernel: o.byKernel})
+	return n <= o.room ||
+		!isLookAhead(o.from) && checkRange(o.from, report.Access{Addr: o.start, Size: n * o.width, Write: write, ByKernel: o.byKernel})
+}
+
+// isLookAhead recognises a call by which the C library's search for a substring measures more of
+// the string than it needs. The search's own contract has been checked.
+//
+//go:noinline
+func isLookAhead(from stack.Frame) bool {
+	var buf [3]sys.Addr // the callee, perhaps a helper for long needles, and the search
+	callee, _ := stack.Locate(from.PC)
+	for _, pc := range stack.Walk(buf[:], from)[1:] {
+		if at, _ := stack.Locate(pc); at.Module == callee.Module && (at.Function() == "strstr" || at.Function() == "strcasestr") {
+			return true
+		}
+	}
+	return false
 }
 
 // char returns character i, or 0 after reporting that it is out of bounds.
@@ -101,8 +119,8 @@ func CheckContract(r *Regs) {
 	switch kind := contract &^ (Bounded | Wide); kind {
 	case CopyMemory:
 		_ = second.use(limit, false) && first.use(limit, true)
-	case CopyApart:
-		if second.use(limit, false) {
+	case CopyApart, CopyApartOrSame:
+		if second.use(limit, false) && (kind == CopyApart || r.DI != r.SI) {
 			checkCopy(&first, &second, limit, limit)
 		}
 	case SetMemory:
@@ -127,13 +145,15 @@ func CheckContract(r *Regs) {
 		}
 		checkCopy(&first, &second, limit, min(n, limit))
 	case Append:
-		end := newOperand(r, r.DI+first.length(unlimited)*width, width)
-		n := second.length(limit) + 1
-		checkCopy(&end, &second, n, min(n, limit))
+		kept := first.length(unlimited)
+		end, n := newOperand(r, r.DI+kept*width, width), second.length(limit)+1
+		if end.use(n, true) {
+			checkCopy(&first, &second, kept+n, min(n, limit))
+		}
 	case SpanIn, SpanNotIn:
 		checkSpan(&first, &second, kind == SpanIn)
-	case Search:
-		checkSearch(&first, &second)
+	case Search, SearchFolded:
+		checkSearch(&first, &second, kind == SearchFolded)
 	}
 }
 
@@ -181,7 +201,10 @@ func checkSpan(s, set *operand, inSet bool) {
 	}
 }
 
-func checkSearch(s, needle *operand) {
+// mayMatchFolded does not know the locale, so it lets any two bytes beyond ASCII match.
+func mayMatchFolded(a, b uint32) bool { return lower(a) == lower(b) || a&b >= 0x80 }
+
+func checkSearch(s, needle *operand, folded bool) {
 	n := needle.length(unlimited)
 	for start := uintptr(0); ; start++ {
 		i := uintptr(0)
@@ -190,7 +213,7 @@ func checkSearch(s, needle *operand) {
 			if c == 0 {
 				return
 			}
-			if c != needle.char(i) {
+			if wanted := needle.char(i); c != wanted && !(folded && mayMatchFolded(c, wanted)) {
 				break
 			}
 		}

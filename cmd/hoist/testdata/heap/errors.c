@@ -133,6 +133,10 @@ CASE(strncpy_pads_too_far, OVERFLOW) { KEEP(strncpy(block(10), text(2), HIDE(11)
 CASE(strcat_too_long, OVERFLOW) { KEEP(strcat(text(5), text(1))); }
 CASE(strspn_unterminated, OVERFLOW) { KEEP(strspn(block(20), HIDE("ab"))); }
 CASE(strstr_unterminated, OVERFLOW) { KEEP(strstr(block(20), HIDE("ab"))); }
+CASE(strcasestr_unterminated, OVERFLOW) { KEEP(strcasestr(block(20), HIDE("AB"))); }
+CASE(strcasestr_matches_early, OK) { KEEP(strcasestr(block(32), HIDE("AAA"))); }
+CASE(strstr_matches_early, OK) { KEEP(strstr(block(32), HIDE("aaa"))); }
+CASE(long_needle_matches_early, OK) { KEEP(strcasestr(block(400), text(300))); KEEP(strstr(block(400), text(300))); }
 CASE(wcslen_unterminated, OVERFLOW) { KEEP(wcslen((wchar_t *)block(12))); }
 CASE(read_into_short_buffer, OVERFLOW) { KEEP(read(open("/dev/zero", O_RDONLY), block(10), HIDE(11))); }
 CASE(read_of_a_wrapped_count, OVERFLOW) { KEEP(read(open("/dev/null", O_RDONLY), block(10), HIDE(0u) - 1)); }
