@@ -116,7 +116,7 @@ CASE(freed_by_another_thread, USE_AFTER_FREE)
 
 CASE(printf_of_freed, USE_AFTER_FREE) { printf("[%s]\n", freed(text(10))); }
 CASE(strlen_of_large_freed, USE_AFTER_FREE) { KEEP(strlen(freed(text(1 << 20)))); }
-CASE(closed_file, USE_AFTER_FREE) { FILE *f = fopen("/dev/null", "r"); fclose(HIDE(f)); KEEP(ferror(f)); }
+CASE(closed_file, USE_AFTER_FREE) { FILE *f = fopen("/dev/null", "r"); fclose((FILE *)HIDE((char *)f)); KEEP(ferror(f)); }
 CASE(sprintf_too_long, OVERFLOW) { KEEP(sprintf(block(4), "%d", HIDE(1234))); }
 CASE(memcpy_short, OVERFLOW) { KEEP(memcpy(block(7), text(20), HIDE(8))); }
 CASE(memcpy_long_source, OVERFLOW) { KEEP(memcpy(block(900), block(800), HIDE(801))); }

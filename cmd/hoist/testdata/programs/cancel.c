@@ -72,7 +72,7 @@ static void on_cancel(int signal, siginfo_t *info, void *context) {
 	if (pc >= (char *)ranged_read && pc < ranged_end && write(ends[1], "y", 1)) started = 0;
 }
 
-static void *reads(void *byte) { return started = gettid(), (void *)ranged_read(ends[0], byte, 1, SYS_read); }
+static void *reads(void *byte) { return started = syscall(SYS_gettid), (void *)ranged_read(ends[0], byte, 1, SYS_read); }
 
 static void cancel_by_range(void) {
 	enum { cancel_signal = 32 };

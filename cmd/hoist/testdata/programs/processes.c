@@ -1,5 +1,6 @@
 // Children, and what a process knows about itself.
 #include "cases.h"
+#include <dlfcn.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/filter.h>
@@ -17,6 +18,23 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+// Old systems have no names for these.
+#ifndef SYS_execveat
+#define SYS_execveat 322
+#endif
+#ifndef SYS_close_range
+#define SYS_close_range 436
+#endif
+#ifndef SECCOMP_RET_KILL_PROCESS
+#define SECCOMP_RET_KILL_PROCESS 0x80000000
+#endif
+#if !__GLIBC_PREREQ(2, 34)
+#define MFD_CLOEXEC 1
+#define memfd_create(...) syscall(SYS_memfd_create, __VA_ARGS__)
+#define execveat(...) syscall(SYS_execveat, __VA_ARGS__)
+#define close_range(...) syscall(SYS_close_range, __VA_ARGS__)
+#endif
+
 static void child(void) { printf("child %s: %d\n", program_invocation_short_name, touch()); }
 
 #define SELF ((char *)getauxval(AT_EXECFN))
@@ -28,7 +46,12 @@ static void by_vfork(void) { vfork() ? wait(NULL) : execve(SELF, CHILD, NULL); }
 static void by_proc(void) { execv("/proc/self/exe", CHILD); }
 static void by_descriptor(void) { fexecve(open(SELF, O_RDONLY | O_CLOEXEC), CHILD, environ); }
 static void by_folder(void) { execveat(open("/", O_PATH), SELF + 1, CHILD, environ, 0); }
-static void by_loader(void) { execl("/lib64/ld-linux-x86-64.so.2", "ld.so", SELF, "child", CHILD[2], NULL); }
+
+static void by_loader(void) {
+	Dl_info loader;
+	dladdr((void *)getauxval(AT_BASE), &loader);
+	execl(loader.dli_fname, "ld.so", SELF, "child", CHILD[2], NULL);
+}
 
 static void by_spawn(void) {
 	pid_t pid;

@@ -1,0 +1,170 @@
+package main
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+
+	"hoist/bench/process"
+)
+
+// A program is a file of cmd/hoist/testdata, whose own cases say what is right.
+type program struct {
+	source, flags          string
+	judge                  func(*trial) error
+	dynamicOnly, glibcOnly bool
+}
+
+var programs = []program{
+	{source: "heap/errors.c", flags: "-O2", judge: verdicts},
+	{source: "heap/errors.cc", flags: "-O2", judge: verdicts, glibcOnly: true},
+	{source: "heap/spans.c", flags: "-O1 -fno-builtin", judge: printsDone},
+	{source: "programs/everyday.c", flags: "-O2", judge: slips},
+	{source: "programs/threads.c", flags: "-O2", judge: slips, glibcOnly: true},
+	{source: "programs/cancel.c", flags: "-O2", judge: slips},
+	{source: "programs/processes.c", flags: "-O1", judge: slips, dynamicOnly: true, glibcOnly: true},
+	{source: "programs/unwinding.cc", flags: "-O2", judge: slips, glibcOnly: true},
+	{source: "programs/interrupted.cc", flags: "-O2", judge: slips, dynamicOnly: true, glibcOnly: true},
+	{source: "programs/host.c", flags: "-O2", judge: plugins, dynamicOnly: true},
+	{source: "workflow/leaks.c", flags: "-O2", judge: leaks},
+}
+
+// verdicts judges the cases of heap/cases.h, whose names end in the kind of error or "ok".
+func verdicts(t *trial) error {
+	path, err := t.build()
+	if err != nil {
+		return err
+	}
+	names, err := casesOf(path)
+	for _, name := range names {
+		_, want, _ := strings.Cut(name, ":")
+		for _, level := range t.levels {
+			got := t.checked(level, path, name)
+			right := got.Status == 1 && strings.Contains(got.Stderr, "\nSUMMARY: hoist: "+want)
+			if want == "ok" {
+				right = got.Status == 0 && got.Stderr == ""
+			}
+			t.expect(right, name+" --opt="+level, "%s", show(got))
+		}
+	}
+	return err
+}
+
+// slips judges the cases of programs/cases.h, which run as they do natively unless told to slip.
+func slips(t *trial) error {
+	path, err := t.build()
+	if err != nil {
+		return err
+	}
+	return t.slipsOf(path)
+}
+
+var heapError = regexp.MustCompile("ERROR: hoist: heap-(buffer-overflow|use-after-free)")
+
+func (t *trial) slipsOf(path string) error {
+	names, err := casesOf(path)
+	for _, name := range names {
+		native := t.native(path, name)
+		if t.expect(native.Status == 0, name+" natively", "%s", show(native)); native.Status != 0 {
+			continue
+		}
+		for _, level := range t.levels {
+			got := t.checked(level, path, name)
+			t.expect(got == native, name+" --opt="+level, "%s\n    natively, %s", show(got), show(native))
+			got = t.checked(level, path, name, "slip")
+			t.expect(got.Status == 1 && heapError.MatchString(got.Stderr), name+" slip --opt="+level, "%s", show(got))
+		}
+	}
+	return err
+}
+
+// plugins is slips, for a program that has libraries in a folder beside it.
+func plugins(t *trial) error {
+	for _, name := range []string{"lib/liblinked.so", "lib/libopened.so"} {
+		if _, err := t.compile("programs/plugin.c", name, "-O2", "-shared", "-fPIC"); err != nil {
+			return err
+		}
+	}
+	path, err := t.build("-llinked", "-L"+t.dir+"/lib", "-Wl,-rpath,$ORIGIN/lib")
+	if err != nil {
+		return err
+	}
+	return t.slipsOf(path)
+}
+
+// printsDone judges a program that forks for each of its cases and prints those that go wrong.
+func printsDone(t *trial) error {
+	path, err := t.build()
+	if err != nil {
+		return err
+	}
+	for _, level := range t.levels {
+		got := t.checked(level, path)
+		got.Stderr = ""
+		t.expect(got.Stdout == "done\n", "--opt="+level, "%s", show(got))
+	}
+	return nil
+}
+
+// The possibly lost blocks are left out: they include each C library's own for its threads.
+var lostLine = regexp.MustCompile(`(definitely|indirectly) lost: [1-9].*`)
+
+func lost(report string) []string {
+	return lostLine.FindAllString(strings.ReplaceAll(report, ",", ""), -1)
+}
+
+// leaks requires of each case the losses that Valgrind finds on the machine's own system.
+func leaks(t *trial) error {
+	path, err := t.build()
+	if err != nil {
+		return err
+	}
+	want, err := t.valgrindsLosses()
+	if err != nil {
+		return err
+	}
+	names, err := casesOf(path)
+	for _, name := range names {
+		if t.static && name == "library" {
+			continue // its dlopen would load the machine's own C library into another
+		}
+		for _, level := range t.levels {
+			got := t.checked(level, "--leak-check=summary", path, name)
+			t.expect(got.Status == 0 && slices.Equal(lost(got.Stderr), want[name]), name+" --opt="+level, "want %q; %s", want[name], show(got))
+		}
+	}
+	return err
+}
+
+var oracle struct {
+	sync.Mutex
+	losses map[string][]string
+}
+
+func (t trial) valgrindsLosses() (map[string][]string, error) {
+	oracle.Lock()
+	defer oracle.Unlock()
+	if oracle.losses != nil {
+		return oracle.losses, nil
+	}
+	t.tools, t.static = host, false
+	path, err := t.compile(t.source, "oracle", strings.Fields(t.flags)...)
+	if err != nil {
+		return nil, err
+	}
+	names, err := casesOf(path)
+	if err != nil {
+		return nil, err
+	}
+	losses := map[string][]string{}
+	for _, name := range names {
+		report, err := output(process.Command{}, "valgrind", "--log-fd=1", "--undef-value-errors=no", "--fair-sched=yes", "--read-inline-info=no", path, name)
+		if err != nil {
+			return nil, err
+		}
+		losses[name] = lost(report)
+	}
+	oracle.losses = losses
+	return losses, nil
+}
