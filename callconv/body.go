@@ -10,8 +10,8 @@ import (
 
 // A body is what one function does by itself, before its local callees are known.
 type body struct {
-	clobbers x86.RegSet
-	mayFree  bool
+	clobbers       x86.RegSet
+	mayFree, loads bool
 	// exposed holds the callee-saved registers that the function returns as some callee left them.
 	exposed x86.RegSet
 	// callees are called on paths that return, and doomedCallees on the others. Both are sorted.
@@ -30,11 +30,14 @@ type bodyScanner struct {
 	atLabels  frame // where unresolved jumps lead
 	flags     flagSolver
 	work      []cfg.BlockID
+
+	framePointer, takesFrameAddress bool
 }
 
 func (s *bodyScanner) scan(f *cfg.Func) body {
 	s.f, s.body = f, body{}
 	s.markReturning()
+	s.surveyFrame()
 	for b := range cfg.BlockID(len(f.Blocks)) {
 		s.scanBlock(b)
 	}
@@ -56,6 +59,7 @@ func (s *bodyScanner) scan(f *cfg.Func) body {
 func (s *bodyScanner) include(effects Summary) {
 	s.body.clobbers |= effects.Clobbers & callerSaved
 	s.body.mayFree = s.body.mayFree || effects.MayFree
+	s.body.loads = s.body.loads || effects.Loads
 }
 
 // leaves reports whether control may pass from a block to the function's caller, at once or by way
@@ -112,6 +116,8 @@ func (s *bodyScanner) scanBlock(b cfg.BlockID) {
 			s.addCallee(s.summaries.resolve(in), s.returns[b])
 		case regstate.MaySynchronise(in):
 			own.MayFree = true
+		case !own.Loads && in.Is(x86.ReadsMem):
+			own.Loads = s.mayBeShared(in)
 		}
 	}
 	block := &s.f.Blocks[b]
@@ -121,8 +127,38 @@ func (s *bodyScanner) scanBlock(b cfg.BlockID) {
 		}
 	}
 	if s.returns[b] {
-		own.MayFree = own.MayFree || !s.body.mayFree && closesSpinLoop(s.f, b)
 		s.include(own)
+	}
+}
+
+// mayBeShared reports whether an instruction may read anything but constants and the function's own
+// frame. A frame is shared only once its address is taken.
+func (s *bodyScanner) mayBeShared(in *x86.Inst) bool {
+	switch m := in.Mem; {
+	case in.MemArg() < 0:
+		return in.Op != x86.POP && in.Op != x86.LEAVE && in.Flow != x86.Return
+	case m.Base == x86.RIP:
+		return !s.summaries.prog.Image.ReadOnly(x86.Addr(m.Disp))
+	case m.Base == x86.RSP || m.Base == x86.RBP && s.framePointer:
+		return s.takesFrameAddress
+	}
+	return true
+}
+
+// surveyFrame finds out how the function addresses its frame.
+func (s *bodyScanner) surveyFrame() {
+	s.framePointer, s.takesFrameAddress = false, false
+	for i := range s.f.Insts {
+		in := &s.f.Insts[i]
+		dst, src := in.Args[0].Reg, in.Args[1].Reg
+		if in.Op == x86.LEA {
+			src = in.Mem.Base
+		}
+		if i < 3 && in.Op == x86.MOV && dst == x86.RBP && src == x86.RSP {
+			s.framePointer = true
+		} else if dst != x86.RSP && (src == x86.RSP || src == x86.RBP && s.framePointer) {
+			s.takesFrameAddress = true
+		}
 	}
 }
 

@@ -14,6 +14,9 @@ type Summary struct {
 	Clobbers x86.RegSet
 	// MayFree is set if the callee may free a heap block, or synchronise with a thread that does.
 	MayFree bool
+	// Loads is set if the callee may read memory that another thread can write. It matters only
+	// without MayFree. The C library's builtins do not count, since none of them is atomic.
+	Loads bool
 	// NoReturn is set if the call is certain not to return.
 	NoReturn bool
 	// FlagsIn holds the status flags that the callee may read before it writes them, and FlagsOut
@@ -66,7 +69,8 @@ func Summarize(prog *cfg.Program) *Summaries {
 			callers[callee] = append(callers[callee], cfg.FuncID(id))
 		}
 	}
-	s.propagateEffects(bodies, callers)
+	s.propagateEffects(bodies, callers, s.summarizeBodies(bodies))
+	s.propagateEffects(bodies, callers, s.markWaits(bodies))
 	s.propagateFlags(bodies, callers)
 	s.findWrappers(callers)
 	return s
@@ -95,7 +99,7 @@ func (s *Summaries) At(f *cfg.Func, id cfg.InstID) Summary {
 	for _, to := range targets[1:] {
 		other := s.ofTarget(to)
 		summary = Summary{
-			Clobbers: summary.Clobbers | other.Clobbers, MayFree: summary.MayFree || other.MayFree,
+			Clobbers: summary.Clobbers | other.Clobbers, MayFree: summary.MayFree || other.MayFree, Loads: summary.Loads || other.Loads,
 			FlagsIn: summary.FlagsIn | other.FlagsIn, FlagsOut: summary.FlagsOut | other.FlagsOut,
 		}
 	}
@@ -165,16 +169,22 @@ func (s *Summaries) summarizeReplaced() {
 	}
 }
 
-// propagateEffects adds to each function the effects of its callees. The sets only grow, so
-// each function is queued a bounded number of times, on cycles of the call graph too.
-func (s *Summaries) propagateEffects(bodies []body, callers [][]cfg.FuncID) {
-	queue := newFuncQueue(len(bodies))
+// summarizeBodies gives each function the effects of its own code, and returns them all.
+func (s *Summaries) summarizeBodies(bodies []body) (all []cfg.FuncID) {
 	for id, f := range s.prog.Funcs {
-		if !s.replaced[id] {
-			s.byFunc[id] = Summary{Clobbers: bodies[id].clobbers, MayFree: bodies[id].mayFree, NoReturn: f.NoReturn}
+		if b := &bodies[id]; !s.replaced[id] {
+			s.byFunc[id] = Summary{Clobbers: b.clobbers, MayFree: b.mayFree, Loads: b.loads, NoReturn: f.NoReturn}
 		}
-		queue.add(f.ID)
+		all = append(all, f.ID)
 	}
+	return all
+}
+
+// propagateEffects passes the effects of some functions on to their callers. The sets only grow, so
+// each function is queued a bounded number of times, on cycles of the call graph too.
+func (s *Summaries) propagateEffects(bodies []body, callers [][]cfg.FuncID, changed []cfg.FuncID) {
+	queue := newFuncQueue(len(bodies))
+	queue.add(changed...)
 	for id := range queue.drain() {
 		for _, caller := range callers[id] {
 			b, summary := &bodies[caller], s.byFunc[caller]
@@ -182,6 +192,7 @@ func (s *Summaries) propagateEffects(bodies []body, callers [][]cfg.FuncID) {
 				continue
 			}
 			summary.MayFree = summary.MayFree || s.byFunc[id].MayFree
+			summary.Loads = summary.Loads || s.byFunc[id].Loads
 			summary.Clobbers |= s.byFunc[id].Clobbers & (callerSaved | b.exposed)
 			if summary != s.byFunc[caller] {
 				s.byFunc[caller] = summary

@@ -101,7 +101,7 @@ func TestLevelOfOverridesTheLevel(t *testing.T) {
 	levelOf := func(f *cfg.Func) memcheck.Level { return memcheck.Level(f.ID % 3) }
 	for _, plan := range verifiedPlans(t, prog, memcheck.Options{LevelOf: levelOf}) {
 		require.Equal(t, levelOf(prog.Funcs[plan.Func]), plan.Level)
-		require.Equal(t, plan.Level == memcheck.Full, credits([]*memcheck.Plan{plan}, memcheck.PassAffine))
+		require.Equal(t, plan.Level == memcheck.Full && len(prog.Funcs[plan.Func].Blocks) > 1, credits([]*memcheck.Plan{plan}, memcheck.PassAffine))
 	}
 }
 

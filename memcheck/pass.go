@@ -68,7 +68,7 @@ var steps = [...]struct {
 	{0, (*Worker).analyze},
 	{0, (*Worker).collect},
 	{1 << PassSpace, (*Worker).dischargeBySpace},
-	{acrossBlocks, (*Worker).findSpinLoops},
+	{acrossBlocks, (*Worker).findWaits},
 	{acrossBlocks, (*Worker).surveyLoops},
 	{1<<PassAffine | 1<<PassTable, (*Worker).hoistRanges},
 	{0, (*Worker).linkNeighbours},

@@ -32,6 +32,7 @@ type Worker struct {
 	plan    *Plan
 	on      PassSet
 	state   regstate.State
+	waits   callconv.WaitFinder
 
 	inventory
 	loopSurvey

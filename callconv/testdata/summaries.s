@@ -58,6 +58,33 @@ function spins_and_counts	# may free or synchronise; clobbers rax
 	je 1b
 	ret
 
+function spins_on_a_call	# may free or synchronise; clobbers rax
+1:	call .Lready
+	test eax, eax
+	je 1b
+	ret
+
+function ready	# frees nothing; clobbers rax
+.Lready:
+	mov eax, [rdi]
+	ret
+
+function counts_in_memory	# frees nothing; clobbers rax
+1:	mov rax, [rdi]
+	inc dword ptr [rax]
+	mov rax, [rdi]
+	cmp [rax], esi
+	jl 1b
+	ret
+
+function descends	# frees nothing; clobbers rdi
+.Ldescends:
+	mov rdi, [rdi]
+	test rdi, rdi
+	je 1f
+	call .Ldescends
+1:	ret
+
 function scans	# frees nothing; clobbers rdi
 1:	inc rdi
 	cmp byte ptr [rdi], 0

@@ -122,7 +122,7 @@ func checkOnlyPartialLoads(t *testing.T, binary string, cases []*randprog.Case) 
 		return
 	}
 	t.Logf("%d overflows are partial loads", len(cases))
-	for i, output := range runCases(t, cases, "valgrind", "--quiet", "--log-fd=1", binary) {
+	for i, output := range runCases(t, cases, "valgrind", "--quiet", "--fair-sched=yes", "--log-fd=1", binary) {
 		output, _, _ = strings.Cut(output, "uninitialised") // from there on, bytes beyond the block steer the run
 		assert.NotContains(t, strings.ReplaceAll(output, "Invalid read of size 32", ""), "Invalid", "case %q", cases[i].Arg())
 	}

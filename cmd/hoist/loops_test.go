@@ -1,6 +1,7 @@
 package main
 
 import (
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -11,4 +12,20 @@ import (
 func TestAShortLoopCannotCrossARedzoneUnseen(t *testing.T) {
 	program := testprog.Build(t, "gcc", "testdata/loops/straddle.c", "-O2")
 	assert.Equal(t, "256 loops\n", testprog.RunChecked(t, "--verify", program).Stdout)
+}
+
+func TestAUseAfterFreeIsFoundBehindLoopsThatWait(t *testing.T) {
+	levels := []string{"-O2", "-O0", "-O1", "-O3", "-Os"}
+	if testing.Short() {
+		levels = levels[:1]
+	}
+	for _, compiler := range []string{"gcc", "clang"} {
+		for _, level := range levels {
+			t.Run(compiler+level, func(t *testing.T) {
+				outcome := testprog.RunChecked(t, "--verify", testprog.Build(t, compiler, "testdata/loops/waits.c", level, "-pthread", "-w"))
+				assert.Equal(t, "44 waits\n", outcome.Stdout)
+				assert.Equal(t, 44, strings.Count(outcome.Stderr, "SUMMARY: hoist: heap-use-after-free"))
+			})
+		}
+	}
 }

@@ -97,6 +97,33 @@ void (*volatile indirect_tick)(void) = tick;
 OPAQUE u64 harmless(u64 x) { return x * 33 + global[x % 256]++; }
 OPAQUE u64 peek(u8 *p, long i) { return AT(u8, p, i); }
 
+/* A kernel may have another thread make a tick, and wait for that by plain loads alone. */
+int pthread_create(u64 *, void *, void *(*)(void *), void *), usleep(unsigned);
+#define LOAD(place) __atomic_load_n(&(place), __ATOMIC_ACQUIRE)
+#define STORE(place, value) __atomic_store_n(&(place), value, __ATOMIC_RELEASE)
+long pending;
+
+static void *ticker(void *unused) {
+	for (;; usleep(50))
+		if (LOAD(pending)) {
+			tick();
+			STORE(pending, 0);
+		}
+}
+
+OPAQUE void start_ticker(void) {
+	static u64 thread;
+	if (!thread)
+		pthread_create(&thread, 0, ticker, 0);
+}
+
+#define ASK_FOR_TICK() STORE(pending, 1)
+OPAQUE int ticked(void) { return !LOAD(pending); }
+OPAQUE int forward_ticked(void) { return ticked(); }
+int (*volatile indirect_ticked)(void) = ticked;
+OPAQUE int differs(long *flag, long from) { return LOAD(*flag) != from; }
+OPAQUE void await_tick(void) { while (!forward_ticked()); }
+
 /* digits writes x backwards from end, and returns where it starts. */
 OPAQUE u8 *digits(u8 *end, u64 x) {
 	do

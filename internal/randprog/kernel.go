@@ -29,7 +29,7 @@ func (k *kernel) write(number int) {
 		k.line("u64 s = 0;")
 		k.line("f64 f = 0;")
 		for range 1 + k.IntN(3) {
-			pick(k.dice, k.loop, k.loop, k.loop, k.loop, k.loop, k.denseLoop, k.carryLoop, k.straightLine)()
+			pick(k.dice, k.loop, k.loop, k.loop, k.loop, k.loop, k.denseLoop, k.carryLoop, k.straightLine, k.wait)()
 		}
 		k.line("return s + (f > 1);")
 	})

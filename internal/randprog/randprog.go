@@ -1,6 +1,6 @@
 // Package randprog writes random C programs whose heap errors are known in advance.
 //
-// It takes a seed. It gives a Program of many kernels (functions full of loops, calls and frees),
+// It takes a seed. It gives a Program of many kernels (functions full of loops, calls, waits and frees),
 // and cases that each run one kernel on one input. A build with -DTRACE tells which bytes a case
 // uses. From that, Plant gives it blocks that fit exactly, or plants one error that is certain to
 // be executed and to touch only a redzone or a freed block. An overflow may turn out to be an

@@ -37,7 +37,7 @@ func TestValgrindAgreesOnWhatWasPlanted(t *testing.T) {
 	}
 	binary := testprog.BuildText(t, "gcc", "plain.c", program.Source, "-w")
 	planted := map[string]int{}
-	for i, output := range run("valgrind", "--quiet", "--undef-value-errors=no", "--partial-loads-ok=no", "--log-fd=1", binary) {
+	for i, output := range run("valgrind", "--quiet", "--fair-sched=yes", "--undef-value-errors=no", "--partial-loads-ok=no", "--log-fd=1", binary) {
 		planted[cases[i].Error]++
 		assert.Equal(t, cases[i].Error != "", strings.Contains(output, "Invalid"), "case %q\n%s", cases[i].Arg(), output)
 	}

@@ -1,6 +1,9 @@
 package randprog
 
-import "fmt"
+import (
+	"fmt"
+	"strings"
+)
 
 const maxIndent = 5
 
@@ -87,6 +90,19 @@ func (k *kernel) call() {
 	k.line("s += %s;", place)
 	k.line("%s;", pick(k.dice, "tick()", "forward_tick()", "indirect_tick()", "s = harmless(s)", "s = harmless(s)",
 		fmt.Sprintf("s += peek(%s, %s)", k.buffer(), k.index())))
+	k.line("s += %s;", place)
+}
+
+// wait uses one place on both sides of a wait for another thread, which may free it meanwhile.
+func (k *kernel) wait() {
+	place := k.place()
+	over := pick(k.dice, "!LOAD(pending)", "ticked()", "forward_ticked()", "indirect_ticked()", "differs(&pending, 1)")
+	k.line("start_ticker();")
+	k.line("s += %s;", place)
+	k.line("ASK_FOR_TICK();")
+	k.line("%s;", strings.NewReplacer("OVER", over, "LABEL", k.newName("l")).Replace(pick(k.dice,
+		"while (!OVER)", "for (u64 tries = 1; tries && !OVER; tries++)", "await_tick()",
+		"if (m & 1) goto LABEL; while (!OVER) { BARRIER(); LABEL: if (ticked()) break; }")))
 	k.line("s += %s;", place)
 }
 

@@ -151,3 +151,28 @@ function trailing_index
 	cmp rdx, rcx
 	jne 1b
 	ret
+
+# Neither a getter of the limit nor a test of each element makes a counted loop a wait.
+function with_harmless_calls
+	xor ecx, ecx
+1:	mov edi, [r8+rcx*4]
+	call is_odd
+	test eax, eax
+	jne 2f
+	call limit
+	cmp ecx, eax
+	jge 2f
+	add r9d, [r8+rcx*4+4]
+	inc rcx
+	cmp rcx, 100
+	jne 1b
+2:	ret
+
+function is_odd
+	mov eax, edi
+	and eax, 1
+	ret
+
+function limit
+	mov eax, [r10]
+	ret

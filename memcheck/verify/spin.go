@@ -7,8 +7,8 @@ import (
 	"hoist/x86/cfg"
 )
 
-// A loop spins if it leaves on a test of memory that it does not change itself. Whoever changed that
-// memory may have freed a block first.
+// A loop spins if it leaves on a test of memory that it does not change itself, or of what a callee
+// has read from shared memory. Whoever changed that memory may have freed a block first.
 
 // Beyond these sizes a loop counts as working, not waiting.
 const (
@@ -16,17 +16,17 @@ const (
 	maxSpinChain  = 3 // instructions, from the load to the test
 )
 
-// findSpinTests marks the instructions that decide whether a spinning loop ends.
+// findSpinTests marks the branches by which a spinning loop ends.
 func (p *proof) findSpinTests() {
 	p.spinTests = map[cfg.InstID]bool{}
 	for id, l := range p.loops.Loops {
-		if l.Irreducible || len(l.Blocks) > maxSpinBlocks {
+		if len(l.Blocks) > maxSpinBlocks {
 			continue
 		}
 		whole := p.watch(l.Blocks)
 		for _, exit := range p.loops.Exits(cfg.LoopID(id)) {
 			if w, test := whole, p.decidingTest(exit.From); test != cfg.NoInst && w.repeats(test, maxSpinChain) && w.shared {
-				p.spinTests[test] = true
+				p.spinTests[p.fn.Blocks[exit.From].Last()] = true
 			}
 		}
 	}
@@ -69,6 +69,10 @@ func (p *proof) watch(blocks []cfg.BlockID) watch {
 // repeats reports whether an instruction would do the same in every iteration, but for other threads.
 func (w *watch) repeats(id cfg.InstID, chain int) bool {
 	in := &w.fn.Insts[id]
+	if callee := w.calls[id]; callee.Loads && !callee.MayFree {
+		w.shared = true
+		return true
+	}
 	if chain == 0 || w.interrupts(id) || in.FlagsRead != 0 || in.Reads&^x86.GPRs != 0 {
 		return false
 	}

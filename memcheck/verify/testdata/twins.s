@@ -39,6 +39,19 @@ twin spin, "no claim that still holds"
 	mov byte ptr [rdi], 2
 	ret
 
+twin spin_on_a_call, "no claim that still holds"
+	mov byte ptr [rdi], 1
+1:	dec ecx
+	call 2f
+	{test ecx, ecx|test eax, eax}
+	jne 1b
+	mov byte ptr [rdi], 2
+	ret
+	.type getter, @function
+getter:
+2:	mov eax, [rsi]
+	ret
+
 twin spin_without_store, "no claim that still holds"
 	mov byte ptr [rdi], 1
 	mov ax, [rsi]
