@@ -3,7 +3,7 @@
 //
 // The file is a new ELF header, then the original file, then the added segments, then symbols and
 // section headers. The new header is not mapped, so in memory the original image is whole, down to
-// its own header and program headers.
+// its own header and program headers, except that a static program's header names the new table.
 package elfout
 
 import (
@@ -106,6 +106,7 @@ func (f *File) WriteTo(w io.Writer) (int64, error) {
 		copy(original[offset:], patch.Bytes)
 	}
 	tableAddr, tableCount := f.writeProgramHeaders(l)
+	f.redirectOwnHeader(original)
 	tail, sectionCount := f.sectionTail(l)
 
 	var header elf.Header64

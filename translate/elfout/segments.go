@@ -2,6 +2,7 @@ package elfout
 
 import (
 	"debug/elf"
+	"encoding/binary"
 	"slices"
 
 	"hoist/translate/rt/debugger"
@@ -26,6 +27,21 @@ func keptHeaders(img *image.Image) []elf.ProgHeader {
 	return slices.DeleteFunc(slices.Clone(img.Progs), func(p elf.ProgHeader) bool {
 		return p.Type == elf.PT_PHDR || p.Type == elf.PT_GNU_EH_FRAME || p.Type == elf.PT_GNU_PROPERTY
 	})
+}
+
+// redirectOwnHeader makes the mapped ELF header of a static program agree with AT_PHDR. Some C
+// libraries find the program headers through it, and unwinders then need to see the added segment.
+func (f *File) redirectOwnHeader(original []byte) {
+	const tableField, countField = 0x20, 0x38 // e_phoff and e_phnum
+	if !f.isProgram() || f.Original.Interp != "" {
+		return
+	}
+	for _, p := range f.Original.Progs {
+		if p.Type == elf.PT_LOAD && p.Off == 0 && p.Filesz >= countField+2 {
+			binary.LittleEndian.PutUint64(original[tableField:], uint64(f.Headers)-p.Vaddr)
+			binary.LittleEndian.PutUint16(original[countField:], uint16(HeaderCount(f.Original)))
+		}
+	}
 }
 
 // writeProgramHeaders writes the tables and returns the one that the ELF header is to name.
