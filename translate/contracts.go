@@ -75,6 +75,30 @@ func (j *job) hookStringFunctions() {
 	for _, s := range copies {
 		j.hookMemcpy(s)
 	}
+	j.hookBzero()
+}
+
+// hookBzero serves the versions of glibc whose bzero jumps into the middle of memset, past its
+// check. Any other bzero is ordinary code that calls memset.
+func (j *job) hookBzero() {
+	passesCheck := func(in x86.Inst) bool {
+		if in.Flow != x86.Jump {
+			return false
+		}
+		target := j.Program.FuncAt(in.Target())
+		return target != nil && j.Hooks.Unchecked(target) && !j.Hooks.Has(in.Target())
+	}
+	for _, name := range []string{"bzero", "__bzero"} {
+		s := j.img.Lookup(name)
+		if s == nil {
+			continue
+		}
+		for _, addr := range j.implementations(s) {
+			if slices.ContainsFunc(j.Program.FuncAt(addr).Insts, passesCheck) {
+				j.checkByContract(addr, rt.ClearMemory, "bzero")
+			}
+		}
+	}
 }
 
 func (j *job) checkByContract(addr x86.Addr, contract rt.Contract, name string) {

@@ -33,6 +33,8 @@ func questionsFor(contract rt.Contract) []question {
 		return []question{sized(x86.RSI), sized(x86.RDI)}
 	case rt.SetMemory | rt.Bounded, rt.FindByte | rt.Bounded, rt.FindLastByte | rt.Bounded:
 		return []question{sized(x86.RDI)}
+	case rt.ClearMemory:
+		return []question{{rtlink.Addressable, x86.RDI, x86.RSI}}
 	case rt.Measure, rt.FindChar:
 		return []question{terminated(x86.RDI, x86.NoReg)}
 	case rt.Measure | rt.Bounded:

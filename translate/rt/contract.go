@@ -17,6 +17,7 @@ const (
 	CopyApart                       // mempcpy(dst, src, n)
 	CopyApartOrSame                 // memcpy(dst, src, n), which compilers call to assign a structure to itself
 	SetMemory                       // memset(dst, c, n)
+	ClearMemory                     // bzero(dst, n)
 	CompareMemory                   // memcmp(a, b, n)
 	FindByte                        // memchr(s, c, n)
 	FindLastByte                    // memrchr(s, c, n)
@@ -125,6 +126,8 @@ func CheckContract(r *Regs) {
 		}
 	case SetMemory:
 		first.use(limit, true)
+	case ClearMemory:
+		first.use(min(r.SI, unlimited), true)
 	case FindByte:
 		first.find(wanted, wanted, limit)
 	case FindLastByte:
