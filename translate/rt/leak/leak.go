@@ -22,6 +22,7 @@ type Search struct {
 	leader  uintptr // the lost block that is being followed
 	world   world
 	pages   pageMap
+	layout  threadLayout
 }
 
 // reserve returns zeroed memory that the search does not take for a root, or 0.

@@ -27,6 +27,11 @@ func parseMapping(line string) (m mapping) {
 
 func (m *mapping) isPrivate() bool { return m.permissions[3] == 'p' }
 
+func (m *mapping) isAnonymous() bool {
+	_, isNamed := sys.CutPrefix(m.path, "[anon:")
+	return m.isPrivate() && (m.path == "" || isNamed)
+}
+
 // isRoot excludes the runtime's part of the address space, and devices, which reading may disturb.
 // Private data counts even if it is read-only now, since relocated data and others are sealed so.
 func (m *mapping) isRoot() bool {
@@ -45,6 +50,7 @@ func (s *Search) scanRoots(exit stack.Frame, shelf *sys.Shelf) bool {
 		return false
 	}
 	s.pages.file = sys.Open("/proc/thread-self/pagemap\x00", syscall.O_RDONLY)
+	s.layout.learn()
 	own := s.scanExitFrames(exit)
 	for i := range s.world.threads {
 		s.scanRegisters(&s.world.threads[i])
@@ -54,11 +60,14 @@ func (s *Search) scanRoots(exit stack.Frame, shelf *sys.Shelf) bool {
 		var line string
 		line, rest, _ = sys.Cut(rest, '\n')
 		m := parseMapping(line)
-		if start := m.start; m.isRoot() {
-			if m.path == "[stack]" || below.end == m.start && below.permissions == "---p" && m.path == "" {
-				start = s.liveStart(&m, own)
-			}
-			s.scanPages(start, m.end, Reachable, m.isPrivate())
+		switch {
+		case !m.isRoot():
+		case m.path == "[stack]":
+			s.scanPages(s.liveStart(m.start, m.end, own), m.end, Reachable, true)
+		case m.isAnonymous():
+			s.scanStacks(&m, below.end == m.start && below.permissions == "---p", own)
+		default:
+			s.scanPages(m.start, m.end, Reachable, m.isPrivate())
 		}
 		below = m
 	}
@@ -86,57 +95,6 @@ func (s *Search) scanExitFrames(first stack.Frame) sys.Addr {
 	return first.SP
 }
 
-// liveStart returns where the live part starts of a mapping that may be a thread's stack.
-func (s *Search) liveStart(m *mapping, own sys.Addr) sys.Addr {
-	lowest := m.end
-	if m.start <= own {
-		lowest = min(lowest, own)
-	}
-	for i := range s.world.threads {
-		if sp := s.world.threads[i].liveStack(); m.start <= sp {
-			lowest = min(lowest, sp)
-		}
-	}
-	if lowest < m.end {
-		return lowest &^ 7
-	}
-	return s.pastEndedThread(m)
-}
-
-// A descriptor is the start of glibc's struct pthread, which lies at the top of a thread's stack.
-type descriptor struct {
-	self, dtv, selfAgain uintptr
-	_                    [0x2d0 - 3*8]byte
-	tid                  int32 // 0 once the thread has ended, and negative once it has been joined
-}
-
-// pastEndedThread skips a stack that glibc keeps for reuse. Its frames and its thread-local
-// variables are dead, and so are the argument and the result of a thread that has been joined.
-func (s *Search) pastEndedThread(m *mapping) sys.Addr {
-	const alignment = 64
-	for page := m.start; page < m.end; page += sys.PageSize {
-		if !s.pages.touched(page) {
-			continue
-		}
-		for at := page; at < page+sys.PageSize && at.Plus(unsafe.Sizeof(descriptor{})) <= m.end; at += alignment {
-			d := sys.At[descriptor](at)
-			if d.self != uintptr(at) || d.selfAgain != uintptr(at) {
-				continue
-			}
-			if d.tid > 0 {
-				return m.start
-			}
-			// The vector of thread-local blocks is known by the address of its second entry.
-			s.scanWords([]uintptr{d.dtv - 16}, Reachable)
-			if d.tid == 0 {
-				return at
-			}
-			return at | (sys.PageSize - 1) + 1
-		}
-	}
-	return m.start
-}
-
 // scanPages scans memory that may be huge and mostly untouched, or protected in places.
 func (s *Search) scanPages(start, end sys.Addr, from Kind, private bool) {
 	const worthAsking = 16 * sys.PageSize
@@ -158,13 +116,26 @@ type pageMap struct {
 	entries [512]uint64
 }
 
-func (p *pageMap) touched(a sys.Addr) bool {
-	const presentOrSwapped, ofFile = 3 << 62, 1 << 61
+// Bits of an entry.
+const pagePresent, pageSwapped, pageOfFile = 1 << 63, 1 << 62, 1 << 61
+
+// entry takes a page to be present if the kernel does not say.
+func (p *pageMap) entry(a sys.Addr) uint64 {
 	page := uintptr(a) / sys.PageSize
 	if page-p.first >= p.count {
 		read := p.file.ReadAt(sys.Slice[byte](sys.AddrOf(&p.entries), unsafe.Sizeof(p.entries)), 8*page)
 		p.first, p.count = page, uintptr(len(read)/8)
 	}
-	entry := p.entries[page-p.first]
-	return p.count == 0 || entry&presentOrSwapped != 0 && entry&ofFile == 0
+	if p.count == 0 {
+		return pagePresent
+	}
+	return p.entries[page-p.first]
 }
+
+func (p *pageMap) touched(a sys.Addr) bool {
+	entry := p.entry(a)
+	return entry&(pagePresent|pageSwapped) != 0 && entry&pageOfFile == 0
+}
+
+// isGuard recognises a page of MADV_GUARD_INSTALL, which the kernel lists as swapped out.
+func (p *pageMap) isGuard(a sys.Addr) bool { return p.entry(a)&pageSwapped != 0 && !sys.Readable(a) }
