@@ -45,7 +45,6 @@ func (j *job) findHooks() error {
 	if j.options.NoChecks {
 		return nil
 	}
-	j.Hooks.Clocks = true
 	if j.isCLibrary() {
 		j.hookStringFunctions()
 	} else if j.needsAllocator() {

@@ -213,7 +213,6 @@ func (e *Emitter) later(queue *[]func(), emit func()) asm.Label {
 func (e *Emitter) instruction(v version, b cfg.BlockID, id cfg.InstID) {
 	in := &e.fn.Insts[id]
 	e.checkInPlace(v, id)
-	e.checkClockCall(in)
 	switch {
 	case e.tables.load(e, v, id):
 	case in.Flow == x86.Jump || in.Flow == x86.Branch:

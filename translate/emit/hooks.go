@@ -29,9 +29,6 @@ type hook struct {
 // Hooks lists the functions of a module that the runtime takes over or checks by contract.
 // The zero value has none.
 type Hooks struct {
-	// Clocks checks, at each call of a function that reads the clock, the place for its result.
-	Clocks bool
-
 	at        map[x86.Addr]hook
 	unchecked map[cfg.FuncID]bool
 }

@@ -48,6 +48,7 @@ func Boot(r *Regs) {
 	register(header, original)
 	ownMemory()
 	catchFaults()
+	redirectVDSO(aux)
 
 	r.AX = uintptr(header.Loaded(header.Entry))
 	setAux(aux, atEntry, r.AX)

@@ -50,6 +50,7 @@ const (
 	CheckRepeated   Entry = ".CheckRepeated"
 	CheckContract   Entry = ".CheckContract"
 	Misaligned      Entry = ".Misaligned"
+	checkVDSOCall   Entry = ".CheckVDSOCall"
 	fault           Entry = ".Fault"
 )
 
@@ -91,7 +92,7 @@ var conventions = map[Entry]convention{
 	Boot: preservesAll, Syscall: preservesAll, fault: preservesAll, CheckPlain: preservesAll, CheckMasked: preservesAll,
 	CheckBroadcast: preservesAll, CheckCompressed: preservesAll, CheckGathered: preservesAll,
 	CheckBitString: preservesAll, CheckRepeated: preservesAll, CheckContract: preservesAll, Offer: preservesAll,
-	Misaligned: preservesAll,
+	Misaligned: preservesAll, checkVDSOCall: preservesAll,
 
 	Addressable: leaf, Terminated: leaf, CopyFits: leaf,
 }

@@ -86,6 +86,7 @@ func link(object *extract.Object) (*Runtime, error) {
 		b.compiled(symbol)
 	}
 	b.supply(object)
+	b.vdsoStubs()
 	if err := b.thunks(object); err != nil {
 		return nil, err
 	}

@@ -31,6 +31,7 @@ var routines = map[string]func(*builder){
 var thunkPointers = map[string]string{
 	extract.Package + ".FaultHandler": faultHandlerThunk,
 	extract.Package + ".SignalReturn": signalReturnThunk,
+	extract.Package + ".VDSOStubs":    vdsoStubTable,
 	extract.Package + ".UnwindHeader": unwindHeader,
 }
 

@@ -215,6 +215,7 @@ var parameters = [...][4]parameter{
 	unix.SYS_CLOCK_GETTIME:   {{out, 1, one, timeSize}},
 	unix.SYS_CLOCK_GETRES:    {{out, 1, one, timeSize}},
 	unix.SYS_GETTIMEOFDAY:    {{out, 0, one, timeSize}, {out, 1, one, 2 * intSize}},
+	unix.SYS_GETCPU:          {{out, 0, one, intSize}, {out, 1, one, intSize}},
 	unix.SYS_TIME:            {{out, 0, one, longSize}},
 	unix.SYS_GETITIMER:       {{out, 1, one, 2 * timeSize}},
 	unix.SYS_SETITIMER:       {{in, 1, one, 2 * timeSize}, {out, 2, one, 2 * timeSize}},

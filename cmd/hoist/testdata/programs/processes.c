@@ -56,7 +56,7 @@ static void by_loader(void) {
 static void by_spawn(void) {
 	pid_t pid;
 	printf("%d %d\n", posix_spawn(&pid, "/missing", NULL, NULL, CHILD, environ), posix_spawn(&pid, "/etc", NULL, NULL, CHILD, environ));
-	posix_spawn(&pid, SELF, NULL, NULL, CHILD, environ), wait(NULL);
+	posix_spawn(&pid, SELF, NULL, NULL, CHILD, environ), waitpid(pid, NULL, 0);
 }
 
 static void by_shell(void) {
@@ -106,7 +106,8 @@ static void few_descriptors(void) {
 static void sandboxed(void) {
 	struct sock_filter code[] = {
 		BPF_STMT(BPF_LD | BPF_W | BPF_ABS, 0), WHEN(write, ALLOW), WHEN(brk, ALLOW), WHEN(getrandom, ALLOW), WHEN(exit_group, ALLOW),
-		WHEN(openat, ERRNO | EACCES), WHEN(clone, ERRNO | EAGAIN), BPF_STMT(BPF_RET, SECCOMP_RET_KILL_PROCESS),
+		WHEN(open, ERRNO | EACCES), WHEN(openat, ERRNO | EACCES),
+		WHEN(clone, ERRNO | EAGAIN), BPF_STMT(BPF_RET, SECCOMP_RET_KILL_PROCESS),
 	};
 	prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0);
 	if (prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &(struct sock_fprog){sizeof code / sizeof *code, code})) abort();

@@ -1,0 +1,45 @@
+package rtlink
+
+import (
+	"fmt"
+
+	"hoist/translate/rt"
+	"hoist/translate/rt/sys"
+	"hoist/translate/rtlink/extract"
+	"hoist/x86"
+	"hoist/x86/asm"
+)
+
+const vdsoStubTable = "hoist.vdsoStubs"
+
+// vdsoStubs makes the code that stands before each function of the vDSO. Most callers pass their
+// own stack, so a stub enters the runtime only if one of two arguments may point into the heap.
+func (b *builder) vdsoStubs() {
+	const unitShift = 40 // the heap's bounds are multiples of this power of two
+	var stubs []asm.Label
+	for i := range rt.VDSOFunctions {
+		name := fmt.Sprint("hoist.vdsoStub", i)
+		b.function(name)
+		stubs = append(stubs, b.symbol(name))
+		check := b.NewLabel()
+		for _, pointer := range []asm.Operand{rdi, rsi} {
+			b.Mov(rax, pointer)
+			b.Shr(rax, asm.Imm(unitShift))
+			b.Sub(rax, asm.Imm(int64(sys.HeapBase>>unitShift)))
+			b.Cmp(rax, asm.Imm(int64((sys.RecordBase-sys.HeapBase)>>unitShift)))
+			b.Jcc(x86.CondB, check)
+		}
+		proceed := b.Here()
+		b.JmpIndirect(asm.At(b.symbol(extract.Package + ".VDSOTargets").Plus(8 * int64(i))))
+		b.Bind(check)
+		b.Mov(rax, asm.Imm(int64(i)))
+		b.Call(b.symbol(checkVDSOCall.thunkName()))
+		b.Jmp(proceed)
+	}
+	b.Section(constantSection)
+	b.AlignData(8)
+	b.Global(asm.Named(vdsoStubTable))
+	for _, stub := range stubs {
+		b.Data64(stub.Expr())
+	}
+}
