@@ -31,13 +31,13 @@ type bodyScanner struct {
 	flags     flagSolver
 	work      []cfg.BlockID
 
-	framePointer, takesFrameAddress bool
+	surveyed, framePointer, takesFrameAddress bool
 }
 
 func (s *bodyScanner) scan(f *cfg.Func) body {
 	s.f, s.body = f, body{}
 	s.markReturning()
-	s.surveyFrame()
+	s.surveyed = false
 	for b := range cfg.BlockID(len(f.Blocks)) {
 		s.scanBlock(b)
 	}
@@ -116,7 +116,7 @@ func (s *bodyScanner) scanBlock(b cfg.BlockID) {
 			s.addCallee(s.summaries.resolve(in), s.returns[b])
 		case regstate.MaySynchronise(in):
 			own.MayFree = true
-		case !own.Loads && in.Is(x86.ReadsMem):
+		case !own.Loads && !s.body.loads && !s.body.mayFree && in.Is(x86.ReadsMem):
 			own.Loads = s.mayBeShared(in)
 		}
 	}
@@ -139,15 +139,18 @@ func (s *bodyScanner) mayBeShared(in *x86.Inst) bool {
 		return in.Op != x86.POP && in.Op != x86.LEAVE && in.Flow != x86.Return
 	case m.Base == x86.RIP:
 		return !s.summaries.prog.Image.ReadOnly(x86.Addr(m.Disp))
-	case m.Base == x86.RSP || m.Base == x86.RBP && s.framePointer:
-		return s.takesFrameAddress
+	case m.Base == x86.RSP || m.Base == x86.RBP:
+		if !s.surveyed {
+			s.surveyFrame()
+		}
+		return s.takesFrameAddress || m.Base == x86.RBP && !s.framePointer
 	}
 	return true
 }
 
 // surveyFrame finds out how the function addresses its frame.
 func (s *bodyScanner) surveyFrame() {
-	s.framePointer, s.takesFrameAddress = false, false
+	s.surveyed, s.framePointer, s.takesFrameAddress = true, false, false
 	for i := range s.f.Insts {
 		in := &s.f.Insts[i]
 		dst, src := in.Args[0].Reg, in.Args[1].Reg

@@ -22,9 +22,10 @@ const maxSlice = 128
 
 // A cycle is the paths from a header to some latches, after each of which the header runs again.
 type cycle struct {
-	blocks  []cfg.BlockID // the header first
-	latches []point
-	written x86.RegSet
+	blocks       []cfg.BlockID // the header first
+	latches      []point
+	written      x86.RegSet
+	synchronises bool // one of its calls may
 }
 
 // A point is the part of a block up to and including an instruction.
@@ -46,6 +47,7 @@ type slicer struct {
 	cycle
 	slice       []sliceNode
 	sharedReads []cfg.InstID // the loads and calls that make the latest branch polled
+	advance     cfg.BlockID  // where the recurrence of the latest branch computes its next value, if that is known
 }
 
 // A distance measures a chain of dependences.
@@ -74,7 +76,10 @@ func (s *slicer) enter(header cfg.BlockID, latches []point, within func(cfg.Bloc
 	for i := 0; i < len(s.blocks); i++ {
 		block := &s.f.Blocks[s.blocks[i]]
 		for id := block.First; id < block.End; id++ {
-			s.written |= s.writes(id)
+			if s.written |= s.f.Insts[id].Writes.Without(x86.RSP); s.f.Insts[id].IsCall() {
+				callee := s.summaries.At(s.f, id)
+				s.written, s.synchronises = s.written|callee.Clobbers, s.synchronises || callee.MayFree
+			}
 		}
 		for j := 0; i > 0 && j < len(block.Preds); j++ {
 			add(block.Preds[j])
@@ -94,7 +99,8 @@ func (s *slicer) writes(id cfg.InstID) x86.RegSet {
 //
 //	while (!done) if (*flag) done = 1;
 func (s *slicer) classify(b cfg.BlockID) variation {
-	branches := []cfg.BlockID{b}
+	branches := append(make([]cfg.BlockID, 0, 8), b)
+	s.advance = cfg.NoBlock
 	for i := 0; i < len(branches); i++ {
 		s.slice, s.sharedReads = s.slice[:0], s.sharedReads[:0]
 		kind := s.visit(s.f.Blocks[branches[i]].Last(), distance{})
@@ -126,7 +132,9 @@ func (s *slicer) visit(id cfg.InstID, d distance) variation {
 	}
 	s.slice[node] = sliceNode{id, d, true}
 	kind := s.visitInputs(id, d)
-	s.slice[node].open = false
+	if s.slice[node].open = false; kind == recurrent && s.advance == cfg.NoBlock && !isIdempotent(&s.f.Insts[id]) {
+		s.advance = s.f.BlockOf(id)
+	}
 	return kind
 }
 

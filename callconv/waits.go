@@ -58,13 +58,13 @@ func (w *WaitFinder) findInLoops(forest *cfg.LoopForest) {
 			continue
 		}
 		small := len(loop.Blocks) <= maxBoundedWaitBlocks
-		w.enterLoop(loop, cfg.NoBlock)
-		w.findInCycle(loop.Parent, small)
-		// A loop that works only when there is work waits on its way round that arm.
-		for _, arm := range loop.Blocks[1:] {
-			preds := w.f.Blocks[arm].Preds
-			isArm := len(preds) == 1 && len(w.f.Blocks[preds[0]].Succs) > 1 && forest.Of[preds[0]] == cfg.LoopID(i)
-			if isArm && (small || len(loop.Latches) > 1) && w.enterLoop(loop, arm) {
+		if w.enterLoop(loop, cfg.NoBlock); w.synchronises && !small {
+			continue
+		}
+		advance := w.findInCycle(loop.Parent, small)
+		// A loop that advances only in one arm may wait on its way round that arm.
+		for arm := advance; arm != cfg.NoBlock && !w.dom.Dominates(arm, loop.Header); arm = w.dom.Idom[arm] {
+			if fork := w.dom.Idom[arm]; w.enterLoop(loop, arm) && w.contains(fork) && w.isExit(fork) && w.classify(fork) == polled {
 				w.findInCycle(loop.Parent, false)
 			}
 		}
@@ -82,14 +82,17 @@ func (w *WaitFinder) enterLoop(loop *cfg.Loop, avoided cfg.BlockID) bool {
 			latches = append(latches, point{b, w.f.Blocks[b].Last(), true})
 		}
 	}
-	w.enter(loop.Header, latches, within)
+	if len(latches) > 0 {
+		w.enter(loop.Header, latches, within)
+	}
 	return len(latches) > 0
 }
 
 // findInCycle records the exits of the current cycle that poll. Unless it may be bounded, one
-// exit that depends on a recurrence shows that it is no wait.
-func (w *WaitFinder) findInCycle(outer cfg.LoopID, mayBeBounded bool) {
-	first := len(w.waits)
+// exit that depends on a recurrence shows that it is no wait. It returns a block in which such a
+// recurrence advances, or cfg.NoBlock.
+func (w *WaitFinder) findInCycle(outer cfg.LoopID, mayBeBounded bool) (advance cfg.BlockID) {
+	first, advance := len(w.waits), cfg.NoBlock
 	var reads []cfg.InstID
 	for _, b := range w.blocks {
 		if !w.isExit(b) {
@@ -100,7 +103,9 @@ func (w *WaitFinder) findInCycle(outer cfg.LoopID, mayBeBounded bool) {
 			w.waits, reads = append(w.waits, b), append(reads, w.sharedReads...)
 		case kind == recurrent && !mayBeBounded:
 			w.waits = w.waits[:first]
-			return
+			return w.advance
+		case kind == recurrent && advance == cfg.NoBlock:
+			advance = w.advance
 		}
 	}
 	for _, id := range reads {
@@ -109,6 +114,7 @@ func (w *WaitFinder) findInCycle(outer cfg.LoopID, mayBeBounded bool) {
 		}
 		w.polls[w.pollAt(id, outer)] = w.blocks[0]
 	}
+	return advance
 }
 
 func (w *WaitFinder) isExit(b cfg.BlockID) bool {
