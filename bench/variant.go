@@ -50,7 +50,7 @@ func AtLevel(level memcheck.Level) Variant {
 }
 
 // Without returns hoist at its full level less one pass.
-func Without(pass memcheck.Pass) Variant {
+func Without(pass memcheck.Reason) Variant {
 	return Variant{Name: "no-" + pass.String(), Tool: Hoist, Flags: []string{"--disable-pass=" + pass.String()}}
 }
 

@@ -3,6 +3,7 @@ package callconv
 import (
 	"slices"
 
+	"hoist/internal/reuse"
 	"hoist/regstate"
 	"hoist/x86"
 	"hoist/x86/cfg"
@@ -73,7 +74,7 @@ func leaves(f *cfg.Func, block *cfg.Block) bool {
 
 func (s *bodyScanner) markReturning() {
 	blocks := s.f.Blocks
-	s.returns = regstate.Zeroed(s.returns, len(blocks))
+	s.returns = reuse.Zeroed(s.returns, len(blocks))
 	for b := range blocks {
 		if leaves(s.f, &blocks[b]) {
 			s.work = append(s.work, cfg.BlockID(b))

@@ -1,6 +1,7 @@
 package callconv
 
 import (
+	"hoist/internal/reuse"
 	"hoist/regstate"
 	"hoist/x86"
 	"hoist/x86/cfg"
@@ -23,7 +24,7 @@ type flagSolver struct {
 // liveAtEntries returns the flags that f needs from outside. across gives those live before a
 // call, and atExit those live where a block leaves the function.
 func (s *flagSolver) liveAtEntries(f *cfg.Func, across func(*x86.Inst, x86.Flags) x86.Flags, atExit func(*cfg.Block) x86.Flags) (live x86.Flags) {
-	s.before, s.after = regstate.Zeroed(s.before, len(f.Blocks)), regstate.Zeroed(s.after, len(f.Blocks))
+	s.before, s.after = reuse.Zeroed(s.before, len(f.Blocks)), reuse.Zeroed(s.after, len(f.Blocks))
 	for b := range f.Blocks {
 		s.after[b] = atExit(&f.Blocks[b])
 	}

@@ -3,7 +3,7 @@ package callconv
 import (
 	"math"
 
-	"hoist/regstate"
+	"hoist/internal/reuse"
 	"hoist/x86"
 	"hoist/x86/cfg"
 )
@@ -188,7 +188,7 @@ func (fr *frame) stepOther(in *x86.Inst, dst x86.Reg) {
 
 // traceFrames follows the frame along the paths that return, and records what it is at their ends.
 func (s *bodyScanner) traceFrames() {
-	s.frames = regstate.Zeroed(s.frames, len(s.f.Blocks))
+	s.frames = reuse.Zeroed(s.frames, len(s.f.Blocks))
 	s.atLabels = frame{}
 	s.flowInto(0, entryFrame())
 	for len(s.work) > 0 {

@@ -3,7 +3,7 @@ package callconv
 import (
 	"slices"
 
-	"hoist/regstate"
+	"hoist/internal/reuse"
 	"hoist/regstate/memssa"
 	"hoist/x86"
 	"hoist/x86/cfg"
@@ -95,7 +95,7 @@ type graphBuilder struct {
 func (b *graphBuilder) start(f *cfg.Func, ssa *memssa.SSA) {
 	n := ssa.NumIDs()
 	b.f, b.siteAt = f, map[cfg.InstID]int32{}
-	b.read, b.touched, b.copied = regstate.Zeroed(b.read, n), regstate.Zeroed(b.touched, n), regstate.Zeroed(b.copied, n)
+	b.read, b.touched, b.copied = reuse.Zeroed(b.read, n), reuse.Zeroed(b.touched, n), reuse.Zeroed(b.copied, n)
 	b.values, b.links = b.values[:0], append(b.links[:0], link{})
 	for _, reg := range paramRegs {
 		b.add(value{kind: entryValue, reg: reg})

@@ -1,7 +1,7 @@
 package callconv
 
 import (
-	"hoist/regstate"
+	"hoist/internal/reuse"
 	"hoist/x86/cfg"
 )
 
@@ -26,7 +26,7 @@ const (
 func (in *inference) needs(id cfg.FuncID) *view {
 	v := &in.scratch
 	v.facts, v.self = &in.facts[id], in.routines[id]
-	v.needed = regstate.Zeroed(v.needed, len(v.values))
+	v.needed = reuse.Zeroed(v.needed, len(v.values))
 	need := func(id valueID) bool {
 		was := v.needed[id]
 		v.needed[id] = true
@@ -57,7 +57,7 @@ func (in *inference) needs(id cfg.FuncID) *view {
 // view returns a whole view. It is valid until the next one is made.
 func (in *inference) view(id cfg.FuncID) *view {
 	v := in.needs(id)
-	v.sources = regstate.Zeroed(v.sources, len(v.values))
+	v.sources = reuse.Zeroed(v.sources, len(v.values))
 	for id := range valueID(len(v.values)) {
 		if v.values[id].kind != phiValue {
 			v.spreadSource(v.sources, id, v.sourceOf(id))

@@ -14,7 +14,7 @@ import (
 var layers = []string{"cmd", "bench", "translate", "memcheck", "callconv", "regstate", "x86"}
 
 // Any layer may use these, like the standard library.
-var helpers = []string{"internal/parallel", "internal/jsontext"}
+var helpers = []string{"internal/parallel", "internal/jsontext", "internal/reuse"}
 
 func layerOf(importPath string) int {
 	inModule, ours := strings.CutPrefix(importPath, "hoist/")

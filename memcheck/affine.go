@@ -8,7 +8,7 @@ import (
 )
 
 // One range check before a loop that cannot free stands for all the accesses that walk through
-// one object (PassAffine), or that stay within a bounded distance of a fixed place (PassTable).
+// one object (ReasonAffine), or that stay within a bounded distance of a fixed place (ReasonTable).
 //
 //	                                 ; rcx-1 at most 2^31; range rdi, 8*rcx; range rsi, 1024
 //	1:  movzx edx, byte [rdi+rax*8]  ; no check
@@ -80,7 +80,7 @@ func (w *Worker) hoistRangesOf(loop cfg.LoopID) {
 		if g.Origin == c.site {
 			fate = Guarded
 		}
-		w.settle(c.site, fate, g.Pass, c.guard)
+		w.settle(c.site, fate, g.Reason, c.guard)
 		at, p := place{w.sites[c.site].inst, cfg.NoBlock}, c.and(proof{NoGuard, w.forkOf(header)})
 		if c.table.size() == 0 {
 			w.relyOnRange(at, p)

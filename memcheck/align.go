@@ -36,7 +36,7 @@ func (w *Worker) chooseAlignments() {
 // alignmentFor returns the alignment of wanted's root at a place. It tests it there if that saves
 // a probe.
 func (w *Worker) alignmentFor(at place, wanted extent, origin int32) (regstate.Alignment, proof) {
-	if !w.on.Has(PassAlign) {
+	if !w.on.Has(ReasonAlign) {
 		return regstate.Unaligned, unguarded
 	}
 	align, p := w.state.Alignment(wanted.root), unguarded
@@ -73,7 +73,7 @@ func (w *Worker) testAlignment(at place, core regstate.Value, modulus uint8, ori
 	if reg == x86.NoReg {
 		return unguarded, false
 	}
-	p := w.addGuard(at, Guard{Kind: Align, Pass: PassAlign, Origin: origin, Reg: reg, Modulus: modulus})
+	p := w.addGuard(at, Guard{Kind: Align, Reason: ReasonAlign, Origin: origin, Reg: reg, Modulus: modulus})
 	w.known.aligned = w.known.aligned.add(fact{extent{core, 0, int32(modulus)}, p})
 	return p, true
 }

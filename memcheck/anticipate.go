@@ -3,6 +3,7 @@ package memcheck
 import (
 	"slices"
 
+	"hoist/internal/reuse"
 	"hoist/regstate"
 	"hoist/x86/cfg"
 )
@@ -24,7 +25,7 @@ type anticipation struct {
 //	1:  mov edx, [rdi+4]     ; no check
 func (w *Worker) anticipate() {
 	n := len(w.fn.Blocks)
-	w.anticipatedIn, w.anticipatedOut = regstate.Zeroed(w.anticipatedIn, n), regstate.Zeroed(w.anticipatedOut, n)
+	w.anticipatedIn, w.anticipatedOut = reuse.Zeroed(w.anticipatedIn, n), reuse.Zeroed(w.anticipatedOut, n)
 	w.anticipated = w.anticipated[:0]
 	for _, b := range slices.Backward(w.state.Dom.Order) {
 		w.anticipatedOut[b] = w.commonToSuccessors(b)

@@ -26,7 +26,7 @@ func (w *Worker) enter(b cfg.BlockID) {
 	} else {
 		w.join(b)
 	}
-	if !w.on.Has(PassAvailable) {
+	if !w.on.Has(ReasonAvailable) {
 		w.known.spans = w.known.spans[:0]
 	}
 	w.forgetUnused(b)

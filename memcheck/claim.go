@@ -128,7 +128,7 @@ func (w *Worker) placeClaims(claims []claim, k *walk, loop cfg.LoopID, pred cfg.
 			w.guards, w.made = w.guards[:guards], w.made[:made]
 			return unguarded
 		}
-		g.Pass, g.Origin = k.pass(), k.origin
+		g.Reason, g.Origin = k.pass(), k.origin
 		if p = w.addGuard(at, g); c.kind != Range {
 			w.made = append(w.made, madeTest{*c, at})
 		}

@@ -4,6 +4,7 @@ import (
 	"iter"
 
 	"hoist/callconv"
+	"hoist/internal/reuse"
 	"hoist/regstate"
 	"hoist/x86"
 	"hoist/x86/cfg"
@@ -67,7 +68,7 @@ func (w *Worker) extentAt(addr regstate.Value, size int32) extent {
 // collect lists the accesses, and settles those that no pass can improve.
 func (w *Worker) collect() {
 	w.sites, w.accesses = w.sites[:0], w.accesses[:0]
-	w.insts = regstate.Zeroed(w.insts, len(w.fn.Insts)+1)
+	w.insts = reuse.Zeroed(w.insts, len(w.fn.Insts)+1)
 	for b := range w.fn.Blocks {
 		for id := w.fn.Blocks[b].First; id < w.fn.Blocks[b].End; id++ {
 			w.insts[id] = w.factsOf(id)
@@ -101,7 +102,7 @@ func (w *Worker) addSite(b cfg.BlockID, id cfg.InstID, index int) {
 	verdict := none
 	switch {
 	case !regstate.DirectSpace(a).MayBeHeap():
-		verdict.Fate, verdict.Pass = Discharged, PassDirect
+		verdict.Fate, verdict.Reason = Discharged, ReasonDirect
 	case a.Shape != x86.Plain || a.Mem.Addr32 || max(a.Mem.Disp, -a.Mem.Disp) > maxDisplacement:
 		verdict.Fate = InPlace
 	}
@@ -134,7 +135,7 @@ func (w *Worker) sitesIn(blocks []cfg.BlockID) iter.Seq2[int32, *site] {
 }
 
 // settle gives an access its verdict.
-func (w *Worker) settle(i int32, fate Fate, pass Pass, guard GuardID) {
+func (w *Worker) settle(i int32, fate Fate, pass Reason, guard GuardID) {
 	w.sites[i].open, w.sites[i].masked = false, false
 	w.plan.Accesses[i].Address = Verdict{fate, pass, guard}
 }

@@ -1,7 +1,7 @@
 package memcheck
 
 import (
-	"hoist/regstate"
+	"hoist/internal/reuse"
 	"hoist/x86/cfg"
 )
 
@@ -23,7 +23,7 @@ type coverage struct {
 //	mov [rbx], ecx       ; no check
 func (w *Worker) cover() {
 	n := len(w.fn.Blocks)
-	w.knownIn, w.knownOut = regstate.Zeroed(w.knownIn, n), regstate.Zeroed(w.knownOut, n)
+	w.knownIn, w.knownOut = reuse.Zeroed(w.knownIn, n), reuse.Zeroed(w.knownOut, n)
 	w.stored = w.stored[:0]
 	for _, b := range w.state.Dom.Order {
 		w.enter(b)
@@ -54,7 +54,7 @@ func (w *Worker) coverBlock(b cfg.BlockID) {
 		if facts.frees {
 			w.known.spans = w.known.spans[:0]
 		}
-		if facts.stops && facts.fresh.Exists() && w.on.Has(PassFresh) {
+		if facts.stops && facts.fresh.Exists() && w.on.Has(ReasonFresh) {
 			w.learnFreshBlock(b, id)
 		}
 	}
@@ -65,7 +65,7 @@ func (w *Worker) coverSite(i int32) {
 	here := place{s.inst, cfg.NoBlock}
 	if f := w.known.spans.covering(s.extent); f != nil {
 		if f.guard == NoGuard {
-			w.settle(i, Discharged, PassFresh, NoGuard)
+			w.settle(i, Discharged, ReasonFresh, NoGuard)
 			return
 		}
 		if pass := w.reasonCovered(i, f.guard); w.on.Has(pass) {
@@ -81,32 +81,32 @@ func (w *Worker) coverSite(i int32) {
 	}
 	at, mem, ok := w.placeFor(s, wanted)
 	if !ok {
-		w.settle(i, InPlace, NoPass, NoGuard)
+		w.settle(i, InPlace, NoReason, NoGuard)
 		return
 	}
-	p := w.probe(at, mem, wanted, NoPass, i)
-	w.settle(i, Guarded, w.guards[p.guard].Pass, p.guard)
+	p := w.probe(at, mem, wanted, NoReason, i)
+	w.settle(i, Guarded, w.guards[p.guard].Reason, p.guard)
 	w.relyOnSpan(here, w.known.spans.covering(s.extent).proof)
-	if !w.on.Has(PassRepeat) && !w.on.Has(PassMerge) {
+	if !w.on.Has(ReasonRepeat) && !w.on.Has(ReasonMerge) {
 		w.known.spans = w.known.spans[:0]
 	}
 }
 
 // reasonCovered names the pass to which site i owes it that guard g proves it.
-func (w *Worker) reasonCovered(i int32, g GuardID) Pass {
+func (w *Worker) reasonCovered(i int32, g GuardID) Reason {
 	guard, s := &w.guards[g], &w.sites[i]
 	if guard.From != cfg.NoBlock {
-		return guard.Pass
+		return guard.Reason
 	}
 	origin := &w.sites[guard.Origin]
-	merged := w.on.Has(PassMerge) && origin.root == s.root && !origin.contains(s.extent)
+	merged := w.on.Has(ReasonMerge) && origin.root == s.root && !origin.contains(s.extent)
 	switch {
 	case origin.block == s.block && merged:
-		return PassMerge
+		return ReasonMerge
 	case origin.block == s.block:
-		return PassRepeat
-	case merged && origin.last && w.on.Has(PassAnticipate) && w.anticipatedOut[origin.block].covering(s.extent) != nil:
-		return PassAnticipate
+		return ReasonRepeat
+	case merged && origin.last && w.on.Has(ReasonAnticipate) && w.anticipatedOut[origin.block].covering(s.extent) != nil:
+		return ReasonAnticipate
 	}
-	return PassAvailable
+	return ReasonAvailable
 }

@@ -20,7 +20,7 @@ import (
 
 var update = flag.Bool("update", false, "rewrite the golden plans in testdata")
 
-func loadFixture(t *testing.T, pass memcheck.Pass) *cfg.Program {
+func loadFixture(t *testing.T, pass memcheck.Reason) *cfg.Program {
 	text, err := os.ReadFile(filepath.Join("testdata", pass.String()+".s"))
 	require.NoError(t, err)
 	return fixture.Assemble(t, string(text))
@@ -36,14 +36,14 @@ func verifiedPlans(t *testing.T, prog *cfg.Program, options memcheck.Options) (p
 	return plans
 }
 
-func credits(plans []*memcheck.Plan, pass memcheck.Pass) bool {
+func credits(plans []*memcheck.Plan, pass memcheck.Reason) bool {
 	return slices.ContainsFunc(plans, func(plan *memcheck.Plan) bool {
-		return slices.ContainsFunc(plan.Accesses, func(a memcheck.Access) bool { return a.Address.Pass == pass }) ||
-			slices.ContainsFunc(plan.Guards, func(g memcheck.Guard) bool { return g.Pass == pass })
+		return slices.ContainsFunc(plan.Accesses, func(a memcheck.Access) bool { return a.Address.Reason == pass }) ||
+			slices.ContainsFunc(plan.Guards, func(g memcheck.Guard) bool { return g.Reason == pass })
 	})
 }
 
-func assertGolden(t *testing.T, pass memcheck.Pass, prog *cfg.Program, plans []*memcheck.Plan) {
+func assertGolden(t *testing.T, pass memcheck.Reason, prog *cfg.Program, plans []*memcheck.Plan) {
 	var listing strings.Builder
 	for _, plan := range plans {
 		fmt.Fprintf(&listing, "%s:\n%s", prog.Funcs[plan.Func], plan.Listing(prog))
@@ -58,7 +58,7 @@ func assertGolden(t *testing.T, pass memcheck.Pass, prog *cfg.Program, plans []*
 }
 
 func TestGoldenPlans(t *testing.T) {
-	for pass := range memcheck.Passes() {
+	for pass := range memcheck.Optimizations() {
 		t.Run(pass.String(), func(t *testing.T) {
 			prog := loadFixture(t, pass)
 			plans := verifiedPlans(t, prog, memcheck.Options{Level: memcheck.Full})
@@ -68,23 +68,23 @@ func TestGoldenPlans(t *testing.T) {
 }
 
 func TestEachPassCanBeSwitchedOff(t *testing.T) {
-	for pass := range memcheck.Passes() {
+	for pass := range memcheck.Optimizations() {
 		t.Run(pass.String(), func(t *testing.T) {
 			prog := loadFixture(t, pass)
 			assert.True(t, credits(verifiedPlans(t, prog, memcheck.Options{Level: memcheck.Full}), pass))
-			for off := range memcheck.Passes() {
-				plans := verifiedPlans(t, prog, memcheck.Options{Level: memcheck.Full, Disabled: memcheck.PassSet(0).With(off)})
-				assert.False(t, credits(plans, off) && off != memcheck.PassDirect, "without %s", off)
+			for off := range memcheck.Optimizations() {
+				plans := verifiedPlans(t, prog, memcheck.Options{Level: memcheck.Full, Disabled: memcheck.ReasonSet(0).With(off)})
+				assert.False(t, credits(plans, off) && off != memcheck.ReasonDirect, "without %s", off)
 			}
 		})
 	}
 }
 
 func TestLevelNoneProbesBothEndsOfEveryAccess(t *testing.T) {
-	for pass := range memcheck.Passes() {
+	for pass := range memcheck.Optimizations() {
 		for _, plan := range verifiedPlans(t, loadFixture(t, pass), memcheck.Options{Level: memcheck.None}) {
 			for _, a := range plan.Accesses {
-				if a.Address.Pass == memcheck.PassDirect || a.Address.Fate == memcheck.InPlace {
+				if a.Address.Reason == memcheck.ReasonDirect || a.Address.Fate == memcheck.InPlace {
 					continue
 				}
 				require.Equal(t, memcheck.Guarded, a.Address.Fate)
@@ -97,11 +97,11 @@ func TestLevelNoneProbesBothEndsOfEveryAccess(t *testing.T) {
 }
 
 func TestLevelOfOverridesTheLevel(t *testing.T) {
-	prog := loadFixture(t, memcheck.PassAffine)
+	prog := loadFixture(t, memcheck.ReasonAffine)
 	levelOf := func(f *cfg.Func) memcheck.Level { return memcheck.Level(f.ID % 3) }
 	for _, plan := range verifiedPlans(t, prog, memcheck.Options{LevelOf: levelOf}) {
 		require.Equal(t, levelOf(prog.Funcs[plan.Func]), plan.Level)
-		require.Equal(t, plan.Level == memcheck.Full && len(prog.Funcs[plan.Func].Blocks) > 1, credits([]*memcheck.Plan{plan}, memcheck.PassAffine))
+		require.Equal(t, plan.Level == memcheck.Full && len(prog.Funcs[plan.Func].Blocks) > 1, credits([]*memcheck.Plan{plan}, memcheck.ReasonAffine))
 	}
 }
 
@@ -111,13 +111,13 @@ func TestNames(t *testing.T) {
 		require.NoError(t, err)
 		require.Equal(t, level, parsed)
 	}
-	for pass := range memcheck.Passes() {
-		parsed, err := memcheck.ParsePass(pass.String())
+	for pass := range memcheck.Optimizations() {
+		parsed, err := memcheck.ParseOptimization(pass.String())
 		require.NoError(t, err)
 		require.Equal(t, pass, parsed)
 	}
 	_, err := memcheck.ParseLevel("most")
 	require.ErrorContains(t, err, "want none, local or full")
-	_, err = memcheck.ParsePass("magic")
+	_, err = memcheck.ParseOptimization("magic")
 	require.ErrorContains(t, err, `unknown pass "magic"`)
 }

@@ -1,6 +1,7 @@
 package memcheck
 
 import (
+	"hoist/internal/reuse"
 	"hoist/regstate"
 	"hoist/x86"
 	"hoist/x86/cfg"
@@ -26,7 +27,7 @@ func (h habit) isStream() bool {
 }
 
 func (w *Worker) studyHabits() {
-	w.habits = regstate.Zeroed(w.habits, w.state.NumValues())
+	w.habits = reuse.Zeroed(w.habits, w.state.NumValues())
 	for i := range w.sites {
 		if w.plan.Accesses[i].Descriptor.Space.MayBeHeap() {
 			w.observeAccess(&w.sites[i])

@@ -19,7 +19,7 @@ func (w *Worker) enterLoop(pred, header cfg.BlockID) {
 		return
 	}
 	w.alignBeforeLoop(at, loop)
-	if l.frees || !w.on.Has(PassInvariant) {
+	if l.frees || !w.on.Has(ReasonInvariant) {
 		return
 	}
 	for _, f := range w.anticipatedIn[header] {
@@ -27,7 +27,7 @@ func (w *Worker) enterLoop(pred, header cfg.BlockID) {
 			continue
 		}
 		if mem, ok := w.state.Operand(w.state.AtEnd(pred), w.usable(at), f.root, int64(f.lo)); ok {
-			w.probe(at, mem, f.extent, PassInvariant, w.firstAccessTo(f.extent, header))
+			w.probe(at, mem, f.extent, ReasonInvariant, w.firstAccessTo(f.extent, header))
 		}
 	}
 }

@@ -35,7 +35,7 @@ func (w *Worker) isWordLoad(s *site) bool {
 func (w *Worker) coverByValue(i int32, wanted extent) bool {
 	s := &w.sites[i]
 	here := place{s.inst, cfg.NoBlock}
-	if !w.on.Has(PassValue) || !w.isWordLoad(s) || w.probeServesMore(i, wanted) {
+	if !w.on.Has(ReasonValue) || !w.isWordLoad(s) || w.probeServesMore(i, wanted) {
 		return false
 	}
 	aligned, ok := w.alignWord(here, i)
@@ -44,9 +44,9 @@ func (w *Worker) coverByValue(i int32, wanted extent) bool {
 	}
 	first := len(w.offsets)
 	w.offsets = append(w.offsets, s.size()-1)
-	p := w.addGuard(here, Guard{Kind: Probe, Pass: PassValue, Origin: i, Mem: s.mem, Size: s.size(), Offsets: w.offsets[first:], ByValue: true})
+	p := w.addGuard(here, Guard{Kind: Probe, Reason: ReasonValue, Origin: i, Mem: s.mem, Size: s.size(), Offsets: w.offsets[first:], ByValue: true})
 	w.relyOnAlignment(here, aligned)
-	w.settle(i, Guarded, PassValue, p.guard)
+	w.settle(i, Guarded, ReasonValue, p.guard)
 	w.alignResult(i)
 	return true
 }

@@ -3,7 +3,7 @@ package memcheck
 import (
 	"slices"
 
-	"hoist/regstate"
+	"hoist/internal/reuse"
 	"hoist/x86/cfg"
 )
 
@@ -23,7 +23,7 @@ type loopFacts struct {
 
 func (w *Worker) surveyLoops() {
 	forest := w.state.Loops
-	w.loops = regstate.Zeroed(w.loops, len(forest.Loops))
+	w.loops = reuse.Zeroed(w.loops, len(forest.Loops))
 	for b, loop := range forest.Of {
 		if block := &w.fn.Blocks[b]; loop != cfg.NoLoop && !w.loops[loop].frees {
 			w.loops[loop].frees = slices.ContainsFunc(w.insts[block.First:block.End], func(f instFacts) bool { return f.frees })

@@ -1,6 +1,6 @@
 package memcheck
 
-import "hoist/regstate"
+import "hoist/internal/reuse"
 
 // Merging lets one guard serve an access and the neighbours that are certain to follow it.
 //
@@ -11,8 +11,8 @@ import "hoist/regstate"
 // linkNeighbours chains the open sites that share a root, within each run of a block that has
 // no stop. It also notes the last point at which each root is needed.
 func (w *Worker) linkNeighbours() {
-	w.lastUse = regstate.Zeroed(w.lastUse, w.state.NumValues())
-	w.following = regstate.Zeroed(w.following, w.state.NumValues())
+	w.lastUse = reuse.Zeroed(w.lastUse, w.state.NumValues())
+	w.following = reuse.Zeroed(w.following, w.state.NumValues())
 	for b := len(w.fn.Blocks) - 1; b >= 0; b-- {
 		block := &w.fn.Blocks[b]
 		runEnd, last := w.insts[block.End].firstSite, true
@@ -39,14 +39,14 @@ func (w *Worker) linkNeighbours() {
 func (w *Worker) cluster(i int32) extent {
 	const maxLookAhead, maxClaim = 48, 1 << 12
 	s := &w.sites[i]
-	if !w.on.Has(PassMerge) {
+	if !w.on.Has(ReasonMerge) {
 		return s.extent
 	}
 	wanted := append(w.scratch[:0], fact{s.extent, unguarded})
 	for n, j := 0, s.next; j != 0 && n < maxLookAhead; n, j = n+1, w.sites[j].next {
 		wanted = wanted.add(fact{w.sites[j].extent, unguarded})
 	}
-	if s.last && w.on.Has(PassAnticipate) {
+	if s.last && w.on.Has(ReasonAnticipate) {
 		for _, f := range w.anticipatedOut[s.block] {
 			if f.root == s.root {
 				wanted = wanted.add(f)

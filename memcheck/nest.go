@@ -31,7 +31,7 @@ type level struct {
 
 // liftWalk places a walk's guards before the outermost loop around its own that can have them.
 func (w *Worker) liftWalk(k *walk, loop cfg.LoopID, pred cfg.BlockID) proof {
-	if !w.on.Has(PassNest) || !k.moves() || w.state.Loops.Loops[loop].Parent == cfg.NoLoop {
+	if !w.on.Has(ReasonNest) || !k.moves() || w.state.Loops.Loops[loop].Parent == cfg.NoLoop {
 		return unguarded
 	}
 	if _, ok := w.soleEntry(loop); !ok {
@@ -45,7 +45,7 @@ func (w *Worker) liftWalk(k *walk, loop cfg.LoopID, pred cfg.BlockID) proof {
 		first := len(w.guards)
 		if p := w.placeClaims(l.claims, k, l.loop, l.pred); p != unguarded {
 			for i := first; i < len(w.guards); i++ {
-				w.guards[i].Pass = PassNest
+				w.guards[i].Reason = ReasonNest
 			}
 			return p
 		}

@@ -36,7 +36,7 @@ type Options struct {
 	// LevelOf, if not nil, gives each function's level instead. It is called concurrently.
 	LevelOf func(*cfg.Func) Level
 	// Disabled passes do not run, whatever the level.
-	Disabled PassSet
+	Disabled ReasonSet
 	// Policy says which accesses must be aligned.
 	Policy Policy
 }

@@ -32,7 +32,7 @@ type completions struct {
 func (w *Worker) partlyAvailable(b cfg.BlockID) (list completions) {
 	const maxPreds, maxLacking = 8, 2
 	block := &w.fn.Blocks[b]
-	if !w.on.Has(PassPartial) || w.state.IsHeader(b) || len(block.Preds) > maxPreds || w.plan.Points[block.First].LiveFlags != 0 {
+	if !w.on.Has(ReasonPartial) || w.state.IsHeader(b) || len(block.Preds) > maxPreds || w.plan.Points[block.First].LiveFlags != 0 {
 		return list
 	}
 	for _, f := range w.anticipatedIn[b] {
@@ -88,7 +88,7 @@ func (w *Worker) complete(list completions, pred, b cfg.BlockID) {
 	for _, c := range list.items[:list.n] {
 		if w.known.spans.covering(c.extent) == nil && w.canComplete(c.extent, pred, b) {
 			mem, _ := w.operand(w.fn.Blocks[b].First, c.extent)
-			w.probe(w.edge(pred, b), mem, c.extent, PassPartial, c.origin)
+			w.probe(w.edge(pred, b), mem, c.extent, ReasonPartial, c.origin)
 		}
 	}
 }

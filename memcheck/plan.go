@@ -65,8 +65,8 @@ type Access struct {
 
 // Verdict says what became of one check, and why.
 type Verdict struct {
-	Fate Fate
-	Pass Pass // the pass that decided
+	Fate   Fate
+	Reason Reason // the pass that decided
 	// Guard is the guard that completes the proof, if the Fate is Guarded or Covered. Where paths
 	// with different guards join, it is one of them.
 	Guard GuardID
@@ -116,8 +116,8 @@ const (
 // Registers and stack slots in it have the values that they have where it stands. It reads no
 // register that is dead there.
 type Guard struct {
-	Kind GuardKind
-	Pass Pass // the pass that placed it
+	Kind   GuardKind
+	Reason Reason // the pass that placed it
 
 	// The guard stands before Inst, on every path, if From is cfg.NoBlock. Otherwise it stands
 	// on the edge from block From to the block that starts with Inst. That edge is From's Fall

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"hoist/callconv"
+	"hoist/internal/reuse"
 	"hoist/regstate"
 	"hoist/x86"
 	"hoist/x86/cfg"
@@ -30,7 +31,7 @@ type Worker struct {
 	planner *Planner
 	fn      *cfg.Func
 	plan    *Plan
-	on      PassSet
+	on      ReasonSet
 	state   regstate.State
 	waits   callconv.WaitFinder
 
@@ -120,7 +121,7 @@ func (w *Worker) addGuard(at place, g Guard) proof {
 
 // sortGuards copies the guards to the plan, in its order.
 func (w *Worker) sortGuards() {
-	w.order, w.newID = regstate.Zeroed(w.order, len(w.guards)), regstate.Zeroed(w.newID, len(w.guards))
+	w.order, w.newID = reuse.Zeroed(w.order, len(w.guards)), reuse.Zeroed(w.newID, len(w.guards))
 	for i := range w.order {
 		w.order[i] = GuardID(i)
 	}

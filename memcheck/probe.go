@@ -7,7 +7,7 @@ import (
 
 // probe places a guard that proves wanted, whose start is mem, with as few probes as the
 // current knowledge allows.
-func (w *Worker) probe(at place, mem x86.Mem, wanted extent, pass Pass, origin int32) proof {
+func (w *Worker) probe(at place, mem x86.Mem, wanted extent, pass Reason, origin int32) proof {
 	align, alignProof := w.alignmentFor(at, wanted, origin)
 	wanted, mem = widen(wanted, mem, align)
 	first := len(w.offsets)
@@ -16,10 +16,10 @@ func (w *Worker) probe(at place, mem x86.Mem, wanted extent, pass Pass, origin i
 	for i := range offsets {
 		offsets[i] -= wanted.lo
 	}
-	if pass == NoPass && align.Modulus > 1 {
-		pass = PassAlign
+	if pass == NoReason && align.Modulus > 1 {
+		pass = ReasonAlign
 	}
-	p := w.addGuard(at, Guard{Kind: Probe, Pass: pass, Origin: origin, Mem: mem, Size: wanted.size(), Offsets: offsets})
+	p := w.addGuard(at, Guard{Kind: Probe, Reason: pass, Origin: origin, Mem: mem, Size: wanted.size(), Offsets: offsets})
 	w.relyOnAlignment(at, alignProof)
 	for _, f := range w.known.spans {
 		if f.near(wanted) {

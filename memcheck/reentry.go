@@ -52,7 +52,7 @@ func (w *Worker) reentryAt(loop cfg.LoopID, r reliance) (reentry Reentry, ok boo
 	reentry.Inst = w.fn.Blocks[header].First
 	needed, ok := w.reliedOnIn(loop, r)
 	add := func(f fact, g Guard, possible bool) {
-		g.Inst, g.From, g.Pass, g.Origin = reentry.Inst, cfg.NoBlock, w.guards[f.guard].Pass, w.guards[f.guard].Origin
+		g.Inst, g.From, g.Reason, g.Origin = reentry.Inst, cfg.NoBlock, w.guards[f.guard].Reason, w.guards[f.guard].Origin
 		reentry.Guards, ok = append(reentry.Guards, g), ok && possible
 	}
 	for _, f := range needed.aligned {

@@ -1,6 +1,7 @@
 package memcheck
 
 import (
+	"hoist/internal/reuse"
 	"hoist/regstate"
 	"hoist/x86/cfg"
 )
@@ -35,10 +36,10 @@ type reliances struct {
 }
 
 func (w *Worker) numberPoints() {
-	w.position = regstate.Zeroed(w.position, len(w.fn.Insts))
-	w.relianceAt = regstate.Zeroed(w.relianceAt, len(w.fn.Insts))
-	w.relianceOut = regstate.Zeroed(w.relianceOut, len(w.fn.Blocks))
-	w.relianceIn = regstate.Zeroed(w.relianceIn, len(w.fn.Blocks))
+	w.position = reuse.Zeroed(w.position, len(w.fn.Insts))
+	w.relianceAt = reuse.Zeroed(w.relianceAt, len(w.fn.Insts))
+	w.relianceOut = reuse.Zeroed(w.relianceOut, len(w.fn.Blocks))
+	w.relianceIn = reuse.Zeroed(w.relianceIn, len(w.fn.Blocks))
 	next := position(1)
 	for _, b := range w.state.Dom.Order {
 		w.relianceOut[b] = selfReliant

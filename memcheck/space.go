@@ -7,7 +7,7 @@ package memcheck
 func (w *Worker) dischargeBySpace() {
 	for i := range w.plan.Accesses {
 		if a := &w.plan.Accesses[i]; a.Address.Fate != Discharged && !a.Descriptor.Space.MayBeHeap() {
-			w.settle(int32(i), Discharged, PassSpace, NoGuard)
+			w.settle(int32(i), Discharged, ReasonSpace, NoGuard)
 		}
 	}
 }

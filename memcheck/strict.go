@@ -17,10 +17,10 @@ import (
 func freeVerdicts(in *x86.Inst, a *x86.Access) (alignment, invalidation Verdict) {
 	alignment.Guard, invalidation.Guard = NoGuard, NoGuard
 	if in.Is(x86.Aligned) {
-		alignment.Fate, alignment.Pass = Discharged, PassProcessor
+		alignment.Fate, alignment.Reason = Discharged, ReasonProcessor
 	}
 	if a.Write {
-		invalidation.Fate, invalidation.Pass = Discharged, PassProtection
+		invalidation.Fate, invalidation.Reason = Discharged, ReasonProtection
 	}
 	return alignment, invalidation
 }
@@ -42,7 +42,7 @@ func (w *Worker) demandAlignment() {
 		}
 		switch known := w.knownAlignment(s, a); {
 		case known.MultipleOf(int(demand)):
-			access.Alignment = Verdict{Discharged, PassKnown, NoGuard}
+			access.Alignment = Verdict{Discharged, ReasonKnown, NoGuard}
 		case known.Residue%demand != 0 || a.Shape == x86.Repeated || a.Mem.Addr32:
 			access.Alignment.Fate = InPlace
 		default:
@@ -90,7 +90,7 @@ func (w *Worker) coverAlignment(i int32) {
 	}
 	g.Origin = i
 	p := w.addGuard(at, g)
-	*verdict = Verdict{Guarded, NoPass, p.guard}
+	*verdict = Verdict{Guarded, NoReason, p.guard}
 	w.relyOnAlignment(here, p)
 	if decides {
 		w.known.aligned = w.known.aligned.add(fact{extent{core, 0, int32(max(g.Modulus, s.demand))}, p})
@@ -98,14 +98,14 @@ func (w *Worker) coverAlignment(i int32) {
 }
 
 // reasonAligned names the pass to which site s owes it that guard g proves its alignment.
-func (w *Worker) reasonAligned(s *site, g GuardID) Pass {
+func (w *Worker) reasonAligned(s *site, g GuardID) Reason {
 	switch guard := &w.guards[g]; {
 	case guard.From == cfg.NoBlock && w.sites[guard.Origin].block == s.block:
-		return PassRepeat
-	case guard.From != cfg.NoBlock && w.on.Has(PassInvariant) && w.state.IsHeader(w.fn.BlockOf(guard.Inst)):
-		return PassInvariant
+		return ReasonRepeat
+	case guard.From != cfg.NoBlock && w.on.Has(ReasonInvariant) && w.state.IsHeader(w.fn.BlockOf(guard.Inst)):
+		return ReasonInvariant
 	}
-	return PassAvailable
+	return ReasonAvailable
 }
 
 // alignmentGuardFor returns a guard for site s and its place: at the access, or a little earlier
@@ -153,7 +153,7 @@ func (w *Worker) alignmentGuardAt(id cfg.InstID, s *site) (Guard, bool) {
 // strictModulus returns what to test of a core: at least demand, and more if that is likely to
 // hold and to serve other accesses.
 func (w *Worker) strictModulus(core regstate.Value, demand uint8) uint8 {
-	if !w.on.Has(PassAlign) {
+	if !w.on.Has(ReasonAlign) {
 		return demand
 	}
 	return max(demand, w.guess(core))

@@ -9,24 +9,24 @@ import (
 )
 
 func TestGoldenPlanOfStrictAlignment(t *testing.T) {
-	prog := loadFixture(t, memcheck.PassKnown)
-	assertGolden(t, memcheck.PassKnown, prog, verifiedPlans(t, prog, memcheck.Options{Level: memcheck.Full, Policy: memcheck.Strict}))
+	prog := loadFixture(t, memcheck.ReasonKnown)
+	assertGolden(t, memcheck.ReasonKnown, prog, verifiedPlans(t, prog, memcheck.Options{Level: memcheck.Full, Policy: memcheck.Strict}))
 }
 
 func TestStrictAlignmentNeedsNoPass(t *testing.T) {
-	prog := loadFixture(t, memcheck.PassKnown)
-	for off := range memcheck.Passes() {
-		options := memcheck.Options{Level: memcheck.Full, Policy: memcheck.Strict, Disabled: memcheck.PassSet(0).With(off)}
+	prog := loadFixture(t, memcheck.ReasonKnown)
+	for off := range memcheck.Optimizations() {
+		options := memcheck.Options{Level: memcheck.Full, Policy: memcheck.Strict, Disabled: memcheck.ReasonSet(0).With(off)}
 		for _, plan := range verifiedPlans(t, prog, options) {
 			for _, a := range plan.Accesses {
-				assert.NotEqual(t, off, a.Alignment.Pass)
+				assert.NotEqual(t, off, a.Alignment.Reason)
 			}
 		}
 	}
 }
 
 func TestDefaultVerdictsNeedNoCode(t *testing.T) {
-	prog := loadFixture(t, memcheck.PassKnown)
+	prog := loadFixture(t, memcheck.ReasonKnown)
 	byProcessor := 0
 	for _, plan := range verifiedPlans(t, prog, memcheck.Options{Level: memcheck.Full}) {
 		for _, a := range plan.Accesses {

@@ -22,8 +22,8 @@ func (v Verdict) String() string {
 	if v.Guard != NoGuard {
 		text += fmt.Sprintf(" by g%d", v.Guard)
 	}
-	if v.Pass != NoPass {
-		text += " (" + v.Pass.String() + ")"
+	if v.Reason != NoReason {
+		text += " (" + v.Reason.String() + ")"
 	}
 	return text
 }
@@ -61,7 +61,7 @@ func (s *Span) String() string {
 
 // Listing returns the disassembly of a function of prog with its plan: the guards on lines of
 // their own, and the verdict of each access beside its instruction. It leaves out what is plain
-// from the instruction (PassDirect). A bar marks the points where the exact copy cannot resume.
+// from the instruction (ReasonDirect). A bar marks the points where the exact copy cannot resume.
 func (p *Plan) Listing(prog *cfg.Program) string {
 	f := prog.Funcs[p.Func]
 	var out strings.Builder
@@ -78,7 +78,7 @@ func (p *Plan) Listing(prog *cfg.Program) string {
 		}
 		var verdicts []string
 		for ; len(accesses) > 0 && accesses[0].Inst == id; accesses = accesses[1:] {
-			if verdict := accesses[0].Address; verdict.Pass != PassDirect {
+			if verdict := accesses[0].Address; verdict.Reason != ReasonDirect {
 				verdicts = append(verdicts, verdict.String())
 			}
 			if verdict := accesses[0].Alignment; verdict.Fate != NotRequired && p.Policy == Strict {

@@ -25,11 +25,11 @@ type member struct{ site, walk int32 }
 
 func (k *walk) moves() bool { return k.Step != regstate.Sum{} }
 
-func (k *walk) pass() Pass {
+func (k *walk) pass() Reason {
 	if k.moves() {
-		return PassAffine
+		return ReasonAffine
 	}
-	return PassTable
+	return ReasonTable
 }
 
 // groupWalks sorts the open accesses of a loop into walks. Those that run in every iteration go
@@ -77,7 +77,7 @@ func (w *Worker) gainOf(s *site, k *walk, loop cfg.LoopID) float32 {
 		gain = rangeCost
 	}
 	if !k.moves() && k.Slack == 0 && s.open && s.block == w.state.Loops.Loops[loop].Header {
-		return 0 // PassInvariant can probe it once
+		return 0 // ReasonInvariant can probe it once
 	}
 	if !k.always {
 		gain *= sometimes

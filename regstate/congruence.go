@@ -1,5 +1,7 @@
 package regstate
 
+import "hoist/internal/reuse"
+
 // Congruence says that a value is Core plus something whose alignment is Rest. So whatever is
 // learnt about the alignment of one core serves every pointer that steps from it.
 type Congruence struct {
@@ -10,7 +12,7 @@ type Congruence struct {
 // Congruence returns the earliest value that settles v's alignment.
 func (s *State) Congruence(v Value) Congruence {
 	if len(s.congruences) == 0 {
-		s.congruences = Zeroed(s.congruences, len(s.nodes))
+		s.congruences = reuse.Zeroed(s.congruences, len(s.nodes))
 		// Cycles must be cut at their headers, outermost first.
 		for i := range s.Loops.Loops {
 			for _, phi := range s.row(s.in, s.Loops.Loops[i].Header) {

@@ -4,6 +4,7 @@ import (
 	"math"
 	"slices"
 
+	"hoist/internal/reuse"
 	"hoist/x86"
 	"hoist/x86/cfg"
 	"hoist/x86/unwind"
@@ -58,7 +59,7 @@ const noEscape = math.MaxInt64
 
 func (s *State) resetFrame() {
 	s.slots, s.rowsOf = s.slots[:0], nil
-	s.slotsWritten = Zeroed(s.slotsWritten, len(s.Func.Blocks))
+	s.slotsWritten = reuse.Zeroed(s.slotsWritten, len(s.Func.Blocks))
 }
 
 // startFrame prepares for a sweep over the blocks.

@@ -1,6 +1,7 @@
 package regstate
 
 import (
+	"hoist/internal/reuse"
 	"hoist/x86"
 	"hoist/x86/cfg"
 )
@@ -25,7 +26,7 @@ func (s *State) Live(id cfg.InstID) Live { return s.liveBefore[id] }
 
 func (s *State) solveLiveness(callees Callees) {
 	f := s.Func
-	s.liveBefore, s.liveOut = resized(s.liveBefore, len(f.Insts)), resized(s.liveOut, len(f.Blocks))
+	s.liveBefore, s.liveOut = reuse.Resized(s.liveBefore, len(f.Insts)), reuse.Resized(s.liveOut, len(f.Blocks))
 	for b := range f.Blocks {
 		s.liveOut[b] = liveAtExit(f, &f.Blocks[b], callees)
 	}

@@ -1,6 +1,9 @@
 package regstate
 
-import "hoist/x86/cfg"
+import (
+	"hoist/internal/reuse"
+	"hoist/x86/cfg"
+)
 
 // Direction is the way in which facts flow.
 type Direction uint8
@@ -55,8 +58,8 @@ func (s *Solver[T]) Solve(f *cfg.Func, p Problem[T], facts []T) {
 // start queues every block. Address order is close enough to the order of execution.
 func (s *Solver[T]) start(f *cfg.Func, dir Direction) {
 	n := len(f.Blocks)
-	s.queue, s.queued, s.later = resized(s.queue, n), resized(s.queued, n), s.later[:0]
-	s.firstThrower, s.nextThrower = Zeroed(s.firstThrower, n), resized(s.nextThrower, n)
+	s.queue, s.queued, s.later = reuse.Resized(s.queue, n), reuse.Resized(s.queued, n), s.later[:0]
+	s.firstThrower, s.nextThrower = reuse.Zeroed(s.firstThrower, n), reuse.Resized(s.nextThrower, n)
 	for b := range cfg.BlockID(n) {
 		s.queue[b], s.queued[b] = b, true
 		if dir == Backward {

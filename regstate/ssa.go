@@ -4,6 +4,7 @@ import (
 	"math"
 	"slices"
 
+	"hoist/internal/reuse"
 	"hoist/x86"
 	"hoist/x86/cfg"
 )
@@ -116,7 +117,7 @@ func (s *State) row(table []Value, b cfg.BlockID) []Value {
 // rsp, which nearly every loop restores.
 func (s *State) placePhis() {
 	s.numVars = numRegs + len(s.slots)
-	s.loopPhis = Zeroed(s.loopPhis, len(s.Func.Blocks))
+	s.loopPhis = reuse.Zeroed(s.loopPhis, len(s.Func.Blocks))
 	loops := s.Loops
 	for b, loop := range loops.Of {
 		if loop != cfg.NoLoop {
@@ -136,8 +137,8 @@ func (s *State) placePhis() {
 func (s *State) buildSSA() {
 	const guesses = 3
 	f := s.Func
-	s.in, s.out = resized(s.in, len(f.Blocks)*s.numVars), resized(s.out, len(f.Blocks)*s.numVars)
-	s.before, s.comparisons = resized(s.before, len(f.Insts)), resized(s.comparisons, len(f.Blocks))
+	s.in, s.out = reuse.Resized(s.in, len(f.Blocks)*s.numVars), reuse.Resized(s.out, len(f.Blocks)*s.numVars)
+	s.before, s.comparisons = reuse.Resized(s.before, len(f.Insts)), reuse.Resized(s.comparisons, len(f.Blocks))
 	for round := 1; ; round++ {
 		s.resetValues()
 		s.startFrame()

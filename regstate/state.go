@@ -1,6 +1,7 @@
 package regstate
 
 import (
+	"hoist/internal/reuse"
 	"hoist/x86"
 	"hoist/x86/cfg"
 	"hoist/x86/image"
@@ -97,13 +98,13 @@ func (s *State) AnalyzeValues(img *image.Image, f *cfg.Func, callees Callees) {
 // noteBoundaries records what each call does, and which blocks are entries.
 func (s *State) noteBoundaries(callees Callees) {
 	f := s.Func
-	s.effects = Zeroed(s.effects, len(f.Insts))
+	s.effects = reuse.Zeroed(s.effects, len(f.Insts))
 	for i := range f.Insts {
 		if f.Insts[i].IsCall() {
 			s.effects[i] = callees.Effect(f, cfg.InstID(i))
 		}
 	}
-	s.entry = Zeroed(s.entry, len(f.Blocks))
+	s.entry = reuse.Zeroed(s.entry, len(f.Blocks))
 	for _, e := range f.Entries {
 		s.entry[e.Block] = true
 	}
@@ -111,18 +112,3 @@ func (s *State) noteBoundaries(callees Callees) {
 
 // IsEntry reports whether control may arrive at a block from outside the function.
 func (s *State) IsEntry(b cfg.BlockID) bool { return s.entry[b] }
-
-// Zeroed returns n zero elements, in buf's memory if that is large enough.
-func Zeroed[T any](buf []T, n int) []T {
-	buf = resized(buf, n)
-	clear(buf)
-	return buf
-}
-
-// resized is Zeroed for a caller that will set every element.
-func resized[T any](buf []T, n int) []T {
-	if cap(buf) < n {
-		return make([]T, n, n+n/4)
-	}
-	return buf[:n]
-}

@@ -4,6 +4,7 @@ import (
 	"debug/elf"
 	"math"
 
+	"hoist/internal/reuse"
 	"hoist/x86"
 	"hoist/x86/cfg"
 )
@@ -58,7 +59,7 @@ func (t traits) meet(u traits) traits {
 // only the phis of loops need another sweep. If that does not settle soon, they are given up.
 func (s *State) inferTraits() {
 	const patience = 8
-	s.traits = Zeroed(s.traits, len(s.nodes))
+	s.traits = reuse.Zeroed(s.traits, len(s.nodes))
 	for sweep := 1; ; sweep++ {
 		for v := range s.nodes {
 			if n := &s.nodes[v]; sweep == 1 || n.Op != OpPhi || !s.IsHeader(n.Block) {

@@ -4,6 +4,7 @@ import (
 	"math"
 	"math/bits"
 
+	"hoist/internal/reuse"
 	"hoist/x86"
 	"hoist/x86/cfg"
 )
@@ -95,7 +96,7 @@ func (s *State) Split(v Value) (root Value, offset int64) {
 }
 
 func (s *State) resetValues() {
-	s.table = Zeroed(s.table, 1<<bits.Len(uint(2*len(s.Func.Insts)+8)))
+	s.table = reuse.Zeroed(s.table, 1<<bits.Len(uint(2*len(s.Func.Insts)+8)))
 	s.nodes, s.interned = append(s.nodes[:0], Node{Block: cfg.NoBlock}), 0
 	for range numFixedValues - 1 {
 		s.add(Node{Op: OpFixed, Block: cfg.NoBlock, Max: math.MaxUint64})

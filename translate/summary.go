@@ -56,7 +56,7 @@ func countChecks(plan *memcheck.Plan) (address, alignment CheckCounts) {
 	for i := range plan.Accesses {
 		a := &plan.Accesses[i]
 		address.count(a.Address.Fate)
-		if a.Alignment.Pass != memcheck.PassProcessor {
+		if a.Alignment.Reason != memcheck.ReasonProcessor {
 			alignment.count(a.Alignment.Fate)
 		}
 		if a.Alignment.Fate == memcheck.Guarded {

@@ -20,7 +20,7 @@ import (
 type Fixture struct {
 	Source    string // the path of the original
 	Level     memcheck.Level
-	Disabled  memcheck.PassSet
+	Disabled  memcheck.ReasonSet
 	Policy    memcheck.Policy
 	Functions []Function
 	// Image is the whole original, compressed: a plan depends on the function's callees and tables.

@@ -167,7 +167,7 @@ func (r *reducer) plans(funcs []*cfg.Func) (plans []*memcheck.Plan) {
 
 // isOptimised reports whether anything but an exact check, or the instruction's own form, vouches for an access.
 func isOptimised(a *memcheck.Access) bool {
-	return a.Address.Fate != memcheck.InPlace && a.Address.Fate != memcheck.NotRequired && a.Address.Pass != memcheck.PassDirect
+	return a.Address.Fate != memcheck.InPlace && a.Address.Fate != memcheck.NotRequired && a.Address.Reason != memcheck.ReasonDirect
 }
 
 func optimisedChecks(plans []*memcheck.Plan) (checks []checkID) {

@@ -9,8 +9,8 @@ import (
 )
 
 // optionalPasses returns the passes that can be turned off.
-func optionalPasses() []memcheck.Pass {
-	return slices.DeleteFunc(slices.Collect(memcheck.Passes()), func(p memcheck.Pass) bool { return p == memcheck.PassDirect })
+func optionalPasses() []memcheck.Reason {
+	return slices.DeleteFunc(slices.Collect(memcheck.Optimizations()), func(p memcheck.Reason) bool { return p == memcheck.ReasonDirect })
 }
 
 // passVariants returns native, the lowest and highest levels, and the highest less each pass.

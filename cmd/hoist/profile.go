@@ -76,9 +76,9 @@ func (p *profile) options() (translate.Options, error) {
 	}, err
 }
 
-func parsePasses(list string) (set memcheck.PassSet, err error) {
+func parsePasses(list string) (set memcheck.ReasonSet, err error) {
 	for name := range strings.FieldsFuncSeq(list, func(r rune) bool { return r == ',' }) {
-		pass, err := memcheck.ParsePass(name)
+		pass, err := memcheck.ParseOptimization(name)
 		if err != nil {
 			return 0, err
 		}

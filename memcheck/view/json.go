@@ -145,7 +145,7 @@ func newVerdictJSON(v *memcheck.Verdict) (out verdictJSON) {
 	if v.Fate == memcheck.NotRequired {
 		return out
 	}
-	if out.Fate, out.Pass = v.Fate.String(), v.Pass.String(); v.Guard != memcheck.NoGuard {
+	if out.Fate, out.Pass = v.Fate.String(), v.Reason.String(); v.Guard != memcheck.NoGuard {
 		out.Guard = &v.Guard
 	}
 	return out
@@ -157,7 +157,7 @@ func newGuardsJSON(f *cfg.Func, plan *memcheck.Plan, guards []memcheck.Guard) []
 		g, point := &guards[i], plan.Points[guards[i].Inst]
 		out := &list[i]
 		*out = guardJSON{
-			Kind: g.Kind.String(), Pass: g.Pass.String(), At: f.Insts[g.Inst].Addr.String(), Origin: g.Origin,
+			Kind: g.Kind.String(), Pass: g.Reason.String(), At: f.Insts[g.Inst].Addr.String(), Origin: g.Origin,
 			DeadRegs: members(point.DeadRegs), LiveFlags: members(point.LiveFlags),
 		}
 		if g.From != cfg.NoBlock {

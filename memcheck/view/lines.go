@@ -63,8 +63,8 @@ func describeGuard(f *cfg.Func, g *memcheck.Guard) string {
 	if g.From != cfg.NoBlock {
 		text += ", coming from " + edgeSource(f, g).String()
 	}
-	if g.Pass != memcheck.NoPass {
-		text += " (" + g.Pass.String() + ")"
+	if g.Reason != memcheck.NoReason {
+		text += " (" + g.Reason.String() + ")"
 	}
 	return text
 }
@@ -86,7 +86,7 @@ func edgeSource(f *cfg.Func, g *memcheck.Guard) x86.Addr {
 func listedVerdictsOf(a *memcheck.Access) iter.Seq2[check, memcheck.Verdict] {
 	return func(yield func(check, memcheck.Verdict) bool) {
 		for c, v := range verdictsOf(a) {
-			if v.Pass != memcheck.PassProtection && !yield(c, v) {
+			if v.Reason != memcheck.ReasonProtection && !yield(c, v) {
 				return
 			}
 		}

@@ -34,12 +34,12 @@ func verdictsOf(a *memcheck.Access) iter.Seq2[check, memcheck.Verdict] {
 type outcome struct {
 	check check
 	fate  memcheck.Fate
-	pass  memcheck.Pass
+	pass  memcheck.Reason
 }
 
 type placement struct {
 	kind memcheck.GuardKind
-	pass memcheck.Pass
+	pass memcheck.Reason
 }
 
 // totals counts what the plans of some functions hold.
@@ -58,7 +58,7 @@ func count(plan *memcheck.Plan) *totals {
 	}
 	for i := range plan.Accesses {
 		for c, v := range verdictsOf(&plan.Accesses[i]) {
-			t.outcomes[outcome{c, v.Fate, v.Pass}]++
+			t.outcomes[outcome{c, v.Fate, v.Reason}]++
 			if v.Fate == memcheck.InPlace {
 				t.remaining++
 			}
@@ -66,7 +66,7 @@ func count(plan *memcheck.Plan) *totals {
 	}
 	for i := range plan.Guards {
 		g := &plan.Guards[i]
-		t.placements[placement{g.Kind, g.Pass}]++
+		t.placements[placement{g.Kind, g.Reason}]++
 		t.probes += len(g.Offsets)
 	}
 	return t

@@ -4,8 +4,8 @@ import (
 	"cmp"
 	"slices"
 
+	"hoist/internal/reuse"
 	"hoist/memcheck"
-	"hoist/regstate"
 	"hoist/x86/cfg"
 )
 
@@ -23,7 +23,7 @@ const (
 
 // findExactCode marks what can run between a failed guard and the next point of resumption.
 func (e *Emitter) findExactCode() {
-	e.exactness = regstate.Zeroed(e.exactness, len(e.fn.Insts))
+	e.exactness = reuse.Zeroed(e.exactness, len(e.fn.Insts))
 	if e.plan == nil {
 		return
 	}

@@ -4,8 +4,8 @@ import (
 	"math/bits"
 	"slices"
 
+	"hoist/internal/reuse"
 	"hoist/memcheck"
-	"hoist/regstate"
 	"hoist/translate/rt"
 	"hoist/translate/rt/module"
 	"hoist/translate/rtlink"
@@ -69,7 +69,7 @@ func (e *Emitter) Function(fn *cfg.Func, plan *memcheck.Plan) (*Unit, error) {
 	e.reset(asm.Keyed("function", fn.Entry))
 	e.fn, e.plan, e.escapes, e.testedByLoad = fn, plan, nil, cfg.NoInst
 	for v := range e.labels {
-		e.labels[v] = regstate.Zeroed(e.labels[v], len(fn.Insts))
+		e.labels[v] = reuse.Zeroed(e.labels[v], len(fn.Insts))
 	}
 	e.indexPlan()
 	e.tables.reset(e)
@@ -117,7 +117,7 @@ func (e *Emitter) count(counter rt.Counter, n int) {
 
 func (e *Emitter) indexPlan() {
 	n := len(e.fn.Insts)
-	e.firstGuard, e.firstAccess = regstate.Zeroed(e.firstGuard, n+1), regstate.Zeroed(e.firstAccess, n+1)
+	e.firstGuard, e.firstAccess = reuse.Zeroed(e.firstGuard, n+1), reuse.Zeroed(e.firstAccess, n+1)
 	if e.plan == nil {
 		return
 	}

@@ -3,6 +3,7 @@ package cfg
 import (
 	"iter"
 
+	"hoist/internal/reuse"
 	"hoist/x86"
 )
 
@@ -51,7 +52,7 @@ func (e *explorer) hub() nodeID { return nodeID(len(e.nodes)) }
 
 func (e *explorer) buildBackGraph() {
 	g := &e.graph
-	g.first, g.edges, g.proved = zeroed(g.first, len(e.nodes)+1), g.edges[:0], nil
+	g.first, g.edges, g.proved = reuse.Zeroed(g.first, len(e.nodes)+1), g.edges[:0], nil
 	for i := range e.nodes {
 		if n := &e.nodes[i]; n.reached {
 			g.add(nodeID(i), n.next)

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"sort"
 
+	"hoist/internal/reuse"
 	"hoist/x86"
 	"hoist/x86/unwind"
 )
@@ -104,7 +105,7 @@ func (e *explorer) load(u *unit) {
 		reg.insts = nil
 	}
 	e.insts, e.inSweep = slices.Clip(e.insts), len(e.insts)
-	e.nodes, e.byByte = zeroed(e.nodes, len(e.insts)), zeroed(e.byByte, int(u.size()))
+	e.nodes, e.byByte = reuse.Zeroed(e.nodes, len(e.insts)), reuse.Zeroed(e.byByte, int(u.size()))
 	for i := range e.insts {
 		_, offset := e.locate(e.insts[i].Addr)
 		e.byByte[offset] = nodeID(i + 1)
