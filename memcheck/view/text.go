@@ -73,11 +73,11 @@ func (textFormat) end(out *bytes.Buffer, all *totals) error {
 	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
 	fmt.Fprint(table, "\ncheck\tfate\tpass\tcount\treason\n")
 	for _, row := range t.Checks {
-		fmt.Fprintf(table, "%s\t%s\t%s\t%d\t%s\n", row.Kind, row.Fate, row.Reason, row.Count, row.Reason)
+		fmt.Fprintf(table, "%s\t%s\t%s\t%d\t%s\n", row.Kind, row.Fate, row.Pass, row.Count, row.Reason)
 	}
 	fmt.Fprint(table, "\nguard\tpass\tcount\n")
 	for _, row := range t.Guards {
-		fmt.Fprintf(table, "%s\t%s\t%d\n", row.Kind, row.Reason, row.Count)
+		fmt.Fprintf(table, "%s\t%s\t%d\n", row.Kind, row.Pass, row.Count)
 	}
 	return table.Flush()
 }
