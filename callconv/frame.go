@@ -137,19 +137,18 @@ func (fr *frame) step(in *x86.Inst) {
 		return
 	}
 	dst := wholeReg(in.Args[0])
-	switch {
+	switch growth, known := in.StackGrowth(); {
 	case in.IsCall():
 		fr.exposed |= calleeSaved
-	case in.Flow == x86.Return:
-		fr.rsp = fr.rsp.plus(in.Imm)
-	case in.Op == x86.PUSH && in.Args[0].Size != 2, in.Op == x86.PUSHFQ:
-		fr.rsp = fr.rsp.plus(-slotSize)
-		fr.store(fr.rsp, slotSize, dst)
 	case in.Op == x86.LEAVE:
 		fr.rsp = fr.rbp
 		fr.pop(x86.RBP)
-	case in.Op == x86.POP && dst != x86.NoReg && dst != x86.RSP, in.Op == x86.POPFQ:
+	case in.Op == x86.POP && dst != x86.NoReg && known:
 		fr.pop(dst)
+	case known && in.Writes.Has(x86.RSP) && in.Op != x86.POP && in.Op != x86.ENTER:
+		if fr.rsp = fr.rsp.plus(-growth); in.Is(x86.WritesMem) {
+			fr.store(fr.rsp, uint8(growth), dst)
+		}
 	default:
 		fr.stepOther(in, dst)
 	}

@@ -39,9 +39,6 @@ func (j *job) findHooks() error {
 	if j.isLoader() && j.defines("open") {
 		j.Hooks.Precede(j.img.Lookup("open").Addr, rtlink.OpenLibrary)
 	}
-	if s := j.img.Lookup("_Unwind_Find_FDE"); s != nil && j.hasEntryAt(s.Addr) {
-		j.Hooks.Precede(s.Addr, rtlink.FindFrame)
-	}
 	if j.options.NoChecks {
 		return nil
 	}

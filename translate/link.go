@@ -5,11 +5,11 @@ import (
 	"encoding/binary"
 	"fmt"
 	"math"
+	"slices"
 
 	"hoist/translate/elfout"
 	"hoist/translate/emit"
 	"hoist/translate/rt/module"
-	"hoist/translate/rtlink"
 	"hoist/x86"
 	"hoist/x86/asm"
 	"hoist/x86/image"
@@ -45,6 +45,12 @@ var codeSections = []string{emit.Hot, emit.Cold, emit.Slow}
 
 // link builds the added segment: sizes, then addresses, then bytes.
 func (j *job) link() error {
+	// A function that could not be emitted keeps its original code, and so hides no island.
+	if slices.ContainsFunc(j.outcomes, func(o outcome) bool { return o.failure != nil }) {
+		if err := j.planPatches(); err != nil {
+			return err
+		}
+	}
 	objects := make([]*asm.Object, len(j.units))
 	for i, unit := range j.units {
 		objects[i] = unit.Object
@@ -65,11 +71,8 @@ func (j *job) link() error {
 	}
 	place(emit.Tables, 64, false)
 
-	pointers := image.Range{}
-	if linker.Section(emit.Pointers).Size > 0 {
-		pointers = place(emit.Pointers, elfout.PageSize, false)
-		l.reserve(0, elfout.PageSize)
-	}
+	pointers, slots := place(emit.Pointers, elfout.PageSize, false), place(emit.Slots, 8, false)
+	l.reserve(0, elfout.PageSize)
 	if l.next-j.img.Span().Start > math.MaxInt32 || !j.img.PositionIndependent() && l.next > math.MaxInt32 {
 		return fmt.Errorf("%w: with its translation it would span more than 2 GB", image.ErrTooLarge)
 	}
@@ -77,14 +80,7 @@ func (j *job) link() error {
 	if err := linker.Resolve(); err != nil {
 		return err
 	}
-	unpatched, err := j.patchEntries(linker)
-	if err != nil {
-		return err
-	}
-	j.summarize(unpatched)
-	if j.isPatchy() {
-		j.flags |= module.Patchy
-	}
+	j.summarize()
 
 	fragments := j.placeFragments(linker)
 	frames, addresses := j.unwindTables(fragments, linker, l)
@@ -98,6 +94,10 @@ func (j *job) link() error {
 	}
 	if j.role == Program {
 		j.addRuntime(elfout.PageAlign(l.next))
+		tables.header.Runtime = module.Table{Addr: module.Addr(file.Runtime.Addr), Count: j.Runtime.Size}
+		for _, fn := range j.Runtime.Functions {
+			addresses.Fragments = append(addresses.Fragments, file.Runtime.Addr+fn.Start)
+		}
 		file.Entry, _ = linker.Lookup(emit.StartSymbol)
 	}
 
@@ -110,6 +110,7 @@ func (j *job) link() error {
 		return err
 	}
 	tables.header.Pointers = module.Table{Addr: module.Addr(pointers.Start), Count: pointers.Size() / 8}
+	tables.header.Slots = module.Table{Addr: module.Addr(slots.Start), Count: slots.Size() / 8}
 	tables.header.Phdrs = module.Table{Addr: module.Addr(headers.Start), Count: uint64(elfout.HeaderCount(j.img))}
 	tables.write(file.Added)
 	return nil
@@ -133,6 +134,7 @@ func partOf(block x86.Addr, part unwind.Part) image.Range {
 	return image.Range{Start: block + x86.Addr(part.Offset), End: block + x86.Addr(part.Offset+part.Size)}
 }
 
+// unwindTables lays out the tables. The runtime's functions come last, and have no addresses yet.
 func (j *job) unwindTables(fragments []placedFragment, linker *asm.Linker, l *layout) (*unwind.Writer, unwind.Addresses) {
 	at := unwind.Addresses{LandingPad: func(_ int, original x86.Addr) x86.Addr {
 		if translated, ok := linker.Lookup(emit.EntrySymbol(original)); ok {
@@ -141,8 +143,14 @@ func (j *job) unwindTables(fragments []placedFragment, linker *asm.Linker, l *la
 		return original
 	}}
 	var encoded []*unwind.Fragment
+	encoded, at.Fragments = j.describeIslands()
 	for _, f := range fragments {
 		encoded, at.Fragments = append(encoded, f.Unwind), append(at.Fragments, f.addr)
+	}
+	if j.role == Program {
+		for _, fn := range j.Runtime.Functions {
+			encoded = append(encoded, fn.Unwind)
+		}
 	}
 	writer := unwind.NewWriter(j.img.Unwind, encoded)
 	at.Tables = l.reserve(writer.Size(), 8).Start
@@ -170,10 +178,11 @@ func (j *job) symbols(fragments []placedFragment) (symbols []elfout.Symbol) {
 func (j *job) addRuntime(at x86.Addr) {
 	file := &j.result.file
 	file.Runtime = elfout.Segment{Addr: at, Bytes: j.Runtime.Image}
-	whole := image.Range{Start: at, End: at + x86.Addr(len(j.Runtime.Image))}
-	file.Sections = append(file.Sections, elfout.Section{Name: ".hoist.runtime", Range: whole, Code: true})
+	file.RuntimeCode, file.RuntimeSize = j.Runtime.CodeSize, j.Runtime.Size
+	code := image.Range{Start: at, End: at + x86.Addr(j.Runtime.CodeSize)}
+	file.Sections = append(file.Sections, elfout.Section{Name: ".hoist.runtime", Range: code, Code: true})
 	for _, fn := range j.Runtime.Functions {
-		inFile := image.Range{Start: fn.Start - rtlink.Base + at, End: fn.End - rtlink.Base + at}
+		inFile := image.Range{Start: at + fn.Start, End: at + fn.End}
 		file.Symbols = append(file.Symbols, elfout.Symbol{Name: fn.Name, Range: inFile})
 	}
 }

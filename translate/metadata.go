@@ -40,7 +40,9 @@ func (j *job) metadata(fragments []placedFragment, linker *asm.Linker, l *layout
 		rows = append(rows, f.Rows.Data...)
 	}
 	symbols, names := j.functionNames()
-	patches, writable, demands := j.patchTable(), j.writablePages(), j.demandTable(linker)
+	patches, writable, demands := j.writePatches(linker), j.writablePages(), j.demandTable(linker)
+
+	notice := j.notice()
 
 	start := l.next
 	m.header = module.Header{
@@ -52,10 +54,12 @@ func (j *job) metadata(fragments []placedFragment, linker *asm.Linker, l *layout
 		Writable: table(len(writable), bytesOf(writable)),
 		Demands:  table(len(demands), bytesOf(demands)),
 		Names:    table(len(names), names),
+		Notice:   table(len(notice), []byte(notice)),
 		Entry:    module.Addr(j.img.Entry),
 	}
 	if j.role == Program {
 		m.header.Interpreter = table(len(j.img.Interp), []byte(j.img.Interp))
+		m.header.RuntimePointers = table(len(j.Runtime.Pointers), bytesOf(j.Runtime.Pointers))
 	}
 	if fn := j.libraryOpener(); fn != nil {
 		m.header.Opener = module.Table{Addr: module.Addr(fn.Entry), Count: fn.Parts[0].Size()}
@@ -92,23 +96,6 @@ func (j *job) functionNames() (symbols []module.Symbol, names []byte) {
 	}
 	slices.SortStableFunc(symbols, func(a, b module.Symbol) int { return cmp.Compare(a.Start, b.Start) })
 	return symbols, names
-}
-
-func (j *job) patchTable() (table []module.Patch) {
-	islands := map[module.Addr]module.Addr{}
-	for _, patch := range j.result.file.Patches {
-		entry := module.Patch{At: module.Addr(patch.Addr), Size: uint8(len(patch.Bytes))}
-		copy(entry.Jump[:], patch.Bytes)
-		copy(entry.Original[:entry.Size], j.img.At(patch.Addr))
-		if table = append(table, entry); entry.Size < module.MaxPatch {
-			islands[entry.Target()] = entry.At
-		}
-	}
-	for i := range table {
-		table[i].Entry = cmp.Or(islands[table[i].At], table[i].At)
-	}
-	slices.SortFunc(table, func(a, b module.Patch) int { return cmp.Compare(a.At, b.At) })
-	return table
 }
 
 func (j *job) demandTable(linker *asm.Linker) (table []module.Demand) {

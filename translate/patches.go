@@ -1,35 +1,57 @@
 package translate
 
 import (
+	"cmp"
 	"encoding/binary"
-	"fmt"
 	"slices"
 
 	"hoist/translate/elfout"
 	"hoist/translate/emit"
+	"hoist/translate/rt/module"
 	"hoist/x86"
 	"hoist/x86/asm"
 	"hoist/x86/cfg"
+	"hoist/x86/unwind"
 )
 
-const (
-	longJump  = 5
-	shortJump = 2
-)
+// A patch is written over original code, to lead from an entry to its translation.
+type patch struct {
+	at, entry x86.Addr
+	size      int
+	next      x86.Addr // where a short jump leads
+}
 
-// patchEntries puts a jump to its translation at each original entry that a pointer may lead to.
-// An entry with room for only a short jump goes by way of a long one nearby. It returns
-// the entries that had no room at all.
-func (j *job) patchEntries(linker *asm.Linker) (unpatched []cfg.Entry, err error) {
-	p := patcher{job: j, linker: linker, taken: map[x86.Addr]bool{}, redirected: map[x86.Addr]bool{}}
+// A patcher finds each entry that a pointer may lead to a way to its translation. It takes the
+// first of these that fits:
+//
+//  1. a long jump;
+//  2. nothing, if the code there reaches a return or another entry with nothing to check;
+//  3. a short jump to a long one on an island nearby, by way of more short ones if need be;
+//  4. a trap, which costs a signal.
+//
+// A label gets neither a chain nor a trap. An interpreter such as gforth copies the code between
+// its labels if two builds of it are equal, and a copied patch would lead nowhere. The function's
+// own jumps look such a label up instead.
+type patcher struct {
+	*job
+	patches []patch
+	taken   map[x86.Addr]bool
+	// redirected holds the entries that have a long jump.
+	redirected map[x86.Addr]bool
+	rows       map[*unwind.FDE]unwind.Rows
+}
+
+// planPatches decides the patches, and which entries are stranded without one.
+func (j *job) planPatches() error {
+	p := patcher{job: j, taken: map[x86.Addr]bool{}, redirected: map[x86.Addr]bool{}, rows: map[*unwind.FDE]unwind.Rows{}}
 	for _, addr := range []x86.Addr{j.GoSyscall, j.GoExit} {
 		if addr != 0 {
-			p.jump(addr, p.translation(cfg.Entry{Addr: addr}), longJump)
+			p.add(patch{at: addr, entry: addr, size: module.LongJump})
 		}
 	}
 	var cramped []cfg.Entry
-	for _, fn := range j.owners {
-		if j.outcomes[fn.ID].failure != nil {
+	for _, fn := range j.Program.Funcs {
+		if !j.Translated[fn.ID] || j.outcomes != nil && j.outcomes[fn.ID].failure != nil {
 			continue
 		}
 		for _, entry := range fn.Entries {
@@ -37,42 +59,40 @@ func (j *job) patchEntries(linker *asm.Linker) (unpatched []cfg.Entry, err error
 			case !entry.Patchable:
 			case entry.Kind == cfg.Label && fn.BlockInsts(entry.Block)[0].Flow == x86.Return:
 				// The runtime knows a cancellable system call by the return that follows it, which glibc labels.
-			case j.Program.PatchRoom(entry.Addr) >= longJump:
-				p.jump(entry.Addr, p.translation(entry), longJump)
+			case j.Program.PatchRoom(entry.Addr) >= module.LongJump:
+				p.add(patch{at: entry.Addr, entry: entry.Addr, size: module.LongJump})
 				p.redirected[entry.Addr] = true
-			case onlyReturns(fn, entry) && !j.Hooks.Has(entry.Addr):
+			case p.needsNoPatch(fn, entry):
 			default:
 				cramped = append(cramped, entry)
-				p.take(entry.Addr, shortJump)
+				p.take(entry.Addr, module.ShortJump)
 			}
 		}
 	}
+	j.Stranded = map[x86.Addr]bool{}
 	for _, entry := range cramped {
-		island, found := p.island(entry.Addr)
+		room := j.Program.PatchRoom(entry.Addr)
 		switch {
-		case found && j.Program.PatchRoom(entry.Addr) >= shortJump:
-			p.jump(entry.Addr, island, shortJump)
-			p.jump(island, p.translation(entry), longJump)
+		case room >= module.ShortJump && p.bridge(entry):
+		case room >= module.TrapSize && !isOnlyLabel(entry) && !j.hooksOnly():
+			p.add(patch{at: entry.Addr, entry: entry.Addr, size: module.TrapSize})
 		case j.Hooks.Replaces(entry.Addr):
-			return nil, fmt.Errorf("there is no room to replace %s", j.img.NameAt(entry.Addr))
+			return Refusal("there is no room to replace " + j.img.NameAt(entry.Addr))
 		default:
-			unpatched = append(unpatched, entry)
+			j.Stranded[entry.Addr] = true
 		}
 	}
-	return unpatched, nil
+	j.patches = p.patches
+	return nil
 }
 
-type patcher struct {
-	*job
-	linker *asm.Linker
-	taken  map[x86.Addr]bool
-	// redirected holds the entries that have a long jump.
-	redirected map[x86.Addr]bool
+func isOnlyLabel(entry cfg.Entry) bool {
+	return entry.Kind&cfg.Label != 0 && entry.Kind&cfg.FuncStart == 0
 }
 
-func (p *patcher) translation(entry cfg.Entry) x86.Addr {
-	addr, _ := p.linker.Lookup(emit.EntrySymbol(entry.Addr))
-	return addr
+func (p *patcher) add(new patch) {
+	p.take(new.at, new.size)
+	p.patches = append(p.patches, new)
 }
 
 func (p *patcher) take(at x86.Addr, size int) {
@@ -81,44 +101,52 @@ func (p *patcher) take(at x86.Addr, size int) {
 	}
 }
 
-// island finds room for a long jump within a short jump's reach. It prefers padding.
-func (p *patcher) island(from x86.Addr) (x86.Addr, bool) {
-	reach := cfg.Range{Start: from + shortJump - 128, End: from + shortJump + 127 + longJump}
-	spare := p.Program.Padding(reach)
-	for at := reach.Start - longJump; at < reach.End; at++ {
-		if p.redirected[at] {
-			// Up to the next place that control may arrive at, the code behind a jump never runs.
-			spare = append(spare, cfg.Range{Start: at + longJump, End: at + x86.Addr(p.Program.PatchRoom(at))})
-		}
+// needsNoPatch reports whether the code at an entry reaches a return, or another function's start,
+// with nothing to check on the way.
+func (p *patcher) needsNoPatch(fn *cfg.Func, entry cfg.Entry) bool {
+	block, insts := &fn.Blocks[entry.Block], fn.BlockInsts(entry.Block)
+	last, next := &insts[len(insts)-1], block.Next
+	if last.Flow == x86.Jump {
+		next = last.Target()
 	}
-	for _, room := range spare {
-		free := x86.Addr(0)
-		for at := max(room.Start, reach.Start); at < min(room.End, reach.End); at++ {
-			if free++; p.taken[at] {
-				free = 0
-			}
-			if free == longJump {
-				return at + 1 - longJump, true
-			}
-		}
+	if last.Flow == x86.Jump || last.Flow == x86.Return {
+		insts = insts[:len(insts)-1]
 	}
-	return 0, false
-}
-
-// onlyReturns reports whether the code at an entry returns with nothing to check on the way.
-func onlyReturns(fn *cfg.Func, entry cfg.Entry) bool {
-	insts := fn.BlockInsts(entry.Block)
-	return fn.Blocks[entry.Block].Exit == cfg.Return && !slices.ContainsFunc(insts[:len(insts)-1], func(in x86.Inst) bool {
-		return in.Flow != x86.Next || in.Op == x86.SYSCALL || len(in.Accesses(nil)) > 0
+	needsCheck := func(in x86.Inst) bool {
+		return in.Flow != x86.Next || in.Op == x86.SYSCALL || in.HasAccess() && (in.Op != x86.PUSH || in.MemArg() >= 0)
+	}
+	if p.Hooks.Has(entry.Addr) || slices.ContainsFunc(insts, needsCheck) {
+		return false
+	}
+	if last.Flow == x86.Return {
+		return true
+	}
+	into := p.Program.FuncAt(next)
+	return into != nil && !isOnlyLabel(entry) && slices.ContainsFunc(into.Entries, func(e cfg.Entry) bool {
+		return e.Addr == next && e.Patchable && !isOnlyLabel(e)
 	})
 }
 
-func (p *patcher) jump(at, target x86.Addr, size int) {
-	p.take(at, size)
-	distance := uint32(target - at - x86.Addr(size))
-	code := []byte{0xeb, byte(distance)}
-	if size == longJump {
-		code = binary.LittleEndian.AppendUint32([]byte{0xe9}, distance)
+// writePatches gives the patches their bytes, and returns the runtime's table of them.
+func (j *job) writePatches(linker *asm.Linker) (table []module.Patch) {
+	for _, p := range j.patches {
+		target := p.next
+		if target == 0 {
+			target, _ = linker.Lookup(emit.EntrySymbol(p.entry))
+		}
+		code, distance := []byte{module.Trap}, uint32(target-p.at-x86.Addr(p.size))
+		switch p.size {
+		case module.ShortJump:
+			code = []byte{0xeb, byte(distance)}
+		case module.LongJump:
+			code = binary.LittleEndian.AppendUint32([]byte{0xe9}, distance)
+		}
+		j.result.file.Patches = append(j.result.file.Patches, elfout.Patch{Addr: p.at, Bytes: code})
+		row := module.Patch{At: module.Addr(p.at), Entry: module.Addr(p.entry), Target: module.Addr(target), Size: uint8(p.size)}
+		copy(row.Jump[:], code)
+		copy(row.Original[:p.size], j.img.At(p.at))
+		table = append(table, row)
 	}
-	p.result.file.Patches = append(p.result.file.Patches, elfout.Patch{Addr: at, Bytes: code})
+	slices.SortFunc(table, func(a, b module.Patch) int { return cmp.Compare(a.At, b.At) })
+	return table
 }

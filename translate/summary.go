@@ -2,7 +2,9 @@ package translate
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
+	"strings"
 
 	"hoist/memcheck"
 	"hoist/x86"
@@ -46,6 +48,12 @@ type Gap struct {
 	Reason string
 }
 
+// Reasons for a Gap that is a failure of hoist's own.
+const (
+	notReencoded = "cannot be re-encoded: "
+	noWayIn      = "no room for a jump, so unchecked when reached through a pointer"
+)
+
 // countChecks counts a plan's checks of address and of strict alignment. A guard that serves both
 // counts for the check that placed it.
 func countChecks(plan *memcheck.Plan) (address, alignment CheckCounts) {
@@ -81,7 +89,7 @@ func (c *CheckCounts) count(fate memcheck.Fate) {
 	c.Accesses++
 }
 
-func (j *job) summarize(unpatched []cfg.Entry) {
+func (j *job) summarize() {
 	s := &j.result.Summary
 	gap := func(addr x86.Addr, size uint64, name, reason string) {
 		s.Unchecked = append(s.Unchecked, Gap{addr, size, name, reason})
@@ -98,7 +106,7 @@ func (j *job) summarize(unpatched []cfg.Entry) {
 		case !j.Translated[fn.ID]:
 			gap(fn.Entry, size, fn.Name, j.leftAlone[fn.ID])
 		case outcome.failure != nil:
-			gap(fn.Entry, size, fn.Name, "cannot be re-encoded: "+outcome.failure.Error())
+			gap(fn.Entry, size, fn.Name, notReencoded+outcome.failure.Error())
 		default:
 			s.Functions++
 			s.Bytes += size
@@ -111,20 +119,43 @@ func (j *job) summarize(unpatched []cfg.Entry) {
 			if !j.Hooks.Unchecked(fn) && slices.ContainsFunc(fn.Entries, func(e cfg.Entry) bool { return e.Kind&cfg.Label != 0 && !e.Patchable }) {
 				gap(fn.Entry, 0, fn.Name, "an indirect jump with unknown targets may lead to original code")
 			}
+			for _, entry := range fn.Entries {
+				if j.Stranded[entry.Addr] && !isOnlyLabel(entry) {
+					gap(entry.Addr, 0, fn.Name, noWayIn)
+				} else if j.Stranded[entry.Addr] {
+					gap(entry.Addr, 0, fn.Name, "a label with no room for a jump, so unchecked when another function jumps to it")
+				}
+			}
 			for _, jump := range outcome.unit.Escapes {
 				gap(jump, 0, fn.Name, "a jump table that cannot be copied leads to original code")
 			}
-		}
-	}
-	for _, entry := range unpatched {
-		if !j.hooksOnly() {
-			gap(entry.Addr, 0, j.Program.FuncAt(entry.Addr).Name, "no room for a jump, so unchecked when reached through a pointer")
 		}
 	}
 	for _, skipped := range j.Program.Skipped {
 		gap(skipped.Start, skipped.Size(), skipped.Name, string(skipped.Reason))
 	}
 	slices.SortStableFunc(s.Unchecked, func(a, b Gap) int { return cmp.Or(cmp.Compare(a.Reason, b.Reason), cmp.Compare(a.Addr, b.Addr)) })
+}
+
+// notice returns what a process says, as it loads the image, of code that should be checked and is not.
+func (j *job) notice() string {
+	if j.isPatchy() {
+		return "not checked: a large part of its code; `hoist translate` says why"
+	}
+	failures := slices.DeleteFunc(slices.Clone(j.result.Summary.Unchecked), func(g Gap) bool {
+		return g.Reason != string(cfg.Undecodable) && g.Reason != noWayIn && !strings.HasPrefix(g.Reason, notReencoded)
+	})
+	if len(failures) == 0 || j.hooksOnly() || j.options.NoChecks {
+		return ""
+	}
+	first, more := failures[0], ""
+	if len(failures) > 1 {
+		more = fmt.Sprintf(", and %d more that `hoist translate -v` lists", len(failures)-1)
+	}
+	if first.Name != "" {
+		first.Name = fmt.Sprintf(" %.60q", first.Name)
+	}
+	return fmt.Sprintf("not checked: the function%s at %v (%.80s)%s", first.Name, first.Addr, first.Reason, more)
 }
 
 // isPatchy reports whether over a tenth of the compiled code has had to stay as it was.

@@ -73,9 +73,10 @@ type job struct {
 	flags     module.Flags
 	hookNames map[x86.Addr]string
 	leftAlone map[cfg.FuncID]string // why a function is not translated
-	outcomes  []outcome             // by FuncID
-	units     []*emit.Unit          // of the translated functions in order, and last the glue
-	owners    []*cfg.Func           // of each unit but the last
+	patches   []patch
+	outcomes  []outcome    // by FuncID
+	units     []*emit.Unit // of the translated functions in order, and last the glue
+	owners    []*cfg.Func  // of each unit but the last
 	result    Result
 }
 
@@ -92,7 +93,7 @@ func Image(img *image.Image, role Role, options Options) (*Result, error) {
 	j := &job{img: img, role: role, options: options, leftAlone: map[cfg.FuncID]string{}}
 	j.report(0, 1)
 	defer j.report(1, 1)
-	for _, step := range []func() error{j.admit, j.choosePolicy, j.recover, j.findHooks, j.selectFunctions, j.emitFunctions, j.emitGlue, j.link} {
+	for _, step := range []func() error{j.admit, j.choosePolicy, j.recover, j.findHooks, j.selectFunctions, j.planPatches, j.emitFunctions, j.emitGlue, j.link} {
 		if err := step(); err != nil {
 			return nil, fmt.Errorf("%s: %w", img.Path, err)
 		}
@@ -157,6 +158,7 @@ func (j *job) recover() (err error) {
 	if j.Program, err = cfg.Recover(j.img); err != nil {
 		return err
 	}
+	j.Frames = j.Program.InferFrames()
 	if j.options.Standalone {
 		j.flags |= module.Standalone
 		if HasPayload(j.img) {

@@ -21,7 +21,8 @@ const (
 	// vector Mem.Index, signed and IndexSize bytes wide, as the index. A scatter has this shape.
 	Gathered
 	// BitString touches the Size bytes at Mem + Size*floor(n / (8*Size)), where n is the signed
-	// value of the register Args[1], which is Size bytes wide.
+	// value of the register Args[1], which is Size bytes wide, or else the immediate modulo 8*Size.
+	// Only the byte that holds bit n matters.
 	BitString
 	// Variable touches bytes that the instruction alone does not determine, as xsave and xlat
 	// do. Size bytes at Mem are certain to lie in the operand; that may be none.
@@ -107,9 +108,7 @@ func (in *Inst) operandAccess() Access {
 	case in.Op == POP && a.Mem.Base == RSP: // the address is formed after the pop
 		a.Mem.Disp += int64(a.Size)
 	case in.Op == BT || in.Op == BTC || in.Op == BTR || in.Op == BTS:
-		if in.Args[1].Kind == KindReg {
-			a.Shape = BitString
-		}
+		a.Shape = BitString
 	}
 	return a
 }

@@ -339,7 +339,7 @@ func (c *comparison) access(o zydisOperand) Access {
 		a.Mem.Disp += int64(a.Size)
 	case c.z.Rep || c.z.RepNE:
 		a.Shape = Repeated
-	case c.category == "BITBYTE" && len(c.explicit) == 2 && c.startsWith("bt") && c.explicit[1].Type == zydisReg:
+	case c.category == "BITBYTE" && len(c.explicit) == 2 && c.startsWith("bt"):
 		a.Shape = BitString
 	case c.is("xlat", "maskmovq"): // neither al nor an MMX register fits in an Access
 		a.Shape, a.Size, a.Mem.Index, a.Mem.Scale = Variable, 0, NoReg, 0

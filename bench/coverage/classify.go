@@ -1,7 +1,6 @@
 package main
 
 import (
-	"bytes"
 	"encoding/binary"
 	"os"
 	"path/filepath"
@@ -11,7 +10,6 @@ import (
 	"strings"
 
 	"hoist/translate/rt/module"
-	"hoist/translate/rt/sys"
 	"hoist/x86"
 )
 
@@ -56,7 +54,7 @@ func classify(events string) (t tally, err error) {
 				}
 			}
 			mappings = slices.Insert(mappings, 0, m)
-			started = started || m.start == uint64(sys.RuntimeBase)
+			started = started || m.header(files[m.path]) != nil
 		} else if pc, err := strconv.ParseUint(strings.TrimSpace(line), 16, 64); err == nil && started {
 			at := original
 			if i := slices.IndexFunc(mappings, func(m mapping) bool { return pc-m.start < m.size }); i >= 0 {
@@ -68,15 +66,24 @@ func classify(events string) (t tally, err error) {
 	return t, nil
 }
 
+// header returns what starts the mapping, if that is an added segment.
+func (m mapping) header(file []byte) *module.Header {
+	var h module.Header
+	if _, err := binary.Decode(file[min(m.offset, uint64(len(file))):], binary.LittleEndian, &h); err != nil || h.Magic != module.Magic {
+		return nil
+	}
+	return &h
+}
+
 func (m mapping) place(pc uint64, file []byte) place {
-	switch {
-	case m.start == uint64(sys.RuntimeBase) || m.path == "[vdso]":
+	switch added := m.header(file); {
+	case added != nil && pc-m.start >= uint64(added.End-added.Self) || m.path == "[vdso]":
 		return elsewhere
 	case strings.HasPrefix(filepath.Base(m.path), "loader-"):
 		return loader
 	case m.offset+pc-m.start >= uint64(len(file)):
 		return original
-	case bytes.HasPrefix(file[m.offset:], binary.LittleEndian.AppendUint64(nil, module.Magic)):
+	case added != nil:
 		return translated
 	}
 	const longestWay = 2 // a short jump, and the long one at its island

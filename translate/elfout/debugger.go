@@ -29,9 +29,8 @@ func (f File) withDebuggerCode() *File {
 	return &f
 }
 
-// listAddr returns where the debugger's list of libraries is: in a zeroed page after the runtime,
-// which stays when that moves.
-func (f *File) listAddr() x86.Addr { return f.Runtime.Addr + x86.Addr(len(f.Runtime.Bytes)) }
+// listAddr returns where the debugger's list of libraries is: in a zeroed page after the runtime.
+func (f *File) listAddr() x86.Addr { return f.Runtime.Addr + x86.Addr(f.RuntimeSize) }
 
 func (f *File) listSection(l layout, names *stringTable) elf.Section64 {
 	return elf.Section64{

@@ -50,11 +50,12 @@ type File struct {
 	Original *image.Image
 	Patches  []Patch
 	Added    Segment
-	// Runtime is empty in a library. A program's entry code moves it elsewhere, and starts the
-	// loader itself. So only the kernel's program headers list it, and only the program's own
-	// list the interpreter and the dynamic section.
-	Runtime Segment
-	Entry   x86.Addr
+	// Runtime is empty in a library. Its first RuntimeCode bytes continue Added, and the rest is
+	// data, zeroed up to RuntimeSize. It starts the loader itself. So only the kernel's program
+	// headers list its data, and only the program's own list the interpreter and the dynamic section.
+	Runtime                  Segment
+	RuntimeCode, RuntimeSize uint64
+	Entry                    x86.Addr
 	// Headers is where Added has HeaderSpace bytes for program headers. The program's own come first.
 	Headers      x86.Addr
 	UnwindHeader image.Range

@@ -65,16 +65,20 @@ func (f *File) writeProgramHeaders(l layout) (addr x86.Addr, count int) {
 			Filesz: p.Filesz, Memsz: p.Memsz, Align: p.Align,
 		})
 	}
+	size, data := len(f.Added.Bytes), f.Runtime.Addr+x86.Addr(f.RuntimeCode)
+	if f.isProgram() {
+		size = int(data - f.Added.Addr)
+	}
 	table = append(table,
-		added(elf.PT_LOAD, elf.PF_R|elf.PF_X, f.Added.Addr, len(f.Added.Bytes), PageSize),
+		added(elf.PT_LOAD, elf.PF_R|elf.PF_X, f.Added.Addr, size, PageSize),
 		added(elf.PT_GNU_EH_FRAME, elf.PF_R, f.UnwindHeader.Start, int(f.UnwindHeader.Size()), 4))
 	addr, count = write(f.Headers, table)
 	if !f.isProgram() {
 		return addr, count
 	}
 	table = slices.DeleteFunc(table, func(p elf.Prog64) bool { return p.Type == uint32(elf.PT_INTERP) || p.Type == uint32(elf.PT_DYNAMIC) })
-	runtime := added(elf.PT_LOAD, elf.PF_R|elf.PF_W, f.Runtime.Addr, len(f.Runtime.Bytes), PageSize)
-	runtime.Memsz += PageSize // see listAddr
+	runtime := added(elf.PT_LOAD, elf.PF_R|elf.PF_W, data, len(f.Runtime.Bytes)-int(f.RuntimeCode), PageSize)
+	runtime.Memsz = uint64(f.listAddr() + PageSize - data)
 	table = append(table, runtime)
 	return write(addr+x86.Addr(count*programHeaderSize), table)
 }

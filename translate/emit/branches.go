@@ -77,20 +77,26 @@ func (e *Emitter) branch(v version, b cfg.BlockID, in *x86.Inst) {
 		target = e.crossEdge(v, b, taken)
 	}
 	e.mark(module.Rewritten)
-	switch in.Op {
-	case x86.JCC:
+	switch inECX := in.Mem.Addr32; {
+	case in.Op == x86.JCC:
 		e.Jcc(in.Cond, target)
-	case x86.JRCXZ:
+	case in.Op == x86.JRCXZ:
 		e.Jrcxz(target)
-	case x86.JECXZ:
+	case in.Op == x86.JECXZ:
 		e.Jecxz(target)
-	case x86.LOOP:
+	case in.Op == x86.LOOP && inECX:
+		e.Loop32(target)
+	case in.Op == x86.LOOP:
 		e.Loop(target)
-	case x86.LOOPE:
+	case in.Op == x86.LOOPE && inECX:
+		e.Loope32(target)
+	case in.Op == x86.LOOPE:
 		e.Loope(target)
-	case x86.LOOPNE:
+	case in.Op == x86.LOOPNE && inECX:
+		e.Loopne32(target)
+	case in.Op == x86.LOOPNE:
 		e.Loopne(target)
-	case x86.XBEGIN:
+	case in.Op == x86.XBEGIN:
 		e.Xbegin(target)
 	default:
 		e.Jmp(target)

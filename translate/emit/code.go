@@ -19,15 +19,13 @@ type code struct {
 	asm.Assembler
 	runtime *rtlink.Runtime
 
-	origin x86.Addr
-	shift  int32
-	// rbxShift is the shift just after rbx was pushed, or zero. Of the registers that a caller
-	// relies on, added code borrows no other, and an unwinder must find it.
-	rbxShift int32
-	marks    []mark
-	pieces   []piece
-	thunks   []Thunk
-	demands  []demand
+	origin  x86.Addr
+	shift   int32
+	pushes  unwind.Pushes // where an unwinder finds the registers that added code has borrowed
+	marks   []mark
+	pieces  []piece
+	thunks  []Thunk
+	demands []demand
 
 	encoder unwind.Encoder
 	spans   []unwind.Span
@@ -36,11 +34,11 @@ type code struct {
 }
 
 type mark struct {
-	at       asm.Label
-	shift    int32
-	rbxShift int32
-	kind     module.Kind
-	origin   x86.Addr
+	at     asm.Label
+	shift  int32
+	pushes unwind.Pushes
+	kind   module.Kind
+	origin x86.Addr
 }
 
 type demand struct {
@@ -52,6 +50,7 @@ type demand struct {
 type piece struct {
 	name            string
 	fde             *unwind.FDE
+	isThunk         bool
 	start, end      asm.Label
 	firstMark, last int
 }
@@ -72,21 +71,20 @@ func (c *code) end() {
 }
 
 func (c *code) mark(kind module.Kind) {
-	c.marks = append(c.marks, mark{c.Here(), c.shift, c.rbxShift, kind, c.origin})
+	c.marks = append(c.marks, mark{c.Here(), c.shift, c.pushes, kind, c.origin})
 }
 
 // at says what the following code stands for.
 func (c *code) at(origin x86.Addr, shift int32) {
-	if c.origin, c.shift = origin, shift; shift < c.rbxShift {
-		c.rbxShift = 0
+	if c.origin, c.shift = origin, shift; c.pushes != (unwind.Pushes{}) {
+		c.pushes.Raise(shift)
 	}
 	c.mark(module.Added)
 }
 
 func (c *code) push(r x86.Reg) {
-	if c.Push(asm.R64(r)); r == x86.RBX && c.rbxShift == 0 {
-		c.rbxShift = c.shift + 8
-	}
+	c.Push(asm.R64(r))
+	c.pushes.Push(unwind.RegOf(r), c.shift+8)
 	c.at(c.origin, c.shift+8)
 }
 
@@ -146,7 +144,7 @@ func (c *code) call(kind module.Kind, popped int32, emit func()) {
 
 func slotSymbol(entry rtlink.Entry) asm.Symbol { return asm.Named(string(entry)) }
 
-// callRuntime calls through a slot, since the runtime is out of a direct call's reach.
+// callRuntime calls through a slot, since the runtime lies in the program, which a library cannot name.
 func (c *code) callRuntime(entry rtlink.Entry) {
 	c.call(module.OwnCall, 0, func() { c.CallIndirect(asm.At(c.Extern(slotSymbol(entry)).Expr()).Sized(8)) })
 }
@@ -199,8 +197,12 @@ func (c *code) describe(fragment *Fragment, p piece) (err error) {
 		if end == start {
 			continue
 		}
-		if n := len(c.spans); n == 0 || c.spans[n-1].Origin != m.origin || c.spans[n-1].StackShift != m.shift || c.spans[n-1].RBXShift != m.rbxShift {
-			c.spans = append(c.spans, unwind.Span{Offset: start, StackShift: m.shift, Origin: m.origin, RBXShift: m.rbxShift})
+		if n := len(c.spans); n == 0 || c.spans[n-1].Origin != m.origin || c.spans[n-1].StackShift != m.shift || c.spans[n-1].Pushes != m.pushes {
+			c.spans = append(c.spans, unwind.Span{Offset: start, StackShift: m.shift, Origin: m.origin, Pushes: m.pushes})
+		}
+		if m.kind.IsCall() && i+1 < len(marks) && marks[i+1].shift != m.shift {
+			// A walk through the callee looks at this byte, and finds the callee's pops made: see thunkRow.
+			c.spans = append(c.spans, unwind.Span{Offset: end - 1, StackShift: marks[i+1].shift, Origin: m.origin, Pushes: marks[i+1].pushes})
 		}
 		c.rows.Add(module.Row{
 			Start: module.Addr(start), Origin: module.Addr(m.origin), Rule: c.rules.at(m.origin, m.shift), Kind: m.kind,
@@ -209,7 +211,9 @@ func (c *code) describe(fragment *Fragment, p piece) (err error) {
 	}
 	c.rows.Close(module.Addr(fragment.Size))
 	fragment.Rows = module.RowWriter{Index: slices.Clone(c.rows.Index), Data: slices.Clone(c.rows.Data)}
-	if p.fde != nil || p.name != "" {
+	if p.isThunk {
+		fragment.Unwind, err = c.encoder.EncodeGlue(thunkRow(), fragment.Size, c.spans)
+	} else if p.fde != nil || p.name != "" {
 		fragment.Unwind, err = c.encoder.Encode(p.fde, fragment.Size, c.spans)
 	}
 	return err

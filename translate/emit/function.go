@@ -21,6 +21,10 @@ type Module struct {
 	Hooks   Hooks
 	// Translated says, by FuncID, which functions will have a Unit.
 	Translated []bool
+	// Stranded holds the entries that a pointer may lead to, and where the original code has no way to the translation.
+	Stranded map[x86.Addr]bool
+	// Frames describes the code that has no unwind entry.
+	Frames []cfg.FrameRow
 	// GoSyscall and GoExit are where the image has GoSyscallCode and GoExitCode, or 0.
 	GoSyscall, GoExit x86.Addr
 	// Counting adds code that counts the executed checks.
@@ -62,7 +66,9 @@ type Emitter struct {
 }
 
 // NewEmitter returns an Emitter for the module's functions.
-func (m *Module) NewEmitter() *Emitter { return &Emitter{code: code{runtime: m.Runtime}, Module: m} }
+func (m *Module) NewEmitter() *Emitter {
+	return &Emitter{code: code{runtime: m.Runtime, rules: ruleFinder{inferred: m.Frames}}, Module: m}
+}
 
 // Function emits a function. Without a plan it has no checks.
 func (e *Emitter) Function(fn *cfg.Func, plan *memcheck.Plan) (*Unit, error) {
@@ -199,9 +205,9 @@ func (e *Emitter) flush(queue *[]func()) {
 
 // later defers code that continues from the current state, and returns its label.
 func (e *Emitter) later(queue *[]func(), emit func()) asm.Label {
-	label, origin, shift, rbxShift := e.NewLabel(), e.origin, e.shift, e.rbxShift
+	label, origin, shift, pushes := e.NewLabel(), e.origin, e.shift, e.pushes
 	*queue = append(*queue, func() {
-		e.rbxShift = rbxShift
+		e.pushes = pushes
 		e.at(origin, shift)
 		e.Bind(label)
 		emit()

@@ -59,7 +59,7 @@ func (e *Emitter) checkAddresses(v version, id cfg.InstID) {
 			e.checkRepeated(in, access, variant)
 			return // one check covers both operands
 		case x86.BitString:
-			e.checkWithOperand(newThunk(bitStringThunk, variant, useOf(access, access.Size)), access.Mem, in.Args[1].Reg, nil)
+			e.checkBit(in, access, variant)
 		default:
 			e.checkLanes(access, variant)
 		}
@@ -93,6 +93,17 @@ func (e *Emitter) checkPlain(access x86.Access, variant thunkVariant, probeFirst
 		e.Jmp(resume)
 	}))
 	e.Bind(resume)
+}
+
+// checkBit checks only the byte that holds the bit, as Valgrind does.
+func (e *Emitter) checkBit(in *x86.Inst, access x86.Access, variant thunkVariant) {
+	if number := in.Args[1]; number.Kind == x86.KindReg {
+		e.checkWithOperand(newThunk(bitStringThunk, variant, useOf(access, access.Size)), access.Mem, number.Reg, nil)
+		return
+	}
+	access.Mem.Disp += in.Imm >> 3 & int64(access.Size-1)
+	access.Size = 1
+	e.checkPlain(access, variant, true)
 }
 
 func (e *Emitter) checkRepeated(in *x86.Inst, access x86.Access, variant thunkVariant) {

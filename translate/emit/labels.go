@@ -23,10 +23,9 @@ var lookupRegs = x86.Regs(x86.RAX, x86.RCX, x86.RDX)
 
 // mapLabels lists the parts that need a map.
 func (e *Emitter) mapLabels() map[*cfg.Part]*labelMap {
-	const shortJump = 2
 	var maps map[*cfg.Part]*labelMap
 	for _, entry := range e.fn.Entries {
-		if e.plan == nil || entry.Kind&cfg.Label == 0 || entry.Patchable && e.Program.PatchRoom(entry.Addr) >= shortJump {
+		if e.plan == nil || entry.Kind&cfg.Label == 0 || entry.Patchable && !e.Stranded[entry.Addr] {
 			continue
 		}
 		if maps == nil {

@@ -1,17 +1,21 @@
 package emit
 
 import (
+	"sort"
+
 	"hoist/translate/rt/module"
 	"hoist/x86"
+	"hoist/x86/cfg"
 	"hoist/x86/unwind"
 )
 
 // A ruleFinder reduces an FDE's rows to the rules by which the runtime walks stacks.
 type ruleFinder struct {
-	fde    *unwind.FDE
-	rows   unwind.Rows
-	isGlue bool
-	cursor int
+	fde      *unwind.FDE
+	rows     unwind.Rows
+	isGlue   bool
+	cursor   int
+	inferred []cfg.FrameRow // for code that has no FDE
 }
 
 func (f *ruleFinder) load(fde *unwind.FDE, isGlue bool) (err error) {
@@ -25,12 +29,23 @@ func (f *ruleFinder) load(fde *unwind.FDE, isGlue bool) (err error) {
 	return err
 }
 
+func (f *ruleFinder) infer(origin x86.Addr, shift int32) module.Rule {
+	switch i := sort.Search(len(f.inferred), func(i int) bool { return f.inferred[i].Addr > origin }) - 1; {
+	case i < 0:
+	case f.inferred[i].SP != 0:
+		return module.NewRule(module.FromSP, int64(f.inferred[i].SP)+int64(shift), int64(f.inferred[i].SavedBP)) | module.Inferred
+	case f.inferred[i].BP != 0:
+		return module.NewRule(module.FromBP, int64(f.inferred[i].BP), int64(f.inferred[i].SavedBP)) | module.Inferred
+	}
+	return module.Rule(module.Outermost)
+}
+
 func (f *ruleFinder) at(origin x86.Addr, shift int32) module.Rule {
 	if f.isGlue {
 		return module.NewRule(module.FromSP, 8+int64(shift), 0)
 	}
 	if f.fde == nil {
-		return module.Rule(module.Outermost)
+		return f.infer(origin, shift)
 	}
 	// Origins mostly rise, so the row is seldom far from the last one.
 	for f.cursor > 0 && f.rows[f.cursor].Addr > origin {

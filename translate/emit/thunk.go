@@ -8,6 +8,7 @@ import (
 	"hoist/translate/rtlink"
 	"hoist/x86"
 	"hoist/x86/asm"
+	"hoist/x86/unwind"
 )
 
 // A Thunk names a routine of a module's glue that checks one sort of access. Its caller lowers rsp
@@ -69,6 +70,17 @@ func (t Thunk) symbol() asm.Symbol     { return asm.Keyed("thunk", x86.Addr(t)) 
 // thunkPops is what a thunk pops after its return address.
 const thunkPops = 8 + redZone
 
+// thunkRow is a thunk's first unwind row. Its frame includes what it pops, so that the caller has
+// the same row on both sides of the return address. Unwinders rely on that: libunwind caches one
+// row for an address, whether a signal has stopped there or a callee will return there.
+func thunkRow() unwind.Row {
+	row := unwind.EntryRow()
+	row.CFA.Offset += thunkPops
+	row.Regs[unwind.RIP].Offset -= thunkPops
+	row.Regs[unwind.RAX] = unwind.Rule{Kind: unwind.Offset, Offset: -thunkPops}
+	return row
+}
+
 // callThunk calls a thunk on the address of m.
 func (c *code) callThunk(thunk Thunk, m x86.Mem) {
 	c.prepareThunk(func() { c.Lea(asm.R64(x86.RAX), asm.Ptr(c.rebased(m, 0))) }, thunk)
@@ -87,6 +99,7 @@ func (c *code) prepareThunk(loadOperands func(), thunk Thunk) {
 func (c *code) thunk(t Thunk) {
 	c.Align(16)
 	c.begin(nil, fmt.Sprintf("hoist.check.%s.%x", thunkKinds[t.kind()].name, uint64(t)<<8>>8))
+	c.pieces[len(c.pieces)-1].isThunk = true
 	c.Global(t.symbol())
 	c.at(0, 0)
 	if t.is(keepsFlags) {

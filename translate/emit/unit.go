@@ -16,6 +16,7 @@ const (
 	Slow     = "slow"     // stubs and exact copies
 	Tables   = "tables"   // constants
 	Pointers = "pointers" // addresses that the runtime relocates
+	Slots    = "slots"    // the runtime's entries, to which it adds its own address
 )
 
 // A Unit is the translation of one function, or a module's glue.

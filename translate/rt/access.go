@@ -12,7 +12,7 @@ import (
 // checkRange reports an access that touches a byte it may not, and says whether it is sound.
 func checkRange(from stack.Frame, access report.Access) bool {
 	bad, found := heap.FirstBad(access.Addr, access.Size)
-	if found {
+	if found && !followsProbe(from, access) {
 		badAccess(from, access, bad, false)
 	}
 	return !found
@@ -117,12 +117,12 @@ func CheckGathered(r *Regs) {
 	}
 }
 
-// CheckBitString checks the word that a bit instruction finds from AX and the bit number in DX.
+// CheckBitString checks the byte that a bit instruction finds from AX and the bit number in DX.
 func CheckBitString(r *Regs) {
 	use := Use(r.CX)
 	unused := (64 - 8*use.Size()) & 63
 	byteOffset := int64(r.DX) << unused >> unused >> 3
-	checkRange(r.frame(), use.at(r.AX+uintptr(byteOffset)&^(use.Size()-1), 1))
+	checkRange(r.frame(), (use&Writes|NewUse(1, 0, 0)).at(r.AX+uintptr(byteOffset), 1))
 }
 
 // A Repeat names a string instruction to CheckRepeated, which takes it in DX.

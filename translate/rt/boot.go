@@ -29,6 +29,7 @@ const selfExe = "/proc/self/exe\x00"
 // that stack look as it would have natively and returns in AX the address to jump to.
 func Boot(r *Regs) {
 	header := sys.At[module.Header](sys.Addr(r.AX))
+	relocateRuntime(header)
 	argv := sys.Addr(r.BX) + 8
 	envp := argv.Plus(8 * uintptr(len(sys.Vector(argv))+1))
 	aux := takeSettings(envp, header.Flags&module.Standalone == 0)

@@ -10,6 +10,9 @@ import (
 // checkBuffers checks the memory that a system call uses. If the kernel is to write over code, it
 // lets it, and returns true.
 func checkBuffers(r *Regs) (exposedCode bool) {
+	if notesProbe(r) {
+		return false
+	}
 	kernel.Visitor(func(b kernel.Buffer) bool {
 		if b.IsString {
 			if heap.Holds(b.Addr) {

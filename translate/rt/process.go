@@ -1,8 +1,6 @@
 package rt
 
 import (
-	"syscall"
-
 	"hoist/translate/rt/launch"
 	"hoist/translate/rt/module"
 	"hoist/translate/rt/options"
@@ -33,8 +31,8 @@ func register(header *module.Header, path string) {
 	if header.Flags&module.CustomNew != 0 {
 		process.forwardNew = true
 	}
-	if header.Flags&module.Patchy != 0 {
-		notice(path, "not checked: a large part of its code; `hoist translate` says why")
+	if header.Notice.Count != 0 {
+		notice(path, header.Text(header.Notice))
 	}
 	if header.Flags&module.Counting != 0 && !counting {
 		startCounting()
@@ -42,22 +40,6 @@ func register(header *module.Header, path string) {
 	if header.ErrnoFor != 0 && ErrnoLocation == 0 {
 		ErrnoLocation = header.Loaded(header.ErrnoFor)
 	}
-}
-
-// relocate adjusts the module's copies of jump tables that hold whole addresses.
-func relocate(header *module.Header) {
-	start, count := header.Loaded(header.Pointers.Addr), uintptr(header.Pointers.Count)
-	if count == 0 || header.Bias() == 0 {
-		return
-	}
-	if !sys.Protect(start, 8*count, sys.ReadWrite) {
-		giveUp("mprotect", "cannot relocate translated code")
-	}
-	pointers := sys.Slice[sys.Addr](start, count)
-	for i := range pointers {
-		pointers[i] += header.Bias()
-	}
-	sys.Protect(start, 8*count, syscall.PROT_READ)
 }
 
 // notice prints one line about a file.

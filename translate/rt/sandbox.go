@@ -12,7 +12,7 @@ import (
 // Instructions of a classic BPF program, and where it finds the words of a call.
 const (
 	loadWord, loadConstant, jumpIfEqual, returnConstant = 0x20, 0x00, 0x15, 0x06
-	callNumber, callerHighHalf                          = 0, 12
+	callNumber, lastHighHalf                            = 0, 60
 	allowCall                                           = 0x7fff0000
 )
 
@@ -46,8 +46,8 @@ func addFilter(r *Regs) (sys.Result, bool) {
 		return 0, false
 	}
 	code := sys.Slice[instruction](whole.code, count)
-	code[0] = instruction{Code: loadWord, K: callerHighHalf}
-	code[1] = instruction{Code: jumpIfEqual, K: uint32(sys.RuntimeBase >> 32), Jf: uint8(len(filtered) + 2)}
+	code[0] = instruction{Code: loadWord, K: lastHighHalf}
+	code[1] = instruction{Code: jumpIfEqual, K: sys.CallMark, Jf: uint8(len(filtered) + 2)}
 	code[2] = instruction{Code: loadWord, K: callNumber}
 	for i, number := range &filtered {
 		code[3+i] = instruction{Code: jumpIfEqual, K: number, Jt: uint8(len(filtered) - i)}

@@ -120,7 +120,7 @@ func Fault(r *Regs) {
 
 // handleFault reports whether a fault of memory is the runtime's to deal with, and has been.
 func handleFault(signal syscall.Signal, context *sys.Context, address sys.Addr) bool {
-	if watchedFault(signal, context, address) || skipProbes(context) {
+	if enterByTrap(context) || watchedFault(signal, context, address) || skipProbes(context) {
 		return true
 	}
 	access := report.Access{Addr: address, Write: context.Wrote()}

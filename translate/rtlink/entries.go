@@ -33,7 +33,6 @@ const (
 	Delete          Entry = ".Delete"
 	DeleteArray     Entry = ".DeleteArray"
 	OpenLibrary     Entry = ".OpenLibrary"
-	FindFrame       Entry = ".FindFrame"
 )
 
 // Entries that preserve every register and flag, except as the Go function says.
@@ -87,7 +86,7 @@ var conventions = map[Entry]convention{
 	PosixMemalign: replacesC, Valloc: replacesC, Pvalloc: replacesC, UsableSize: replacesC,
 
 	New: precedesC, NewArray: precedesC, NewAligned: precedesC, NewArrayAligned: precedesC,
-	Delete: precedesC, DeleteArray: precedesC, OpenLibrary: precedesC, FindFrame: precedesC,
+	Delete: precedesC, DeleteArray: precedesC, OpenLibrary: precedesC,
 
 	Boot: preservesAll, Syscall: preservesAll, fault: preservesAll, CheckPlain: preservesAll, CheckMasked: preservesAll,
 	CheckBroadcast: preservesAll, CheckCompressed: preservesAll, CheckGathered: preservesAll,

@@ -7,28 +7,16 @@ import (
 	"hoist/x86/unwind"
 )
 
-// unwindHeader names the end of the constants, where the runtime's unwind tables start.
-const unwindHeader = "hoist.unwindHeader"
-
-// unwindTables describes the linked functions, for tables at an address.
-func (r *Runtime) unwindTables(at x86.Addr) ([]byte, error) {
-	var encoder unwind.Encoder
-	var fragments []*unwind.Fragment
-	addresses := unwind.Addresses{Tables: at}
-	for _, fn := range r.Functions {
-		if fn.Name == signalReturnThunk {
-			continue // it is never called
-		}
-		rows, err := frameRows(r.Image[fn.Start-Base : fn.End-Base])
-		if err != nil {
-			return nil, fmt.Errorf("%s: %w", fn.Name, err)
-		}
-		fragments = append(fragments, encoder.EncodeRows(uint32(fn.Size()), rows))
-		addresses.Fragments = append(addresses.Fragments, fn.Start)
+// describeFrame returns the unwind entry of a linked function.
+func describeFrame(name string, code []byte) (*unwind.Fragment, error) {
+	if name == signalFrame {
+		return unwind.SignalReturn(uint32(len(code))), nil
 	}
-	writer := unwind.NewWriter(nil, fragments)
-	tables := make([]byte, writer.Size())
-	return tables, writer.Write(tables, addresses)
+	rows, err := frameRows(code)
+	if err != nil {
+		return nil, err
+	}
+	return new(unwind.Encoder).EncodeRows(uint32(len(code)), rows), nil
 }
 
 // frameRows reads a function's frame off its instructions. Go and the thunks build a frame once,
@@ -38,9 +26,7 @@ func frameRows(code []byte) (rows unwind.Rows, err error) {
 	atTargets := map[x86.Addr]unwind.Row{}
 	for offset, fallsThrough := x86.Addr(0), true; int(offset) < len(code); {
 		in, err := x86.Decode(code[offset:], offset)
-		if err != nil && !fallsThrough {
-			break // the padding before the constants
-		} else if err != nil {
+		if err != nil {
 			return nil, err
 		}
 		if known, isTarget := atTargets[offset]; isTarget {
@@ -70,20 +56,13 @@ func frameRows(code []byte) (rows unwind.Rows, err error) {
 func applyToFrame(row *unwind.Row, in *x86.Inst) error {
 	const word = 8
 	depth, reg := &row.CFA.Offset, in.Args[0].Reg
-	switch immediate := in.Args[1].Kind == x86.KindImm; {
-	case !in.Writes.Has(x86.RSP), in.Flow != x86.Next:
-	case in.Op == x86.PUSH, in.Op == x86.PUSHFQ:
-		if *depth += word; reg.IsGPR() && reg != x86.RSP {
+	switch growth, known := in.StackGrowth(); {
+	case known:
+		if *depth += int32(growth); in.Op == x86.PUSH && reg.IsGPR() && reg != x86.RSP {
 			row.Regs[unwind.RegOf(reg)] = unwind.Rule{Kind: unwind.Offset, Offset: -*depth}
-		}
-	case in.Op == x86.POP, in.Op == x86.POPFQ:
-		if *depth -= word; reg.IsGPR() {
+		} else if in.Op == x86.POP && reg.IsGPR() {
 			row.Regs[unwind.RegOf(reg)] = unwind.Rule{}
 		}
-	case in.Op == x86.SUB && immediate:
-		*depth += int32(in.Imm)
-	case in.Op == x86.ADD && immediate:
-		*depth -= int32(in.Imm)
 	case in.Op == x86.LEAVE:
 		*depth, row.Regs[unwind.RBP] = word, unwind.Rule{}
 	default:

@@ -1,6 +1,6 @@
 // Package rtlink links the in-process runtime. It takes the compiled Go of package rt, which
 // go generate keeps in runtime.json, adds thunks and the few routines that Go's compiler expects
-// of its own runtime, and gives an image for a fixed address.
+// of its own runtime, and gives an image that runs at any page boundary.
 package rtlink
 
 //go:generate go run ./generate
@@ -24,13 +24,12 @@ import (
 //go:embed runtime.json
 var compiled []byte
 
-// Base is where Runtime.Image must be when it runs.
-const Base = x86.Addr(sys.RuntimeBase)
-
-// Runtime is the linked runtime.
+// Runtime is the linked runtime. Its addresses count from the start of Image.
 type Runtime struct {
-	Image     []byte      // code and constants, a whole number of pages
-	Variables image.Range // must be mapped, zeroed, before Boot
+	Image     []byte // code and then constants, each a whole number of pages
+	CodeSize  uint64
+	Size      uint64     // with the zeroed pages of variables that must follow Image
+	Pointers  []x86.Addr // the words of Image to which its address must be added before they are used
 	Functions []Function
 
 	entries map[Entry]x86.Addr
@@ -41,6 +40,7 @@ type Runtime struct {
 type Function struct {
 	Name string
 	image.Range
+	Unwind *unwind.Fragment
 }
 
 // Addr returns the address to call for an entry.
@@ -69,6 +69,13 @@ const (
 type builder struct {
 	*asm.Assembler
 	functions []string
+	pointers  []asm.Label
+}
+
+// Data64 adds a constant that holds an address in the runtime, and so needs relocating.
+func (b *builder) Data64(to asm.Expr) {
+	b.pointers = append(b.pointers, b.Here())
+	b.Assembler.Data64(to)
 }
 
 func (b *builder) symbol(name string) asm.Label { return b.Extern(asm.Named(name)) }
@@ -90,47 +97,40 @@ func link(object *extract.Object) (*Runtime, error) {
 	if err := b.thunks(object); err != nil {
 		return nil, err
 	}
-	b.Section(constantSection)
-	b.AlignData(unwind.Align)
-	b.Global(asm.Named(unwindHeader))
 	assembled, err := b.Finish()
 	if err != nil {
 		return nil, err
 	}
 
 	linker := asm.Link([]*asm.Object{assembled})
-	textSize := roundUp(linker.Section(textSection).Size, 64)
-	// The unwind tables can be made only after linking. They are much smaller than the code.
-	tablesAt := textSize + linker.Section(constantSection).Size
-	imageSize := roundUp(tablesAt+textSize/4, pageSize)
-	r := &Runtime{Image: make([]byte, imageSize), entries: map[Entry]x86.Addr{}, leaves: map[Entry]Leaf{}}
-	r.Variables.Start = Base + x86.Addr(imageSize)
-	r.Variables.End = r.Variables.Start + x86.Addr(roundUp(linker.Section(zeroedSection).Size, pageSize))
-	linker.Place(textSection, Base)
-	linker.Place(constantSection, Base+x86.Addr(textSize))
-	linker.Place(zeroedSection, r.Variables.Start)
+	r := &Runtime{entries: map[Entry]x86.Addr{}, leaves: map[Entry]Leaf{}}
+	for _, section := range []string{textSection, constantSection, zeroedSection} {
+		linker.Place(section, x86.Addr(r.Size))
+		r.Size += roundUp(linker.Section(section).Size, pageSize)
+	}
+	r.CodeSize, r.Image = uint64(linker.Section(constantSection).Addr), make([]byte, linker.Section(zeroedSection).Addr)
 	if err := linker.Resolve(); err != nil {
 		return nil, err
 	}
 	if err := linker.Write(textSection, r.Image); err != nil {
 		return nil, err
 	}
-	if err := linker.Write(constantSection, r.Image[textSize:]); err != nil {
+	if err := linker.Write(constantSection, r.Image[r.CodeSize:]); err != nil {
 		return nil, err
 	}
 
-	end := Base + x86.Addr(textSize)
+	for _, at := range b.pointers {
+		r.Pointers = append(r.Pointers, linker.Addr(0, b.Locate(at)))
+	}
+	end := x86.Addr(linker.Section(textSection).Size)
 	for _, name := range slices.Backward(b.functions) {
 		start, _ := linker.Lookup(asm.Named(name))
-		r.Functions = append(r.Functions, Function{name, image.Range{Start: start, End: end}})
+		frame, err := describeFrame(name, r.Image[start:end])
+		if err != nil {
+			return nil, fmt.Errorf("%s: %w", name, err)
+		}
+		r.Functions = append(r.Functions, Function{name, image.Range{Start: start, End: end}, frame})
 		end = start
-	}
-	tables, err := r.unwindTables(Base + x86.Addr(tablesAt))
-	if err != nil {
-		return nil, err
-	}
-	if copy(r.Image[tablesAt:], tables) < len(tables) {
-		return nil, fmt.Errorf("no room for %d bytes of unwind tables", len(tables))
 	}
 	for entry, kind := range conventions {
 		if kind != leaf {

@@ -47,7 +47,7 @@ func TestEntriesLieInTheImage(t *testing.T) {
 	r, err := Load()
 	require.NoError(t, err)
 	for _, entry := range Entries() {
-		assert.Less(t, r.Addr(entry)-Base, x86.Addr(len(r.Image)), entry)
+		assert.Less(t, r.Addr(entry), x86.Addr(r.CodeSize), entry)
 	}
 	// Range checks run before loops, so their leaf must stay lean.
 	assert.LessOrEqual(t, r.Leaf(Addressable).Clobbers.Len(), 7)

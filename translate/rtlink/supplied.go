@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"hoist/translate/rt/sys"
 	"hoist/translate/rtlink/extract"
 	"hoist/x86"
 	"hoist/x86/asm"
@@ -27,12 +28,11 @@ var routines = map[string]func(*builder){
 	extract.Package + "/sys.Prefetch": (*builder).prefetch,
 }
 
-// These variables of package rt hold the addresses of thunks, and of their unwind tables.
+// These variables of package rt hold the addresses of thunks.
 var thunkPointers = map[string]string{
 	extract.Package + ".FaultHandler": faultHandlerThunk,
 	extract.Package + ".SignalReturn": signalReturnThunk,
 	extract.Package + ".VDSOStubs":    vdsoStubTable,
-	extract.Package + ".UnwindHeader": unwindHeader,
 }
 
 // isTrap recognises calls that are never made: the stack check always passes, and the other checks
@@ -69,13 +69,20 @@ func (b *builder) supply(object *extract.Object) {
 	}
 }
 
+// rawSyscall holds sys.CallMark only during the call, so that no stale copy can mark one of the program's.
 func (b *builder) rawSyscall() {
-	succeeded := b.NewLabel()
+	unmarked, succeeded, r9 := b.NewLabel(), b.NewLabel(), asm.R64(x86.R9)
+	b.Test(rax, rax)
+	b.Jcc(x86.CondNS, unmarked)
+	b.Mov(asm.R32(x86.RAX), asm.R32(x86.RAX))
+	b.Mov(r9, asm.Imm(sys.CallMark<<32))
+	b.Bind(unmarked)
 	b.Mov(asm.R64(x86.R10), rsi)
 	b.Mov(rdx, rdi)
 	b.Mov(rsi, rcx)
 	b.Mov(rdi, rbx)
 	b.Syscall()
+	b.Xor(r9, r9)
 	b.Xor(rcx, rcx)
 	b.Cmp(rax, asm.Imm(-4095))
 	b.Jcc(x86.CondB, succeeded)

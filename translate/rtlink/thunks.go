@@ -14,6 +14,7 @@ import (
 const (
 	faultHandlerThunk = "hoist.faultHandler"
 	signalReturnThunk = "hoist.signalReturn"
+	signalFrame       = "hoist.signalFrame"
 	goroutineStandIn  = "hoist.goroutine"
 
 	// spillSpace is what a Go function may use of its caller's frame: a slot for each argument.
@@ -52,7 +53,10 @@ func (b *builder) thunks(object *extract.Object) error {
 	b.Bind(handled)
 	b.Ret()
 
-	b.function(signalReturnThunk)
+	// An unwinder looks up the byte before a return address.
+	b.function(signalFrame)
+	b.Bytes([]byte{0x90})
+	b.Global(asm.Named(signalReturnThunk))
 	b.Mov(rax, asm.Imm(syscall.SYS_RT_SIGRETURN))
 	b.Syscall()
 	return nil

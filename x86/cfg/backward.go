@@ -278,14 +278,14 @@ func slotBefore(in *x86.Inst, slot place) (place, x86.Addr, origin) {
 	if !in.Writes.Has(slot.reg) {
 		return slot, 0, earlier
 	}
-	growth, ok := stackGrowth(in)
+	growth, ok := in.StackGrowth()
 	switch {
-	case slot.reg != x86.RSP || !ok || in.Op == x86.PUSH && slot.offset == 0 && in.Args[0].Kind != x86.KindReg:
+	case slot.reg != x86.RSP || !ok || in.IsCall() || in.Op == x86.PUSH && slot.offset == 0 && in.Args[0].Kind != x86.KindReg:
 		return place{}, 0, opaque
 	case in.Op == x86.PUSH && slot.offset == 0:
 		return place{reg: in.Args[0].Reg}, 0, earlier
 	}
-	slot.offset -= growth
+	slot.offset -= int32(growth)
 	if slot.offset < -redZone || slot.offset > maxFrame {
 		return place{}, 0, opaque
 	}
@@ -293,18 +293,3 @@ func slotBefore(in *x86.Inst, slot place) (place, x86.Addr, origin) {
 }
 
 const redZone, maxFrame = 128, 1 << 20
-
-// stackGrowth returns by how much an instruction that writes rsp lowers it.
-func stackGrowth(in *x86.Inst) (bytes int32, ok bool) {
-	switch immediate := in.Args[1].Kind == x86.KindImm; {
-	case in.Op == x86.PUSH:
-		return wordSize, true
-	case in.Op == x86.POP:
-		return -wordSize, true
-	case in.Op == x86.SUB && immediate:
-		return int32(in.Imm), true
-	case in.Op == x86.ADD && immediate:
-		return -int32(in.Imm), true
-	}
-	return 0, false
-}

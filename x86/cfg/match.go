@@ -228,7 +228,7 @@ func (e *explorer) isTailJump(jump nodeID) bool {
 		case in.Flow != x86.Next:
 			return false
 		case in.Writes.Has(x86.RSP):
-			growth, _ := stackGrowth(in)
+			growth, _ := in.StackGrowth()
 			return (in.Op == x86.LEAVE || growth < 0) && !e.isInFrame(jump)
 		}
 	}

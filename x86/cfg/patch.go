@@ -23,14 +23,17 @@ const maxPatchRoom = 16
 
 // PatchRoom returns how many bytes from addr may be overwritten, up to 16, without touching another
 // entry, a branch target that can still be reached, a return address, skipped code or data. Padding counts as room.
-func (p *Program) PatchRoom(addr x86.Addr) int {
-	for n := range maxPatchRoom {
+func (p *Program) PatchRoom(addr x86.Addr) int { return p.PatchRoomUpTo(addr, maxPatchRoom) }
+
+// PatchRoomUpTo is PatchRoom with another limit.
+func (p *Program) PatchRoomUpTo(addr x86.Addr, limit int) int {
+	for n := range limit {
 		u := p.uses.get(addr + x86.Addr(n))
 		if u&(inFunc|padding) == 0 || u&pinned != 0 || n > 0 && u&target != 0 {
 			return n
 		}
 	}
-	return maxPatchRoom
+	return limit
 }
 
 // Padding returns, in order, the runs of padding within a range that nothing executes or reads.

@@ -4,13 +4,16 @@ import "encoding/binary"
 
 // The DWARF expression operations that need more than copying.
 const (
-	opAddr  = 0x03
-	opBra   = 0x28
-	opSkip  = 0x2f
-	opReg0  = 0x50
-	opBreg0 = 0x70
-	opRegX  = 0x90
-	opBregX = 0x92
+	opAddr   = 0x03
+	opDeref  = 0x06
+	opConsts = 0x11
+	opPlus   = 0x22
+	opBra    = 0x28
+	opSkip   = 0x2f
+	opReg0   = 0x50
+	opBreg0  = 0x70
+	opRegX   = 0x90
+	opBregX  = 0x92
 
 	opRegisters = 32 // registers with an operation of their own
 )

@@ -14,8 +14,27 @@ type Span struct {
 	Offset     uint32   // from the start of the fragment
 	StackShift int32    // bytes by which rsp is lower here than at the original instruction
 	Origin     x86.Addr // the instruction whose row and call site apply
-	// RBXShift, unless it is zero, is the StackShift just after the new code pushed rbx in order to use it.
-	RBXShift int32
+	Pushes     Pushes
+}
+
+// Pushes says which registers new code has pushed in order to use them. For each it holds the
+// StackShift just after the push, in words, or zero.
+type Pushes [RIP]uint8
+
+// Push notes a push that has made the StackShift the given one. Only a register's first one saves it.
+func (p *Pushes) Push(r Reg, shift int32) {
+	if p[r] == 0 && r != RSP {
+		p[r] = uint8(shift / addressSize)
+	}
+}
+
+// Raise forgets what lies below rsp once the StackShift has fallen to the given one.
+func (p *Pushes) Raise(shift int32) {
+	for r, words := range p {
+		if int32(words)*addressSize > shift {
+			p[r] = 0
+		}
+	}
 }
 
 // A Fragment holds the tables of one stretch of new code, all but their addresses.
@@ -56,6 +75,17 @@ func (e *Encoder) Encode(fde *FDE, size uint32, spans []Span) (*Fragment, error)
 	if fde != nil && size > 0 && len(spans) == 0 {
 		return nil, errors.New("a fragment has no spans")
 	}
+	return e.encodeSpans(size, spans)
+}
+
+// EncodeGlue is Encode for glue whose first row is not a function's. No rule is an expression.
+func (e *Encoder) EncodeGlue(entry Row, size uint32, spans []Span) (*Fragment, error) {
+	e.start(nil)
+	e.source.rows[0] = entry
+	return e.encodeSpans(size, spans)
+}
+
+func (e *Encoder) encodeSpans(size uint32, spans []Span) (*Fragment, error) {
 	var start uint32
 	for i, span := range spans {
 		end := size
@@ -107,8 +137,8 @@ func (e *Encoder) add(span Span, start, end uint32) error {
 		return errors.New("rsp is raised where an exception can land")
 	}
 	to := position{row: row, shift: span.StackShift, argsSize: argsSize}
-	if kind := row.Regs[RBX].Kind; kind == Unspecified || kind == SameValue {
-		to.rbxShift = span.RBXShift
+	if span.Pushes != (Pushes{}) {
+		to.notePushes(span.Pushes, e.source.fde == nil)
 	}
 	e.program.moveTo(start, to)
 	return nil

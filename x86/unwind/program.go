@@ -30,8 +30,27 @@ func appendEntryRow(out []byte) []byte {
 type position struct {
 	row      *Row
 	shift    int32
-	rbxShift int32 // as in a Span
 	argsSize int64
+	pushes   Pushes // those that hold values of the caller's
+	cfaPush  uint8  // as in Pushes, of the register that the CFA is based on
+}
+
+// notePushes keeps the pushes that an unwinder needs. Of the registers that a callee preserves, a
+// function's new code borrows only rbx. Glue accounts for all, since its caller's CFA may be in any.
+func (p *position) notePushes(pushes Pushes, isGlue bool) {
+	for reg := range RIP {
+		if kind := p.row.Regs[reg].Kind; (isGlue || reg == RBX) && (kind == Unspecified || kind == SameValue) {
+			p.pushes[reg] = pushes[reg]
+		}
+	}
+	if cfa := p.row.CFA; cfa.Kind == Register && cfa.Reg < RIP {
+		p.cfaPush = pushes[cfa.Reg]
+	}
+}
+
+// appendPushed appends an expression for the address of a pushed word.
+func (p position) appendPushed(expr []byte, push uint8) []byte {
+	return appendSLEB(append(expr, opBreg0+byte(RSP)), int64(p.shift)-int64(push)*addressSize)
 }
 
 // A programWriter writes a call frame program as the differences between positions.
@@ -67,11 +86,8 @@ func (w *programWriter) moveTo(offset uint32, to position) {
 	if to.row != from.row || w.shiftsRegs {
 		w.changeRegs(from, to)
 	}
-	if to.rbxShift != 0 {
-		w.expr = appendSLEB(append(w.expr[:0], opBreg0+byte(RSP)), int64(to.shift-to.rbxShift))
-		w.out = append(append(w.out, cfaExpression, byte(RBX), byte(len(w.expr))), w.expr...)
-	} else if from.rbxShift != 0 {
-		w.out = w.appendRule(w.out, RBX, to.row.Regs[RBX], to.shift)
+	if from.pushes != (Pushes{}) || to.pushes != (Pushes{}) {
+		w.changePushes(from, to)
 	}
 	if to.argsSize != from.argsSize {
 		w.out = appendULEB(append(w.out, cfaArgsSize), uint64(to.argsSize))
@@ -80,6 +96,21 @@ func (w *programWriter) moveTo(offset uint32, to position) {
 		w.out = w.out[:undo]
 	} else {
 		w.written = offset
+	}
+}
+
+func (w *programWriter) changePushes(from, to position) {
+	for reg := range RIP {
+		switch push := to.pushes[reg]; {
+		case push == 0 && from.pushes[reg] != 0:
+			w.out = w.appendRule(w.out, reg, to.row.Regs[reg], to.shift)
+		case push == 0:
+		case to.row.CFA.Kind != Register || to.row.CFA.Reg != RSP:
+			w.expr = to.appendPushed(w.expr[:0], push)
+			w.out = append(append(w.out, cfaExpression, byte(reg), byte(len(w.expr))), w.expr...)
+		case push != from.pushes[reg] || to.row != from.row:
+			w.out = w.appendRule(w.out, reg, Rule{Kind: Offset, Offset: -to.row.CFA.Offset - int32(push)*addressSize}, 0)
+		}
 	}
 }
 
@@ -107,6 +138,11 @@ func (p position) cfaOffset() int64 {
 
 func (w *programWriter) changeCFA(from, to position) {
 	was, now := from.row.CFA, to.row.CFA
+	if to.cfaPush != 0 {
+		w.expr = append(appendSLEB(append(to.appendPushed(w.expr[:0], to.cfaPush), opDeref, opConsts), int64(now.Offset)), opPlus)
+		w.out = append(append(w.out, cfaDefCFAExpression, byte(len(w.expr))), w.expr...)
+		return
+	}
 	if now.isExpression() {
 		w.before = w.before[:0]
 		if was.isExpression() {
@@ -117,7 +153,7 @@ func (w *programWriter) changeCFA(from, to position) {
 	}
 	// A negative offset wraps, which unwinders take as it is meant.
 	switch offset := to.cfaOffset(); {
-	case was.isExpression() || was.Reg != now.Reg:
+	case was.isExpression() || from.cfaPush != 0 || was.Reg != now.Reg:
 		w.out = appendULEB(appendULEB(append(w.out, cfaDefCFA), uint64(now.Reg)), uint64(offset))
 	case offset != from.cfaOffset():
 		w.out = appendULEB(append(w.out, cfaDefCFAOffset), uint64(offset))

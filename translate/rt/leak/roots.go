@@ -101,7 +101,7 @@ func (s *Search) scanPages(start, end sys.Addr, from Kind, private bool) {
 	sparse := private && end-start >= worthAsking
 	for start < end {
 		stop := min(start|(sys.PageSize-1)+1, end)
-		if (!sparse || s.pages.touched(start)) && sys.Readable(start) {
+		if (!sparse || s.pages.touched(start)) && !sys.InImage(start) && sys.Readable(start) {
 			s.scanWords(words(start, stop), from)
 		}
 		start = stop

@@ -16,25 +16,25 @@ type Symbol struct {
 // End returns the address just past the symbol.
 func (s Symbol) End() Addr { return s.Start + Addr(s.Size) }
 
-// MaxPatch is the size of the longest patch.
-const MaxPatch = 5
+// The sizes of patches.
+const (
+	TrapSize  = 1
+	ShortJump = 2
+	LongJump  = 5
+	MaxPatch  = LongJump
+)
 
-// A Patch is a jump that the translator has written over original code. The table is sorted by At.
+// Trap is hlt, which a user process may not execute. Unlike int3, it leaves debuggers alone.
+const Trap = 0xf4
+
+// A Patch is a jump or a trap that the translator has written over original code. The table is sorted by At.
 type Patch struct {
 	At             Addr
-	Entry          Addr // the entry that it serves; not At, if this is the long half of a short jump
+	Entry          Addr // the entry that it serves; not At, if a short jump leads here
+	Target         Addr // where it leads
 	Size           uint8
 	Original, Jump [MaxPatch]byte
 	_              [5]byte
-}
-
-// Target returns where the jump leads.
-func (p *Patch) Target() Addr {
-	distance := int32(int8(p.Jump[1]))
-	if p.Size == MaxPatch {
-		distance = *sys.At[int32](sys.AddrOf(&p.Jump[1]))
-	}
-	return p.At + Addr(p.Size) + Addr(distance)
 }
 
 // WritablePages are pages of code that the file itself asks to be writable.

@@ -25,8 +25,6 @@ const (
 	Counting
 	// Standalone marks a program that takes no settings from its environment. It may be set-uid.
 	Standalone
-	// Patchy marks a module in which much of the code could not be translated.
-	Patchy
 	// Payload marks a standalone program whose original has data that it may read from its own file.
 	Payload
 )
@@ -48,10 +46,12 @@ type Header struct {
 	Rows     Table
 	Symbols  Table
 	Names    Table
+	Notice   Table // what to tell the user of code that is not checked
 	Patches  Table
 	Writable Table
 	Demands  Table
 	Pointers Table // link-time addresses, on pages of their own, to which the runtime adds the bias
+	Slots    Table // addresses in the runtime, just after Pointers, to which it adds its own
 	Opener   Table // the function by which a static program opens libraries, and its size
 	ErrnoFor Addr  // __errno_location, if the module defines it
 
@@ -59,6 +59,10 @@ type Header struct {
 	Entry       Addr
 	Phdrs       Table
 	Interpreter Table
+
+	// For a program too: the runtime with its variables, and where the runtime's constants hold addresses.
+	Runtime         Table
+	RuntimePointers Table
 }
 
 // Bias returns what the loader added to the module's link-time addresses.

@@ -28,7 +28,7 @@ func TestRowsReadBackAsWritten(t *testing.T) {
 			row.Kind, row.Origin = Kind(random.IntN(int(end))), Addr(random.Uint32())
 		}
 		if random.IntN(5) == 0 {
-			row.Rule = NewRule(FromSP, random.Int64N(1<<20), 16)
+			row.Rule = NewRule(FromSP, 8*random.Int64N(1<<20), 16)
 		}
 	}
 	w.Close(row.Start)
@@ -55,10 +55,10 @@ func TestRowsReadBackAsWritten(t *testing.T) {
 }
 
 func TestRulesThatDoNotFitEndTheStack(t *testing.T) {
-	rule := NewRule(FromBP, 1<<offsetBits-1, 248)
-	assert.Equal(t, [3]any{FromBP, uintptr(1<<offsetBits - 1), uintptr(248)}, [3]any{rule.Base(), rule.Offset(), rule.SavedBP()})
+	rule := NewRule(FromBP, 8<<offsetBits-8, 248) | Inferred
+	assert.Equal(t, [3]any{FromBP, uintptr(8<<offsetBits - 8), uintptr(248)}, [3]any{rule.Base(), rule.Offset(), rule.SavedBP()})
 	assert.Zero(t, rule>>RuleBits)
-	for _, bad := range [][2]int64{{1 << offsetBits, 0}, {-8, 0}, {8, 256}, {8, -8}, {8, 12}} {
+	for _, bad := range [][2]int64{{8 << offsetBits, 0}, {12, 0}, {-8, 0}, {8, 256}, {8, -8}, {8, 12}} {
 		assert.Equal(t, Outermost, NewRule(FromSP, bad[0], bad[1]).Base())
 	}
 }

@@ -21,23 +21,26 @@ const (
 const (
 	baseBits   = 2
 	slotBits   = 5
-	offsetBits = RuleBits - baseBits - slotBits
+	offsetBits = RuleBits - baseBits - slotBits - 1
 )
+
+// Inferred marks a rule that was read off the instructions, for want of unwind tables. It may be wrong.
+const Inferred Rule = 1 << (baseBits + slotBits)
 
 // NewRule packs a rule. savedBP is the distance below the CFA at which the caller's rbp is, or 0
 // if it is still in its register. A frame that does not fit ends the stack.
 func NewRule(base Base, offset, savedBP int64) Rule {
-	if uint64(offset) >= 1<<offsetBits || savedBP%8 != 0 || uint64(savedBP/8) >= 1<<slotBits {
+	if offset%8 != 0 || uint64(offset/8) >= 1<<offsetBits || savedBP%8 != 0 || uint64(savedBP/8) >= 1<<slotBits {
 		return Rule(Outermost)
 	}
-	return Rule(base) | Rule(savedBP/8)<<baseBits | Rule(offset)<<(baseBits+slotBits)
+	return Rule(base) | Rule(savedBP/8)<<baseBits | Rule(offset/8)<<(RuleBits-offsetBits)
 }
 
 // Base returns where the CFA is found.
 func (r Rule) Base() Base { return Base(r & (1<<baseBits - 1)) }
 
 // Offset returns the offset that goes with Base.
-func (r Rule) Offset() uintptr { return uintptr(r >> (baseBits + slotBits)) }
+func (r Rule) Offset() uintptr { return 8 * uintptr(r>>(RuleBits-offsetBits)) }
 
 // SavedBP returns the distance below the CFA of the caller's rbp, or 0.
 func (r Rule) SavedBP() uintptr { return 8 * uintptr(r>>baseBits&(1<<slotBits-1)) }

@@ -61,9 +61,10 @@ type fingerprint uint64
 func (fp fingerprint) with(pc sys.Addr) fingerprint { return (fp + fingerprint(pc)) * goldenRatio }
 
 //hoist:inline
-func fingerprintOf(f Frame) (fp fingerprint) {
+func fingerprintOf(from Frame) (fp fingerprint) {
+	f := walker{Frame: from}
 	for range Depth + depot.deeper - 1 {
-		if fp, f = fp.with(f.PC), f.caller(ruleAfterCall(f.PC)); f.PC == 0 {
+		if fp, f = fp.with(f.PC), f.step(ruleAfterCall(f.PC)); f.PC == 0 {
 			return fp
 		}
 	}

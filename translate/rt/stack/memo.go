@@ -131,7 +131,8 @@ func (m *Memo) Save(f Frame) ID {
 // observe walks the stack of f. It reports whether the sighting has room for all that the walk read.
 //
 //hoist:inline
-func (s *sighting) observe(f Frame, extra *extraWitnesses) (fp fingerprint, whole bool) {
+func (s *sighting) observe(from Frame, extra *extraWitnesses) (fp fingerprint, whole bool) {
+	f := walker{Frame: from}
 	top, count := f.SP, 0
 	fp, whole, s.bp = fp.with(f.PC), true, 0
 	note := func(at sys.Addr) {
@@ -156,7 +157,7 @@ func (s *sighting) observe(f Frame, extra *extraWitnesses) (fp fingerprint, whol
 				s.bp = uint32(f.BP)
 			}
 		}
-		if f = f.caller(rule); f.PC == 0 {
+		if f = f.step(rule); f.PC == 0 {
 			break
 		}
 		if rule.SavedBP() != 0 {

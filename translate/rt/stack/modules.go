@@ -132,7 +132,7 @@ func Locate(pc sys.Addr) (Location, bool) {
 	m, row, translated := RowAt(pc)
 	switch {
 	case m == nil:
-		return Location{Addr: module.Addr(pc)}, pc < sys.HeapBase || pc >= sys.RuntimeEnd
+		return Location{Addr: module.Addr(pc)}, !sys.InImage(pc)
 	case !translated:
 		return Location{m, module.Addr(pc - m.Bias)}, true
 	}

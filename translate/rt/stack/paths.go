@@ -43,4 +43,9 @@ func (t Trace) Visible(buf []Location) []Location {
 }
 
 // Caller steps out of f, which is stopped at a call. The result's PC is 0 at the end of the stack.
-func (f Frame) Caller() Frame { return f.caller(ruleAfterCall(f.PC)) }
+func (f Frame) Caller() Frame {
+	if rule := ruleAfterCall(f.PC); f.canLeave(rule, f.SP-8) {
+		return f.caller(rule)
+	}
+	return Frame{}
+}

@@ -39,12 +39,62 @@ func (f Frame) caller(rule module.Rule) Frame {
 	return Frame{*sys.At[sys.Addr](cfa - 8), cfa, f.BP}
 }
 
+// canLeave reports whether every word that caller would read can be read. The one at known can.
+//
+//go:noinline
+func (f Frame) canLeave(rule module.Rule, known sys.Addr) bool {
+	readable := func(a sys.Addr) bool { return a%8 == 0 && (a^known < sys.PageSize || sys.Readable(a)) }
+	cfa := f.SP.Plus(rule.Offset())
+	switch rule.Base() {
+	case module.Outermost:
+		return false
+	case module.FromBP:
+		cfa = f.BP.Plus(rule.Offset())
+	case module.ThroughBP:
+		if !readable(f.BP) || !readable(f.BP-sys.Addr(rule.Offset())) {
+			return false
+		}
+		cfa = *sys.At[sys.Addr](f.BP - sys.Addr(rule.Offset()))
+	}
+	return readable(cfa-8) && (rule.SavedBP() == 0 || readable(cfa-sys.Addr(rule.SavedBP())))
+}
+
+// A walker goes from frame to frame. An inferred rule may lead it astray, so from the first of
+// those on it is wary: it reads only what is readable, and believes no address outside a module.
+type walker struct {
+	Frame
+	wary module.Rule // module.Inferred or 0
+}
+
+// step moves to the caller. PC becomes 0 at the end of the stack.
+//
+//hoist:inline
+func (w walker) step(rule module.Rule) walker {
+	if w.wary |= rule & module.Inferred; w.wary != 0 {
+		return walker{w.warilyToCaller(rule), w.wary}
+	}
+	return walker{Frame: w.caller(rule)}
+}
+
+//go:noinline
+func (f Frame) warilyToCaller(rule module.Rule) Frame {
+	if !f.canLeave(rule, f.SP-8) {
+		return Frame{}
+	}
+	if f = f.caller(rule); ruleAfterCall(f.PC).Base() == module.Outermost && ModuleAt(f.PC) == nil {
+		return Frame{}
+	}
+	return f
+}
+
 // Walk fills buf with the stack of f and returns the part that it used.
-func Walk(buf Trace, f Frame) Trace {
+func Walk(buf Trace, f Frame) Trace { return walker{Frame: f}.fill(buf) }
+
+func (w walker) fill(buf Trace) Trace {
 	n := 0
-	for ; n < len(buf) && f.PC != 0; n++ {
-		buf[n] = f.PC - 1
-		f = f.caller(ruleAfterCall(f.PC))
+	for ; n < len(buf) && w.PC != 0; n++ {
+		buf[n] = w.PC - 1
+		w = w.step(ruleAfterCall(w.PC))
 	}
 	return buf[:n]
 }
@@ -60,8 +110,8 @@ func WalkFault(buf Trace, f Frame) Trace {
 		}
 		row.Rule = module.NewRule(module.FromSP, 8, 0)
 	}
-	if !sys.Readable(f.SP.Plus(row.Rule.Offset())) {
+	if !f.canLeave(row.Rule, sys.Image.Start) {
 		return buf[:1]
 	}
-	return buf[:1+len(Walk(buf[1:], f.caller(row.Rule)))]
+	return buf[:1+len(walker{Frame: f}.step(row.Rule).fill(buf[1:]))]
 }

@@ -2,12 +2,9 @@ package sys
 
 import "syscall"
 
-// RuntimeEnd is where the addresses end that the runtime takes, from HeapBase on.
-const RuntimeEnd = RuntimeBase + 1<<32
-
 // Where the tables of files and of the search for leaks start, after those in mapping.go.
 const (
-	textBase = RuntimeBase - (iota+1)*tableSpan
+	textBase = RuntimeEnd - (iota+1)*tableSpan
 	MarkBase
 )
 

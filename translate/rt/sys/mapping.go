@@ -7,13 +7,20 @@ import (
 
 // The runtime's part of the address space. The kernel's randomisation leaves it alone.
 const (
-	HeapBase    Addr = 0x4000_0000_0000 // the program's blocks
-	RecordBase  Addr = 0x4c00_0000_0000 // the allocator's record of each block
-	TableBase   Addr = 0x4f00_0000_0000 // the runtime's other growing tables
-	RuntimeBase Addr = 0x4f80_0000_0000 // the runtime's code and variables
+	HeapBase   Addr = 0x4000_0000_0000 // the program's blocks
+	RecordBase Addr = 0x4c00_0000_0000 // the allocator's record of each block
+	TableBase  Addr = 0x4f00_0000_0000 // the runtime's other growing tables
+	RuntimeEnd Addr = 0x4f80_0000_0000
 
 	tableSpan = 1 << 36
 )
+
+// Image is where the runtime's own code and variables are. They lie just after the translated
+// program, whose unwind tables cover the code, so that every unwinder finds it as it finds the program's.
+var Image struct{ Start, End Addr }
+
+// InImage reports whether a lies in Image.
+func InImage(a Addr) bool { return Image.Start <= a && a < Image.End }
 
 // Where each growing table starts.
 const (

@@ -8,9 +8,6 @@ import (
 	"hoist/translate/rt/sys"
 )
 
-// trap is hlt, which a user process may not execute. Unlike int3, it leaves debuggers alone.
-const trap = 0xf4
-
 const everything = sys.ReadWrite | syscall.PROT_EXEC
 
 // Replacing drops the functions in a range that is about to be unmapped, mapped over or moved.
@@ -83,10 +80,10 @@ func (c code) setTraps(from, to module.Addr) {
 		if row.Kind == module.Copied {
 			// Upwards, so that no thread can see the start of an instruction without its end.
 			for at := row.Start; at < row.End && row.Origin < to && row.OriginOf(row.End) > from; at++ {
-				*sys.At[byte](c.header.Loaded(at)) = trap
+				*sys.At[byte](c.header.Loaded(at)) = module.Trap
 			}
 		} else if row.Kind.IsOriginal() && from <= row.Origin && row.Origin < to {
-			*sys.At[byte](c.header.Loaded(row.Start)) = trap
+			*sys.At[byte](c.header.Loaded(row.Start)) = module.Trap
 		}
 	}
 	sys.Protect(text, size, syscall.PROT_READ|syscall.PROT_EXEC)
@@ -129,7 +126,7 @@ func (c code) showPatches(from, to sys.Addr, shown bool) {
 // leaveTranslation sends a thread that has met a trap to the same place in the original.
 func leaveTranslation(context *sys.Context) bool {
 	m, row, found := stack.RowAt(context.PC)
-	if !found || m.CodeState == 0 || !row.Kind.IsOriginal() || *sys.At[byte](context.PC) != trap {
+	if !found || m.CodeState == 0 || !row.Kind.IsOriginal() || *sys.At[byte](context.PC) != module.Trap {
 		return false
 	}
 	c := code{m, m.Header()}

@@ -74,7 +74,7 @@ func Fault(context *sys.Context, address sys.Addr) (outcome Outcome) {
 func (c code) enterBare(context *sys.Context, address sys.Addr) {
 	for _, patch := range c.header.PatchesIn(c.linked(context.PC), c.linked(context.PC)+1) {
 		if bareFaults++; patch.At == c.linked(context.PC) && bareFaults < maxBareFaults {
-			context.PC = c.header.Loaded(patch.Target())
+			context.PC = c.header.Loaded(patch.Target)
 			return
 		}
 	}
