@@ -114,3 +114,12 @@ func (s *factStore) keep(l factList) factList {
 	*s = append(*s, l...)
 	return slices.Clip(factList(*s)[len(*s)-len(l):])
 }
+
+// since returns the point before which no guard of any of the facts stands.
+func (l factList) since() position {
+	earliest := never
+	for _, f := range l {
+		earliest = min(earliest, f.since)
+	}
+	return earliest
+}

@@ -7,55 +7,66 @@ import (
 	"hoist/x86/cfg"
 )
 
-type loopSurvey struct{ loops []loopFacts }
+// A loopSurvey says which loops can take guards before them, and how they end.
+type loopSurvey struct {
+	*analysis
+	of []loopFacts // by loop
+}
 
 type loopFacts struct {
 	frees bool // some instruction in it may
 	// guardable is set if every way in is one of a few edges to the header, which can take guards.
 	guardable bool
 	// spine is the last block that dominates every latch, or cfg.NoBlock.
-	spine   cfg.BlockID
-	tables  factList // the fixed spans that Range guards prove on the way in
-	toAlign []candidate
-	// earliest holds the first guards whose facts reach the header, or that of a loop around it.
-	earliest reliance
+	spine cfg.BlockID
 }
 
-func (w *Worker) surveyLoops() {
-	forest := w.state.Loops
-	w.loops = reuse.Zeroed(w.loops, len(forest.Loops))
+func (ls *loopSurvey) run(an *analysis) {
+	ls.analysis = an
+	forest := ls.state.Loops
+	ls.of = reuse.Zeroed(ls.of, len(forest.Loops))
 	for b, loop := range forest.Of {
-		if block := &w.fn.Blocks[b]; loop != cfg.NoLoop && !w.loops[loop].frees {
-			w.loops[loop].frees = slices.ContainsFunc(w.insts[block.First:block.End], func(f instFacts) bool { return f.frees })
+		if block := &ls.fn.Blocks[b]; loop != cfg.NoLoop && !ls.of[loop].frees {
+			ls.of[loop].frees = slices.ContainsFunc(ls.insts[block.First:block.End], func(f instFacts) bool { return f.frees })
 		}
 	}
 	for id := len(forest.Loops) - 1; id >= 0; id-- {
-		loop, l := &forest.Loops[id], &w.loops[id]
+		loop, l := &forest.Loops[id], &ls.of[id]
 		if l.frees && loop.Parent != cfg.NoLoop {
-			w.loops[loop.Parent].frees = true
+			ls.of[loop.Parent].frees = true
 		}
-		l.guardable, l.spine = w.hasGuardableEntries(loop), loop.Latches[0]
+		l.guardable, l.spine = ls.hasGuardableEntries(loop), loop.Latches[0]
 		for _, latch := range loop.Latches[1:] {
-			for l.spine != cfg.NoBlock && !w.state.Dom.Dominates(l.spine, latch) {
-				l.spine = w.state.Dom.Idom[l.spine]
+			for l.spine != cfg.NoBlock && !ls.state.Dom.Dominates(l.spine, latch) {
+				l.spine = ls.state.Dom.Idom[l.spine]
 			}
 		}
 	}
 }
 
-func (w *Worker) hasGuardableEntries(loop *cfg.Loop) bool {
+func (ls *loopSurvey) hasGuardableEntries(loop *cfg.Loop) bool {
 	const maxEntries = 4
-	preds := w.fn.Blocks[loop.Header].Preds
-	if loop.Irreducible || w.state.IsEntry(loop.Header) || len(preds)-len(loop.Latches) > maxEntries {
+	preds := ls.fn.Blocks[loop.Header].Preds
+	if loop.Irreducible || ls.state.IsEntry(loop.Header) || len(preds)-len(loop.Latches) > maxEntries {
 		return false
 	}
 	return !slices.ContainsFunc(preds, func(pred cfg.BlockID) bool {
-		return !w.state.IsBackEdge(pred, loop.Header) && !w.canGuard(pred, loop.Header)
+		return !ls.state.IsBackEdge(pred, loop.Header) && !ls.canGuard(pred, loop.Header)
 	})
 }
 
 // everyIteration reports whether b runs in each iteration that goes round again.
-func (w *Worker) everyIteration(b cfg.BlockID, loop cfg.LoopID) bool {
-	spine := w.loops[loop].spine
-	return spine != cfg.NoBlock && w.state.Dom.Dominates(b, spine)
+func (ls *loopSurvey) everyIteration(b cfg.BlockID, loop cfg.LoopID) bool {
+	spine := ls.of[loop].spine
+	return spine != cfg.NoBlock && ls.state.Dom.Dominates(b, spine)
+}
+
+// soleEntry returns the block from which a loop is entered, if there is only one.
+func (ls *loopSurvey) soleEntry(loop cfg.LoopID) (pred cfg.BlockID, ok bool) {
+	l := &ls.state.Loops.Loops[loop]
+	preds := ls.fn.Blocks[l.Header].Preds
+	if len(preds) != len(l.Latches)+1 {
+		return cfg.NoBlock, false
+	}
+	return preds[slices.IndexFunc(preds, func(p cfg.BlockID) bool { return !ls.state.IsBackEdge(p, l.Header) })], true
 }

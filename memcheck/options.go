@@ -3,6 +3,7 @@ package memcheck
 import (
 	"fmt"
 	"slices"
+	"time"
 
 	"hoist/x86/cfg"
 )
@@ -14,7 +15,7 @@ type Level uint8
 const (
 	None  Level = iota // probe both ends of every access that is not plainly outside the heap
 	Local              // also discharge by address space, and merge within a block
-	Full               // every pass
+	Full               // every optimisation
 )
 
 var levelNames = []string{"none", "local", "full"}
@@ -35,8 +36,13 @@ type Options struct {
 	Level Level
 	// LevelOf, if not nil, gives each function's level instead. It is called concurrently.
 	LevelOf func(*cfg.Func) Level
-	// Disabled passes do not run, whatever the level.
+	// Disabled optimisations are not made, whatever the level.
 	Disabled ReasonSet
 	// Policy says which accesses must be aligned.
 	Policy Policy
+	// StopAfter, if it is one of PassNames, gives each plan as that pass leaves it. Such a plan is
+	// for reading only.
+	StopAfter string
+	// Timer, if not nil, is told how long each run of a pass took. It is called concurrently.
+	Timer func(pass string, elapsed time.Duration)
 }

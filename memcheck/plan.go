@@ -169,3 +169,15 @@ type Expr = regstate.Expr
 
 // Term is a multiple of a register or of a stack slot.
 type Term = regstate.Term
+
+// exprOf returns the address that an operand names.
+func exprOf(m x86.Mem) Expr {
+	sum := Expr{Const: m.Disp}
+	if m.Base != x86.NoReg {
+		sum.Terms = append(sum.Terms, regstate.Term{Coef: 1, Reg: m.Base})
+	}
+	if m.Index != x86.NoReg {
+		sum.Terms = append(sum.Terms, regstate.Term{Coef: int64(m.Scale), Reg: m.Index})
+	}
+	return sum
+}

@@ -25,6 +25,14 @@ func TestAReusedWorkerGivesTheSamePlans(t *testing.T) {
 	}
 }
 
+func TestAFailureNamesThePassAndTheFunction(t *testing.T) {
+	prog := fixture.Assemble(t, "function damaged\nret")
+	worker := memcheck.NewPlanner(prog, memcheck.Options{}).NewWorker()
+	prog.Funcs[0].Blocks[0].End++
+	defer func() { require.Regexp(t, "^pass analyze of damaged: .*out of range", recover()) }()
+	worker.Plan(prog.Funcs[0])
+}
+
 func TestHugeFunctions(t *testing.T) {
 	for size, level := range map[int]memcheck.Level{100_000: memcheck.Full, 210_000: memcheck.Local} {
 		prog := fixture.Assemble(t, fixture.Tangle(size))

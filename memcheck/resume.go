@@ -10,7 +10,7 @@ import (
 // dominates its uses, so going backwards the earliest is the last to be met, and stands for all.
 type reliance struct{ spans, ranges, aligned position }
 
-var selfReliant = reliance{never, never, never}
+var noReliance = reliance{never, never, never}
 
 func (r reliance) and(q reliance) reliance {
 	return reliance{min(r.spans, q.spans), min(r.ranges, q.ranges), min(r.aligned, q.aligned)}
@@ -27,70 +27,51 @@ func (r reliance) before(p position) reliance {
 	return reliance{keep(r.spans), keep(r.ranges), keep(r.aligned)}
 }
 
-type reliances struct {
-	position     []position // by instruction; from 1
-	relianceAt   []reliance // by instruction: that of its accesses and its guards
-	relianceOut  []reliance // by block
-	relianceIn   []reliance // by block
-	resumeSolver regstate.Solver[reliance]
+// resumption finds the points across which nothing relies on a guard.
+type resumption struct {
+	*draft
+	relianceIn []reliance // a result: by block
+	earliest   []reliance // by loop: the first guards whose facts reach its header, or that of a loop around it
+	solver     regstate.Solver[reliance]
 }
 
-func (w *Worker) numberPoints() {
-	w.position = reuse.Zeroed(w.position, len(w.fn.Insts))
-	w.relianceAt = reuse.Zeroed(w.relianceAt, len(w.fn.Insts))
-	w.relianceOut = reuse.Zeroed(w.relianceOut, len(w.fn.Blocks))
-	w.relianceIn = reuse.Zeroed(w.relianceIn, len(w.fn.Blocks))
-	next := position(1)
-	for _, b := range w.state.Dom.Order {
-		w.relianceOut[b] = selfReliant
-		for id := w.fn.Blocks[b].First; id < w.fn.Blocks[b].End; id++ {
-			w.position[id], w.relianceAt[id] = next, selfReliant
-			next++
-		}
-	}
+func (rs *resumption) run(dr *draft, atHeaders []knowledge) {
+	rs.draft, rs.relianceIn = dr, reuse.Zeroed(rs.relianceIn, len(dr.fn.Blocks))
+	rs.boundByHeaders(atHeaders)
+	problem := regstate.Problem[reliance]{Direction: regstate.Backward, Transfer: rs.relianceThrough, Meet: reliance.and}
+	rs.solver.Solve(rs.fn, problem, rs.relianceOut)
 }
 
-// positionOf returns the last point that comes before a guard.
-func (w *Worker) positionOf(at place) position {
-	if at.from != cfg.NoBlock {
-		return w.position[w.fn.Blocks[at.from].Last()]
-	}
-	return w.position[at.inst]
-}
-
-func (w *Worker) rely(at place, r reliance) {
-	if at.from != cfg.NoBlock {
-		w.relianceOut[at.from] = w.relianceOut[at.from].and(r)
-	} else {
-		w.relianceAt[at.inst] = w.relianceAt[at.inst].and(r)
-	}
-}
-
-func (w *Worker) relyOnSpan(at place, p proof)      { w.rely(at, reliance{p.since, never, never}) }
-func (w *Worker) relyOnRange(at place, p proof)     { w.rely(at, reliance{never, p.since, never}) }
-func (w *Worker) relyOnAlignment(at place, p proof) { w.rely(at, reliance{never, never, p.since}) }
-
-// markResumePoints finds the points across which nothing relies on a guard.
-func (w *Worker) markResumePoints() {
-	problem := regstate.Problem[reliance]{Direction: regstate.Backward, Transfer: w.relianceThrough, Meet: reliance.and}
-	w.resumeSolver.Solve(w.fn, problem, w.relianceOut)
-}
-
-func (w *Worker) relianceThrough(b cfg.BlockID, r reliance) reliance {
-	block := &w.fn.Blocks[b]
+func (rs *resumption) relianceThrough(b cfg.BlockID, r reliance) reliance {
+	block := &rs.fn.Blocks[b]
 	for id := block.Last(); id >= block.First; id-- {
-		if w.insts[id].frees {
+		if rs.insts[id].frees {
 			r.spans, r.ranges = never, never
 		}
-		r = r.and(w.relianceAt[id]).before(w.position[id])
-		if id == block.First && w.state.IsEntry(b) {
-			r = selfReliant
-		} else if id == block.First && w.on&acrossBlocks != 0 && w.state.IsHeader(b) {
-			known := w.loops[w.state.Loops.Of[b]].earliest
+		r = r.and(rs.relianceAt[id]).before(rs.position[id])
+		if id == block.First && rs.state.IsEntry(b) {
+			r = noReliance
+		} else if id == block.First && rs.on&acrossBlocks != 0 && rs.state.IsHeader(b) {
+			known := rs.earliest[rs.state.Loops.Of[b]]
 			r.spans, r.aligned = max(r.spans, known.spans), max(r.aligned, known.aligned)
 		}
-		w.plan.Points[id].Resume = r == selfReliant
+		rs.points[id].Resume = r == noReliance
 	}
-	w.relianceIn[b] = r
+	rs.relianceIn[b] = r
 	return r
+}
+
+// boundByHeaders limits the reliance at a loop's header to the facts that are known there. Where an
+// interpreter's handlers join, a fact counts as proved before them all. Without this limit it would
+// seem to be needed in every one, and the exact copy could never come back.
+func (rs *resumption) boundByHeaders(atHeaders []knowledge) {
+	rs.earliest = rs.earliest[:0]
+	for id, loop := range rs.state.Loops.Loops {
+		known := atHeaders[loop.Header]
+		r := reliance{spans: min(known.spans.since(), rs.tables[cfg.LoopID(id)].since()), aligned: known.aligned.since()}
+		if loop.Parent != cfg.NoLoop {
+			r = r.and(rs.earliest[loop.Parent])
+		}
+		rs.earliest = append(rs.earliest, r)
+	}
 }

@@ -4,10 +4,10 @@ package memcheck
 //
 //	lea rax, [rsp+16]          lea rdx, [rip+table]
 //	mov [rax+rcx*4], esi       mov eax, [rdx+rcx*4]
-func (w *Worker) dischargeBySpace() {
-	for i := range w.plan.Accesses {
-		if a := &w.plan.Accesses[i]; a.Address.Fate != Discharged && !a.Descriptor.Space.MayBeHeap() {
-			w.settle(int32(i), Discharged, ReasonSpace, NoGuard)
+func dischargeBySpace(dr *draft) {
+	for i := range dr.plan.Accesses {
+		if a := &dr.plan.Accesses[i]; a.Address.Fate != Discharged && !a.Descriptor.Space.MayBeHeap() {
+			dr.settle(int32(i), Discharged, ReasonSpace, NoGuard)
 		}
 	}
 }

@@ -21,41 +21,41 @@ type claim struct {
 	down, certain bool
 }
 
-// evident reports whether a test is certain to pass.
-func (w *Worker) evident(c *claim) bool {
+// alwaysPasses reports whether a test is certain to pass.
+func (rh *rangeHoister) alwaysPasses(c *claim) bool {
 	switch c.kind {
 	case AtMost:
-		lo, hi, ok := w.state.Bounds(c.value)
+		lo, hi, ok := rh.state.Bounds(c.value)
 		return ok && lo >= 0 && uint64(hi) <= c.limit
 	case Multiple:
-		return w.isMultiple(c.value, int64(c.limit)) || w.isMultiple(w.coresOf(c.value, c.limit), int64(c.limit))
+		return rh.isMultiple(c.value, int64(c.limit)) || rh.isMultiple(rh.coresOf(c.value, c.limit), int64(c.limit))
 	}
 	return false
 }
 
-// hopeless reports whether a test that is not evident is certain to fail.
-func (w *Worker) hopeless(c *claim) bool {
+// alwaysFails reports whether a test that is not alwaysPasses is certain to fail.
+func (rh *rangeHoister) alwaysFails(c *claim) bool {
 	if c.kind == Multiple {
-		a := w.state.Alignment(w.state.Collapse(c.value))
+		a := rh.state.Alignment(rh.state.Collapse(c.value))
 		return c.value.IsConst() || uint64(a.Residue)%c.limit != 0
 	}
-	lo, hi, ok := w.state.Bounds(c.value)
+	lo, hi, ok := rh.state.Bounds(c.value)
 	return c.value.IsConst() || ok && (hi < 0 || lo > 0 && uint64(lo) > c.limit)
 }
 
-func (w *Worker) isMultiple(sum regstate.Sum, n int64) bool {
+func (rh *rangeHoister) isMultiple(sum regstate.Sum, n int64) bool {
 	return sum.Valid() && sum.Const%n == 0 && !slices.ContainsFunc(sum.Addends(), func(a regstate.Addend) bool {
-		return a.Coef%n != 0 && (n > 64 || !w.state.Alignment(a.Value).Times(a.Coef).MultipleOf(int(n)))
+		return a.Coef%n != 0 && (n > 64 || !rh.state.Alignment(a.Value).Times(a.Coef).MultipleOf(int(n)))
 	})
 }
 
 // coresOf returns a sum that differs from the given one by a multiple of n. Pointers that have
 // stepped from the same place cancel in it.
-func (w *Worker) coresOf(sum regstate.Sum, n uint64) regstate.Sum {
+func (rh *rangeHoister) coresOf(sum regstate.Sum, n uint64) regstate.Sum {
 	cores := sum
 	for _, a := range sum.Addends() {
-		if c := w.state.Congruence(a.Value); uint64(c.Rest.Modulus) >= n {
-			cores = cores.Plus(w.state.Expand(a.Value), -a.Coef).Plus(w.state.Expand(c.Core).Offset(int64(c.Rest.Residue)), a.Coef)
+		if c := rh.state.Congruence(a.Value); uint64(c.Rest.Modulus) >= n {
+			cores = cores.Plus(rh.state.Expand(a.Value), -a.Coef).Plus(rh.state.Expand(c.Core).Offset(int64(c.Rest.Residue)), a.Coef)
 		}
 	}
 	return cores
@@ -63,7 +63,7 @@ func (w *Worker) coresOf(sum regstate.Sum, n uint64) regstate.Sum {
 
 // appendSwept appends a range stretched over all the trips of a loop in which it moves as r does,
 // after the premises for that. It returns nil if that cannot be said. If r does not move, t may be nil.
-func (w *Worker) appendSwept(claims []claim, span claim, r *regstate.Recurrence, t *trips, late bool, least int64) []claim {
+func (rh *rangeHoister) appendSwept(claims []claim, span claim, r *regstate.Recurrence, t *trips, late bool, least int64) []claim {
 	stride := r.Step
 	if stride == (regstate.Sum{}) {
 		if r.Narrow != [2]regstate.Counter{} {
@@ -79,7 +79,7 @@ func (w *Worker) appendSwept(claims []claim, span claim, r *regstate.Recurrence,
 		t = new(t.lessOne())
 	}
 	for _, narrow := range r.Narrow {
-		claims = w.appendNoWrap(claims, narrow, t)
+		claims = rh.loops.appendNoWrap(claims, narrow, t)
 	}
 	down := stride.IsConst() && stride.Const < 0
 	if down {
@@ -109,40 +109,40 @@ type madeTest struct {
 }
 
 // withdrawGuards takes back all but the first n guards.
-func (w *Worker) withdrawGuards(n int) { w.guards, w.made = w.guards[:n], w.made[:0] }
+func (rh *rangeHoister) withdrawGuards(n int) { rh.guards, rh.made = rh.guards[:n], rh.made[:0] }
 
 // placeClaims makes guards of a walk's claims on an edge into a loop: all of them or none.
-func (w *Worker) placeClaims(claims []claim, k *walk, loop cfg.LoopID, pred cfg.BlockID) proof {
+func (rh *rangeHoister) placeClaims(claims []claim, k *walk, loop cfg.LoopID, pred cfg.BlockID) proof {
 	const remembered = 32
-	at := w.edge(pred, w.state.Loops.Loops[loop].Header)
-	w.locator.Reset(&w.state, pred, w.usable(at))
-	w.made = slices.Delete(w.made, 0, max(0, len(w.made)-remembered))
-	p, guards, made := unguarded, len(w.guards), len(w.made)
+	at := rh.edge(pred, rh.state.Loops.Loops[loop].Header)
+	rh.locator.Reset(&rh.state, pred, rh.usable(at))
+	rh.made = slices.Delete(rh.made, 0, max(0, len(rh.made)-remembered))
+	p, guards, made := unguarded, len(rh.guards), len(rh.made)
 	for i := range claims {
 		c := &claims[i]
-		if w.evident(c) || slices.Contains(w.made, madeTest{*c, at}) {
+		if rh.alwaysPasses(c) || slices.Contains(rh.made, madeTest{*c, at}) {
 			continue
 		}
-		g, ok := w.realize(c)
+		g, ok := rh.realize(c)
 		if !ok {
-			w.guards, w.made = w.guards[:guards], w.made[:made]
+			rh.guards, rh.made = rh.guards[:guards], rh.made[:made]
 			return unguarded
 		}
 		g.Reason, g.Origin = k.pass(), k.origin
-		if p = w.addGuard(at, g); c.kind != Range {
-			w.made = append(w.made, madeTest{*c, at})
+		if p = rh.addGuard(at, g); c.kind != Range {
+			rh.made = append(rh.made, madeTest{*c, at})
 		}
 	}
 	return p
 }
 
-// realize turns a claim into a guard for the place that w.locator stands at. It fails if the
+// realize turns a claim into a guard for the place that rh.locator stands at. It fails if the
 // registers there cannot express it, or if it is certain to be false.
-func (w *Worker) realize(c *claim) (g Guard, ok bool) {
+func (rh *rangeHoister) realize(c *claim) (g Guard, ok bool) {
 	ok = true
 	var regs x86.RegSet
 	express := func(sum regstate.Sum) Expr {
-		expr, found := w.locator.Express(sum)
+		expr, found := rh.locator.Express(sum)
 		for _, term := range expr.Terms {
 			regs = regs.With(term.Reg)
 		}
@@ -151,7 +151,7 @@ func (w *Worker) realize(c *claim) (g Guard, ok bool) {
 	}
 	if g.Kind = c.kind; c.kind != Range {
 		g.Test = &Test{express(c.value), c.limit}
-		return g, ok && !w.hopeless(c)
+		return g, ok && !rh.alwaysFails(c)
 	}
 	g.Span = &Span{Start: express(c.value), Length: express(c.length), Certain: c.certain}
 	if c.stride != (regstate.Sum{}) {

@@ -5,10 +5,11 @@ import (
 	"iter"
 )
 
-// Reason names a reason for which a check was placed or dropped.
+// Reason says why a check was dropped, or why a guard stands where it does. Most reasons name an
+// optimisation, which Options can switch off.
 type Reason uint8
 
-// The passes, in the order in which they get their turn.
+// The reasons. A ReasonSet may have been saved, so new ones go last.
 const (
 	NoReason Reason = iota // the check stands at its access, as at level None
 	ReasonDirect
@@ -26,15 +27,15 @@ const (
 	ReasonAlign
 	ReasonValue
 
-	// These give reasons for verdicts on alignment and invalidation. No option turns them off.
+	// These are for verdicts on alignment and invalidation, and are no optimisations.
 	ReasonKnown
 	ReasonProcessor
 	ReasonProtection
 	numReasons
 )
 
-// passes is the table of passes. Each runs at its level and above.
-var passes = [numReasons]struct {
+// reasons describes each Reason. An optimisation is made at its level and above.
+var reasons = [numReasons]struct {
 	name    string
 	level   Level
 	summary string
@@ -59,65 +60,42 @@ var passes = [numReasons]struct {
 	ReasonProtection: {"protection", None, "page protection finds writes to code"},
 }
 
-// steps is the pipeline. A step runs if any of its passes is on, or if it names none. The passes
-// that have no step of their own act within cover, which is one sweep over the function.
-var steps = [...]struct {
-	serves ReasonSet
-	run    func(*Worker)
-}{
-	{0, (*Worker).analyze},
-	{0, (*Worker).collect},
-	{1 << ReasonSpace, (*Worker).dischargeBySpace},
-	{acrossBlocks, (*Worker).findWaits},
-	{acrossBlocks, (*Worker).surveyLoops},
-	{1<<ReasonAffine | 1<<ReasonTable, (*Worker).hoistRanges},
-	{0, (*Worker).linkNeighbours},
-	{0, (*Worker).demandAlignment},
-	{1<<ReasonAnticipate | 1<<ReasonPartial | 1<<ReasonInvariant, (*Worker).anticipate},
-	{1 << ReasonAlign, (*Worker).chooseAlignments},
-	{0, (*Worker).cover},
-	{acrossBlocks, (*Worker).dateLoopFacts},
-	{0, (*Worker).markResumePoints},
-	{acrossBlocks, (*Worker).offerReentries},
-	{0, (*Worker).sortGuards},
-}
-
-// acrossBlocks holds the passes that rely on facts from other blocks.
+// acrossBlocks holds the optimisations that rely on facts from other blocks.
 const acrossBlocks ReasonSet = 1<<ReasonAffine | 1<<ReasonTable | 1<<ReasonAvailable | 1<<ReasonAlign
 
-func (p Reason) String() string { return passes[p].name }
+func (r Reason) String() string { return reasons[r].name }
 
-// Summary says in a few words what the pass does to a check.
-func (p Reason) Summary() string { return passes[p].summary }
+// Summary says in a few words what became of a check.
+func (r Reason) Summary() string { return reasons[r].summary }
 
-// Passes yields in order the passes that act on address checks, without NoReason.
+// Passes yields in order the reasons that name an optimisation of address checks.
 func Optimizations() iter.Seq[Reason] {
 	return func(yield func(Reason) bool) {
-		for p := NoReason + 1; p < ReasonKnown && yield(p); p++ {
+		for r := NoReason + 1; r < ReasonKnown && yield(r); r++ {
 		}
 	}
 }
 
 // ParseOptimization is the inverse of Reason.String.
 func ParseOptimization(name string) (Reason, error) {
-	for p := range Optimizations() {
-		if p.String() == name {
-			return p, nil
+	for r := range Optimizations() {
+		if r.String() == name {
+			return r, nil
 		}
 	}
 	return NoReason, fmt.Errorf("unknown pass %q", name)
 }
 
-// ReasonSet is a set of passes: bit p stands for Reason p.
+// ReasonSet is a set of reasons, with a bit for each.
 type ReasonSet uint32
 
-// Has reports whether p is in s.
-func (s ReasonSet) Has(p Reason) bool { return s>>p&1 != 0 }
+// Has reports whether r is in s.
+func (s ReasonSet) Has(r Reason) bool { return s>>r&1 != 0 }
 
-// With returns s with p added.
-func (s ReasonSet) With(p Reason) ReasonSet { return s | 1<<p }
+// With returns s with r added.
+func (s ReasonSet) With(r Reason) ReasonSet { return s | 1<<r }
 
-// enabled returns the passes that run. ReasonDirect always does, since no probe can carry a segment.
+// enabled returns the optimisations to make. ReasonDirect is always among them, since no probe can carry a segment.
 func enabled(level Level, disabled ReasonSet) (on ReasonSet) {
 	if disabled.Has(ReasonAvailable) {
 		disabled |= 1<<ReasonAnticipate | 1<<ReasonPartial | 1<<ReasonInvariant
@@ -125,9 +103,9 @@ func enabled(level Level, disabled ReasonSet) (on ReasonSet) {
 	if disabled.Has(ReasonAlign) {
 		disabled |= 1 << ReasonValue
 	}
-	for p := range Optimizations() {
-		if passes[p].level <= level && !disabled.Has(p) {
-			on = on.With(p)
+	for r := range Optimizations() {
+		if reasons[r].level <= level && !disabled.Has(r) {
+			on = on.With(r)
 		}
 	}
 	return on.With(ReasonDirect)

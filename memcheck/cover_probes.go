@@ -7,26 +7,26 @@ import (
 
 // probe places a guard that proves wanted, whose start is mem, with as few probes as the
 // current knowledge allows.
-func (w *Worker) probe(at place, mem x86.Mem, wanted extent, pass Reason, origin int32) proof {
-	align, alignProof := w.alignmentFor(at, wanted, origin)
+func (cv *coverage) probe(at place, mem x86.Mem, wanted extent, pass Reason, origin int32) proof {
+	align, alignProof := cv.alignmentFor(at, wanted, origin)
 	wanted, mem = widen(wanted, mem, align)
-	first := len(w.offsets)
-	w.offsets = appendProbes(w.offsets, wanted, w.known.spans, align)
-	offsets := w.offsets[first:]
+	first := len(cv.offsets)
+	cv.offsets = appendProbes(cv.offsets, wanted, cv.known.spans, align)
+	offsets := cv.offsets[first:]
 	for i := range offsets {
 		offsets[i] -= wanted.lo
 	}
 	if pass == NoReason && align.Modulus > 1 {
 		pass = ReasonAlign
 	}
-	p := w.addGuard(at, Guard{Kind: Probe, Reason: pass, Origin: origin, Mem: mem, Size: wanted.size(), Offsets: offsets})
-	w.relyOnAlignment(at, alignProof)
-	for _, f := range w.known.spans {
+	p := cv.addGuard(at, Guard{Kind: Probe, Reason: pass, Origin: origin, Mem: mem, Size: wanted.size(), Offsets: offsets})
+	cv.relyOnAlignment(at, alignProof)
+	for _, f := range cv.known.spans {
 		if f.near(wanted) {
-			w.relyOnSpan(at, f.proof)
+			cv.relyOnSpan(at, f.proof)
 		}
 	}
-	w.known.spans = w.known.spans.add(fact{wanted, p})
+	cv.known.spans = cv.known.spans.add(fact{wanted, p})
 	return p
 }
 

@@ -29,24 +29,24 @@ type completions struct {
 
 // partlyAvailable returns the bytes that are certain to be accessed from b on, that some
 // edges know more of than others, and that only one or two cheap edges fail to prove.
-func (w *Worker) partlyAvailable(b cfg.BlockID) (list completions) {
+func (cv *coverage) partlyAvailable(b cfg.BlockID) (list completions) {
 	const maxPreds, maxLacking = 8, 2
-	block := &w.fn.Blocks[b]
-	if !w.on.Has(ReasonPartial) || w.state.IsHeader(b) || len(block.Preds) > maxPreds || w.plan.Points[block.First].LiveFlags != 0 {
+	block := &cv.fn.Blocks[b]
+	if !cv.on.Has(ReasonPartial) || cv.state.IsHeader(b) || len(block.Preds) > maxPreds || cv.points[block.First].LiveFlags != 0 {
 		return list
 	}
-	for _, f := range w.anticipatedIn[b] {
+	for _, f := range cv.anticipated.in[b] {
 		lacking, possible := 0, list.n < len(list.items)
 		least, most := math.MaxInt, 0
 		for _, pred := range block.Preds {
-			cost := w.probesLacking(w.onEdge(f.extent, pred, b), w.knownOut[pred].spans)
+			cost := cv.probesLacking(cv.onEdge(f.extent, pred, b), cv.knownOut[pred].spans)
 			if least, most = min(least, cost), max(most, cost); cost > 0 {
 				lacking++
-				possible = possible && w.canComplete(f.extent, pred, b)
+				possible = possible && cv.canComplete(f.extent, pred, b)
 			}
 		}
 		if possible && least < most && lacking <= maxLacking {
-			list.items[list.n] = completion{f.extent, w.firstAccessTo(f.extent, b)}
+			list.items[list.n] = completion{f.extent, cv.firstAccessTo(f.extent, b)}
 			list.n++
 		}
 	}
@@ -54,19 +54,19 @@ func (w *Worker) partlyAvailable(b cfg.BlockID) (list completions) {
 }
 
 // probesLacking counts the probes that e still needs, whatever its alignment.
-func (w *Worker) probesLacking(e extent, known factList) int {
+func (cv *coverage) probesLacking(e extent, known factList) int {
 	if known.covering(e) != nil {
 		return 0
 	}
-	w.counts = appendProbes(w.counts[:0], e, known, regstate.Unaligned)
-	return len(w.counts)
+	cv.counts = appendProbes(cv.counts[:0], e, known, regstate.Unaligned)
+	return len(cv.counts)
 }
 
 // onEdge restates e, which is meant at the start of b, for the end of pred.
-func (w *Worker) onEdge(e extent, pred, b cfg.BlockID) extent {
-	if w.definedAtStart(e.root, b) {
-		if v, ok := w.state.Incoming(e.root, pred); ok {
-			in := w.extentAt(v, 0)
+func (cv *coverage) onEdge(e extent, pred, b cfg.BlockID) extent {
+	if cv.definedAtStart(e.root, b) {
+		if v, ok := cv.state.Incoming(e.root, pred); ok {
+			in := cv.extentAt(v, 0)
 			return extent{in.root, in.lo + e.lo, in.lo + e.hi}
 		}
 	}
@@ -74,33 +74,33 @@ func (w *Worker) onEdge(e extent, pred, b cfg.BlockID) extent {
 }
 
 // canComplete reports whether a probe of e fits on an edge without costing it a jump.
-func (w *Worker) canComplete(e extent, pred, b cfg.BlockID) bool {
-	if from := &w.fn.Blocks[pred]; !w.canGuard(pred, b) || from.Fall != b && (len(from.Succs) > 1 || from.Exit != cfg.NoExit) {
+func (cv *coverage) canComplete(e extent, pred, b cfg.BlockID) bool {
+	if from := &cv.fn.Blocks[pred]; !cv.canGuard(pred, b) || from.Fall != b && (len(from.Succs) > 1 || from.Exit != cfg.NoExit) {
 		return false
 	}
-	_, ok := w.operand(w.fn.Blocks[b].First, e)
+	_, ok := cv.operand(cv.fn.Blocks[b].First, e)
 	return ok
 }
 
 // complete probes, on the edge from pred to b, whatever in list is not known there. The facts
 // have been through the phis, so the registers are read as at the start of b.
-func (w *Worker) complete(list completions, pred, b cfg.BlockID) {
+func (cv *coverage) complete(list completions, pred, b cfg.BlockID) {
 	for _, c := range list.items[:list.n] {
-		if w.known.spans.covering(c.extent) == nil && w.canComplete(c.extent, pred, b) {
-			mem, _ := w.operand(w.fn.Blocks[b].First, c.extent)
-			w.probe(w.edge(pred, b), mem, c.extent, ReasonPartial, c.origin)
+		if cv.known.spans.covering(c.extent) == nil && cv.canComplete(c.extent, pred, b) {
+			mem, _ := cv.operand(cv.fn.Blocks[b].First, c.extent)
+			cv.probe(cv.edge(pred, b), mem, c.extent, ReasonPartial, c.origin)
 		}
 	}
 }
 
 // firstAccessTo returns a site that touches e, which is anticipated at the start of b.
-func (w *Worker) firstAccessTo(e extent, b cfg.BlockID) int32 {
+func (cv *coverage) firstAccessTo(e extent, b cfg.BlockID) int32 {
 	for {
-		for i, end := w.siteRange(b); i < end; i++ {
-			if w.sites[i].near(e) {
+		for i, end := cv.siteRange(b); i < end; i++ {
+			if cv.sites[i].near(e) {
 				return i
 			}
 		}
-		b = w.fn.Blocks[b].Succs[0]
+		b = cv.fn.Blocks[b].Succs[0]
 	}
 }

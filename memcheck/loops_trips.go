@@ -54,10 +54,10 @@ func (t *trips) atLeast(n int64) claim {
 // with a limit. The last test comes first.
 type tripCounts []trips
 
-func (w *Worker) countTrips(loop cfg.LoopID, pred cfg.BlockID) (counts tripCounts) {
+func (ls *loopSurvey) countTrips(loop cfg.LoopID, pred cfg.BlockID) (counts tripCounts) {
 	const maxCounts = 3
-	for test, stay := range w.unavoidableTests(loop) {
-		if t := (trips{test: test, stay: stay}); test.Size >= 4 && w.solve(&t, loop, pred) {
+	for test, stay := range ls.unavoidableTests(loop) {
+		if t := (trips{test: test, stay: stay}); test.Size >= 4 && ls.solve(&t, loop, pred) {
 			if counts = append(counts, t); len(counts) == maxCounts {
 				break
 			}
@@ -105,13 +105,13 @@ func relationOf(c x86.Cond) (r relation, ok bool) {
 }
 
 // solve bounds a loop that continues while its test holds.
-func (w *Worker) solve(t *trips, loop cfg.LoopID, pred cfg.BlockID) bool {
-	c, operands := t.test, w.operandsOf
-	if !w.state.Invariant(c.Right, loop) {
+func (ls *loopSurvey) solve(t *trips, loop cfg.LoopID, pred cfg.BlockID) bool {
+	c, operands := t.test, ls.operandsOf
+	if !ls.state.Invariant(c.Right, loop) {
 		if rel, _ := relationOf(c.Cond); rel.direction > 0 {
 			c.Left, c.Right, c.Cond = c.Right, c.Left, mirror(c.Cond)
 		}
-		operands = w.convergingOperands
+		operands = ls.convergingOperands
 	}
 	rel, ok := relationOf(c.Cond)
 	if !ok {
@@ -127,34 +127,34 @@ func (w *Worker) solve(t *trips, loop cfg.LoopID, pred cfg.BlockID) bool {
 	if !rel.strict {
 		distance = distance.Offset(1)
 	}
-	if !w.divide(t, distance, stride, rel) {
+	if !ls.divide(t, distance, stride, rel) {
 		return false
 	}
 	if c.Size == 8 && rel.direction != 0 && (stride > 1 || !rel.strict) {
 		t.premises = append(t.premises, awayFromWrap(limit, stride, rel))
 	}
 	for _, narrow := range counter.Narrow {
-		t.premises = w.appendNoWrap(t.premises, narrow, t)
+		t.premises = ls.appendNoWrap(t.premises, narrow, t)
 	}
 	return true
 }
 
 // operandsOf widens the operands of a comparison to 64 bits.
-func (w *Worker) operandsOf(c regstate.Comparison, rel relation, loop cfg.LoopID, pred cfg.BlockID) (counter regstate.Recurrence, limit regstate.Sum, ok bool) {
+func (ls *loopSurvey) operandsOf(c regstate.Comparison, rel relation, loop cfg.LoopID, pred cfg.BlockID) (counter regstate.Recurrence, limit regstate.Sum, ok bool) {
 	ext := regstate.Whole
 	if c.Size == 4 {
 		if ext = regstate.Zero32; rel.signed {
 			ext = regstate.Sign32
 		}
 	}
-	limit = w.state.Expand(w.state.Extend(c.Right, ext))
+	limit = ls.state.Expand(ls.state.Extend(c.Right, ext))
 	if c.Size == 8 || rel.direction != 0 {
-		counter, ok = w.state.Evolve(w.state.Extend(c.Left, ext), loop, pred, false)
+		counter, ok = ls.state.Evolve(ls.state.Extend(c.Left, ext), loop, pred, false)
 		return counter, limit, ok
 	}
 	// Equality needs only the low halves, so the counter may wrap as it likes.
-	if counter, ok = w.state.Evolve(c.Left, loop, pred, true); ok {
-		counter.Start = w.state.Expand(w.state.Extend(w.state.Collapse(counter.Start), ext))
+	if counter, ok = ls.state.Evolve(c.Left, loop, pred, true); ok {
+		counter.Start = ls.state.Expand(ls.state.Extend(ls.state.Collapse(counter.Start), ext))
 		counter.Step.Const = int64(int32(counter.Step.Const))
 	}
 	return counter, limit, ok
@@ -162,9 +162,9 @@ func (w *Worker) operandsOf(c regstate.Comparison, rel relation, loop cfg.LoopID
 
 // convergingOperands is operandsOf for two pointers that approach each other. The counter takes
 // both steps, and the limit is where the other one starts.
-func (w *Worker) convergingOperands(c regstate.Comparison, rel relation, loop cfg.LoopID, pred cfg.BlockID) (counter regstate.Recurrence, limit regstate.Sum, ok bool) {
-	counter, ok = w.state.Evolve(c.Left, loop, pred, false)
-	other, known := w.state.Evolve(c.Right, loop, pred, false)
+func (ls *loopSurvey) convergingOperands(c regstate.Comparison, rel relation, loop cfg.LoopID, pred cfg.BlockID) (counter regstate.Recurrence, limit regstate.Sum, ok bool) {
+	counter, ok = ls.state.Evolve(c.Left, loop, pred, false)
+	other, known := ls.state.Evolve(c.Right, loop, pred, false)
 	plain := other == regstate.Recurrence{Start: other.Start, Step: regstate.Sum{Const: other.Step.Const}}
 	approach := counter.Step.Const < 0 && 0 < other.Step.Const && other.Step.Const <= maxStride
 	ok = ok && known && c.Size == 8 && plain && (approach || rel.direction == 0)
@@ -173,7 +173,7 @@ func (w *Worker) convergingOperands(c regstate.Comparison, rel relation, loop cf
 }
 
 // divide sets t to distance/stride, rounded up.
-func (w *Worker) divide(t *trips, distance regstate.Sum, stride int64, rel relation) bool {
+func (ls *loopSurvey) divide(t *trips, distance regstate.Sum, stride int64, rel relation) bool {
 	t.shift = uint8(bits.TrailingZeros64(uint64(stride)))
 	t.unit, t.maxReach = 1<<t.shift, maxReach<<t.shift
 	odd, rounded := stride>>t.shift, distance.Offset(stride-1)
@@ -189,7 +189,7 @@ func (w *Worker) divide(t *trips, distance regstate.Sum, stride int64, rel relat
 		t.steps, t.shift, t.unit, t.maxReach = regstate.Sum{Const: max(rounded.Const, -stride) / stride}, 0, 1, maxReach
 	case odd == 1:
 		t.steps = rounded
-		if a := w.state.Alignment(w.state.Collapse(rounded)); int64(a.Modulus) >= stride {
+		if a := ls.state.Alignment(ls.state.Collapse(rounded)); int64(a.Modulus) >= stride {
 			t.steps, t.exact = rounded.Offset(-int64(a.Residue)%stride), true
 		}
 	default:
@@ -217,7 +217,7 @@ func awayFromWrap(limit regstate.Sum, stride int64, rel relation) claim {
 }
 
 // appendNoWrap claims that a 32-bit counter stays in its range for t steps.
-func (w *Worker) appendNoWrap(claims []claim, c regstate.Counter, t *trips) []claim {
+func (ls *loopSurvey) appendNoWrap(claims []claim, c regstate.Counter, t *trips) []claim {
 	if c.Step == 0 {
 		return claims
 	}
@@ -228,21 +228,36 @@ func (w *Worker) appendNoWrap(claims []claim, c regstate.Counter, t *trips) []cl
 		factor := (max(step, -step) + t.unit - 1) / t.unit
 		travel = t.reach.Times(factor * step / max(step, -step))
 	}
-	end := w.state.Expand(c.Start).Plus(travel, 1)
+	end := ls.state.Expand(c.Start).Plus(travel, 1)
 	least, most := c.Ext.Range()
-	if lo, hi, ok := w.state.Bounds(end); ok && (step > 0 && hi <= most || step < 0 && lo >= least) {
+	if lo, hi, ok := ls.state.Bounds(end); ok && (step > 0 && hi <= most || step < 0 && lo >= least) {
 		return claims
 	}
 	return append(claims, claim{kind: AtMost, value: end.Offset(-least), limit: uint64(most - least)})
 }
 
 // followsTest reports whether b runs only after the exit test of its iteration has been passed.
-func (w *Worker) followsTest(b cfg.BlockID, t *trips) bool {
-	return t.stay != cfg.NoBlock && len(w.fn.Blocks[t.stay].Preds) == 1 && w.state.Dom.Dominates(t.stay, b)
+func (ls *loopSurvey) followsTest(b cfg.BlockID, t *trips) bool {
+	return t.stay != cfg.NoBlock && len(ls.fn.Blocks[t.stay].Preds) == 1 && ls.state.Dom.Dominates(t.stay, b)
 }
 
 // fewTrips reports whether a variable number of trips is certain to be small.
-func (w *Worker) fewTrips(t *trips) bool {
-	_, hi, ok := w.state.Bounds(t.reach)
+func (ls *loopSurvey) fewTrips(t *trips) bool {
+	_, hi, ok := ls.state.Bounds(t.reach)
 	return ok && !t.steps.IsConst() && hi/t.unit < usualTrips/2
+}
+
+func (ls *loopSurvey) expectedTrips(loop cfg.LoopID, counts tripCounts) float32 {
+	expected := float32(searchingTrips)
+	if ls.leavesOnlyBy(counts, loop) {
+		expected = usualTrips / float32(len(counts)) // the nearest limit ends it
+	}
+	for i := range counts {
+		if t := &counts[i]; ls.fewTrips(t) {
+			return searchingTrips / 2
+		} else if t.steps.IsConst() && (i == 0 || t.steps.Const>>t.shift < int64(expected)) {
+			return min(float32(t.steps.Const>>t.shift+1), 2*expected)
+		}
+	}
+	return expected
 }

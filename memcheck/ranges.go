@@ -34,7 +34,10 @@ const (
 	maxTableSize = 1 << 20
 )
 
-type ranges struct {
+type rangeHoister struct {
+	*draft
+	loops *loopSurvey
+
 	walks   []walk
 	members []member
 	locator regstate.Locator
@@ -42,54 +45,52 @@ type ranges struct {
 	made []madeTest
 }
 
-// hoistRanges visits outer loops first, so that what is invariant in them leaves them.
-func (w *Worker) hoistRanges() {
-	w.made = w.made[:0]
-	for id := range cfg.LoopID(len(w.loops)) {
-		if w.takesRanges(id) {
-			w.hoistRangesOf(id)
+// run visits outer loops first, so that what is invariant in them leaves them.
+func (rh *rangeHoister) run(dr *draft, loops *loopSurvey) {
+	rh.draft, rh.loops, rh.made = dr, loops, rh.made[:0]
+	for id := range cfg.LoopID(len(loops.of)) {
+		if rh.takesRanges(id) {
+			rh.hoistRangesOf(id)
 		}
 	}
 }
 
-func (w *Worker) takesRanges(loop cfg.LoopID) bool {
+func (rh *rangeHoister) takesRanges(loop cfg.LoopID) bool {
 	const maxDepth = 12
-	return w.loops[loop].guardable && !w.loops[loop].frees && w.state.Loops.Loops[loop].Depth <= maxDepth
+	return rh.loops.of[loop].guardable && !rh.loops.of[loop].frees && rh.state.Loops.Loops[loop].Depth <= maxDepth
 }
 
 // hoistRangesOf guards each edge into a loop. An access is settled if every edge covers it.
-func (w *Worker) hoistRangesOf(loop cfg.LoopID) {
-	header := w.state.Loops.Loops[loop].Header
+func (rh *rangeHoister) hoistRangesOf(loop cfg.LoopID) {
+	header := rh.state.Loops.Loops[loop].Header
 	var covered []coveredSite
-	first, guards := true, len(w.guards)
-	for _, pred := range w.fn.Blocks[header].Preds {
-		if w.state.IsBackEdge(pred, header) {
+	first, guards := true, len(rh.guards)
+	for _, pred := range rh.fn.Blocks[header].Preds {
+		if rh.state.IsBackEdge(pred, header) {
 			continue
 		}
-		here := w.guardEdge(loop, pred)
+		here := rh.guardEdge(loop, pred)
 		if !first {
 			here = coveredByBoth(here, covered)
 		}
 		if covered, first = here, false; len(covered) == 0 {
-			w.withdrawGuards(guards)
+			rh.withdrawGuards(guards)
 			return
 		}
 	}
 	for _, c := range covered {
-		g, fate := &w.guards[c.guard], Covered
+		g, fate := &rh.guards[c.guard], Covered
 		if g.Origin == c.site {
 			fate = Guarded
 		}
-		w.settle(c.site, fate, g.Reason, c.guard)
-		at, p := place{w.sites[c.site].inst, cfg.NoBlock}, c.and(proof{NoGuard, w.forkOf(header)})
+		rh.settle(c.site, fate, g.Reason, c.guard)
+		at, p := place{rh.sites[c.site].inst, cfg.NoBlock}, c.and(proof{NoGuard, rh.forkOf(header)})
 		if c.table.size() == 0 {
-			w.relyOnRange(at, p)
+			rh.relyOnRange(at, p)
 			continue
 		}
-		w.relyOnSpan(at, p)
-		if l := &w.loops[loop]; l.tables.covering(c.table) == nil {
-			l.tables = append(l.tables, fact{c.table, p})
-		}
+		rh.relyOnSpan(at, p)
+		rh.addTable(loop, fact{c.table, p})
 	}
 }
 
@@ -110,35 +111,35 @@ func coveredByBoth(a, b []coveredSite) (both []coveredSite) {
 }
 
 // guardEdge places the range checks that pay on one edge into a loop, or further out.
-func (w *Worker) guardEdge(loop cfg.LoopID, pred cfg.BlockID) (covered []coveredSite) {
-	counts := w.countTrips(loop, pred)
-	w.groupWalks(loop, pred, counts)
-	expected := w.expectedTrips(loop, counts)
+func (rh *rangeHoister) guardEdge(loop cfg.LoopID, pred cfg.BlockID) (covered []coveredSite) {
+	counts := rh.loops.countTrips(loop, pred)
+	rh.groupWalks(loop, pred, counts)
+	expected := rh.loops.expectedTrips(loop, counts)
 	// What can leave an outer loop too goes first, so that the rest know what they will cost.
 	var staying, probes int32
 	probed := true // all that stay can be probed when they are short, which is cheaper than any detour
-	for i := range w.walks {
-		k := &w.walks[i]
+	for i := range rh.walks {
+		k := &rh.walks[i]
 		k.proof = unguarded
-		if gain := k.gain * expected; w.on.Has(k.pass()) && gain*searchingTrips > rangeCost {
-			if k.proof = w.liftWalk(k, loop, pred); k.proof == unguarded && gain > rangeCost {
+		if gain := k.gain * expected; rh.on.Has(k.pass()) && gain*searchingTrips > rangeCost {
+			if k.proof = rh.liftWalk(k, loop, pred); k.proof == unguarded && gain > rangeCost {
 				staying, probed = staying+1, probed && k.certain
 			}
 		}
 		probes += k.probes
 	}
-	for i := range w.walks {
-		if k := &w.walks[i]; k.proof == unguarded && w.on.Has(k.pass()) && k.gain*expected > rangeCost {
+	for i := range rh.walks {
+		if k := &rh.walks[i]; k.proof == unguarded && rh.on.Has(k.pass()) && k.gain*expected > rangeCost {
 			least := int64(0)
-			if k.moves() && !k.trips.steps.IsConst() && !k.remainder && !probed && w.mayDetour(loop) {
+			if k.moves() && !k.trips.steps.IsConst() && !k.remainder && !probed && rh.mayDetour(loop) {
 				least = min(int64(staying*rangeCost/probes), usualTrips/2)
 			}
-			k.proof = w.placeClaims(w.claimWalk(k, least), k, loop, pred)
+			k.proof = rh.placeClaims(rh.claimWalk(k, least), k, loop, pred)
 		}
 	}
-	for _, m := range w.members {
-		if k := &w.walks[m.walk]; k.proof != unguarded {
-			covered = append(covered, coveredSite{m.site, k.proof, w.tableOf(k)})
+	for _, m := range rh.members {
+		if k := &rh.walks[m.walk]; k.proof != unguarded {
+			covered = append(covered, coveredSite{m.site, k.proof, rh.tableOf(k)})
 		}
 	}
 	return covered
@@ -146,22 +147,7 @@ func (w *Worker) guardEdge(loop cfg.LoopID, pred cfg.BlockID) (covered []covered
 
 // mayDetour reports whether sending a loop to the exact copy costs only that loop: there is none
 // inside it, and none around it can rely on a range.
-func (w *Worker) mayDetour(loop cfg.LoopID) bool {
-	parent := w.state.Loops.Loops[loop].Parent
-	return w.state.Loops.Innermost(loop) && (parent == cfg.NoLoop || w.loops[parent].frees)
-}
-
-func (w *Worker) expectedTrips(loop cfg.LoopID, counts tripCounts) float32 {
-	expected := float32(searchingTrips)
-	if w.leavesOnlyBy(counts, loop) {
-		expected = usualTrips / float32(len(counts)) // the nearest limit ends it
-	}
-	for i := range counts {
-		if t := &counts[i]; w.fewTrips(t) {
-			return searchingTrips / 2
-		} else if t.steps.IsConst() && (i == 0 || t.steps.Const>>t.shift < int64(expected)) {
-			return min(float32(t.steps.Const>>t.shift+1), 2*expected)
-		}
-	}
-	return expected
+func (rh *rangeHoister) mayDetour(loop cfg.LoopID) bool {
+	parent := rh.state.Loops.Loops[loop].Parent
+	return rh.state.Loops.Innermost(loop) && (parent == cfg.NoLoop || rh.loops.of[parent].frees)
 }

@@ -11,22 +11,22 @@ import (
 //	mov  edi, 24
 //	call malloc
 //	mov  [rax+16], rbx    ; no check
-func (w *Worker) learnFreshBlock(b cfg.BlockID, call cfg.InstID) {
-	alloc := w.insts[call].fresh
+func (cv *coverage) learnFreshBlock(b cfg.BlockID, call cfg.InstID) {
+	alloc := cv.insts[call].fresh
 	size := int64(1)
 	for _, r := range [...]x86.Reg{alloc.Size, alloc.Count} {
 		if r != x86.NoReg {
-			factor := w.state.Linear(w.state.Reg(call, r))
+			factor := cv.state.Linear(cv.state.Reg(call, r))
 			if !factor.IsConst() || factor.Const <= 0 || factor.Const > maxOffset {
 				return
 			}
 			size *= factor.Const
 		}
 	}
-	after := w.state.AtEnd(b)
-	if call != w.fn.Blocks[b].Last() {
-		after = w.state.Before(call + 1)
+	after := cv.state.AtEnd(b)
+	if call != cv.fn.Blocks[b].Last() {
+		after = cv.state.Before(call + 1)
 	}
-	block := w.extentAt(after[0], int32(min(size, maxOffset)))
-	w.known.spans = w.known.spans.add(fact{block, unguarded})
+	block := cv.extentAt(after[0], int32(min(size, maxOffset)))
+	cv.known.spans = cv.known.spans.add(fact{block, unguarded})
 }
