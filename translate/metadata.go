@@ -64,6 +64,10 @@ func (j *job) metadata(fragments []placedFragment, linker *asm.Linker, l *layout
 	if fn := j.libraryOpener(); fn != nil {
 		m.header.Opener = module.Table{Addr: module.Addr(fn.Entry), Count: fn.Parts[0].Size()}
 	}
+	if j.options.Standalone && (j.isLoader() || m.header.Opener.Count != 0) {
+		folder := j.lastSystemFolder()
+		m.header.LastFolder = table(len(folder), []byte(folder))
+	}
 	if s := j.img.Lookup("__errno_location"); s != nil && j.isCLibrary() {
 		m.header.ErrnoFor = module.Addr(s.Addr)
 	}

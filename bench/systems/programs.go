@@ -1,6 +1,8 @@
 package main
 
 import (
+	"os"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
@@ -28,6 +30,7 @@ var programs = []program{
 	{source: "programs/unwinding.cc", flags: "-O2", judge: slips, glibcOnly: true},
 	{source: "programs/interrupted.cc", flags: "-O2", judge: slips, dynamicOnly: true, glibcOnly: true},
 	{source: "programs/host.c", flags: "-O2", judge: plugins, dynamicOnly: true},
+	{source: "programs/bundled.c", flags: "-O2", judge: bundled, dynamicOnly: true},
 	{source: "workflow/leaks.c", flags: "-O2", judge: leaks},
 }
 
@@ -92,6 +95,44 @@ func plugins(t *trial) error {
 		return err
 	}
 	return t.slipsOf(path)
+}
+
+// bundled requires that a standalone program bring the libraries that the loader found for the original.
+func bundled(t *trial) error {
+	libraries := filepath.Join(t.dir, "libraries")
+	// Each value that a token can have leads to a library that says where it lies.
+	for name, folders := range map[string][]string{
+		"chosen": {"chosen"}, "lib": {"lib", "lib64", "lib/x86_64-linux-gnu"}, "platform": {"x86_64", "haswell"},
+	} {
+		for _, folder := range folders {
+			if _, err := t.compile(t.source, "libraries/"+folder+"/lib"+name+".so", "-shared", "-fPIC", "-DNAME="+name, `-DPLACE="`+folder+`"`); err != nil {
+				return err
+			}
+		}
+	}
+	rpath := "$ORIGIN/libraries/$LIB:$ORIGIN/libraries/${PLATFORM}"
+	if t.tools.isMusl { // which knows neither token
+		rpath = "$ORIGIN/libraries/lib:$ORIGIN/libraries/x86_64"
+	}
+	path, err := t.build("-lchosen", "-llib", "-lplatform", "-L"+libraries+"/chosen", "-L"+libraries+"/lib", "-L"+libraries+"/x86_64", "-Wl,-rpath,"+rpath)
+	if err != nil {
+		return err
+	}
+	env := []string{"LD_LIBRARY_PATH=" + libraries + "/chosen"}
+	native := t.runWith(env, path)
+	t.expect(native.Status == 0, "natively", "%s", show(native))
+	for _, level := range t.levels {
+		made := t.runWith(env, t.hoist, "translate", "--opt="+level, path, "-o", path+"-"+level)
+		t.expect(made.Status == 0, "translate --opt="+level, "%s", show(made))
+	}
+	if err := os.RemoveAll(libraries); err != nil {
+		return err
+	}
+	for _, level := range t.levels {
+		got := t.native(path + "-" + level)
+		t.expect(got == native, "--opt="+level, "%s\n    natively, %s", show(got), show(native))
+	}
+	return nil
 }
 
 // printsDone judges a program that forks for each of its cases and prints those that go wrong.

@@ -4,6 +4,7 @@ package bundle
 
 import (
 	"bytes"
+	"cmp"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -81,6 +82,7 @@ func plan(program, output string, extra []string) ([]Member, error) {
 		}
 		add(launch.BundledLoader, loader, translate.Loader)
 	}
+	search := newSearch(cmp.Or(loader, main))
 	roots := []library{{image: main}}
 	for _, path := range extra {
 		img, err := image.Open(path)
@@ -90,12 +92,12 @@ func plan(program, output string, extra []string) ([]Member, error) {
 		name := sys.NewText(make([]byte, sys.MaxPath))
 		launch.AppendPluginName(&name, filepath.Base(path), int64(len(img.Raw)))
 		if i := slices.IndexFunc(roots, func(l library) bool { return l.name == name.String() }); i < 0 {
-			roots = append(roots, library{name.String(), img, inheritedPath(main, nil)})
+			roots = append(roots, library{name.String(), img, search.inherited(main, nil)})
 		} else if !bytes.Equal(roots[i].image.Raw, img.Raw) {
 			return nil, fmt.Errorf("%s and %s have the same name and size, so they cannot be told apart", roots[i].image.Path, path)
 		}
 	}
-	libraries, err := resolve(roots, loader)
+	libraries, err := search.resolve(roots, loader)
 	if err != nil {
 		return nil, err
 	}

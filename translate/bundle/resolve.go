@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"hoist/translate"
 	"hoist/x86/image"
 )
 
@@ -20,27 +21,20 @@ type library struct {
 	rpath []string // inherited from the files that led to it
 }
 
-var systemFolders = []string{"/lib/x86_64-linux-gnu", "/usr/lib/x86_64-linux-gnu", "/lib64", "/usr/lib64", "/lib", "/usr/lib"}
-
 // resolve finds every library that roots need, directly or not, in the places where the loader
 // would look. It cannot ask the loader, because translating never executes its input.
-func resolve(roots []library, loader *image.Image) ([]library, error) {
-	cached := readLoaderCache("/etc/ld.so.cache")
+func (s *search) resolve(roots []library, loader *image.Image) ([]library, error) {
 	found := slices.Clone(roots)
 	for i := 0; i < len(found); i++ {
 		user := found[i]
-		rpath := inheritedPath(user.image, user.rpath)
-		folders := slices.Concat(filepath.SplitList(os.Getenv("LD_LIBRARY_PATH")), searchPath(user.image, user.image.Runpath))
-		if user.image.Runpath == "" {
-			folders = slices.Concat(rpath, folders)
-		}
+		rpath := s.inherited(user.image, user.rpath)
 		for _, needed := range user.image.Needed {
 			name := filepath.Base(needed)
 			known := func(l library) bool { return l.name == name }
 			if slices.ContainsFunc(found, known) || loader != nil && answersTo(loader, name) {
 				continue
 			}
-			img, err := openFirst(candidates(needed, user.image, folders, cached))
+			img, err := openFirst(s.candidates(needed, roots[0].image, user.image, rpath))
 			if err != nil {
 				return nil, fmt.Errorf("%s needs %s: %w", user.image.Path, needed, err)
 			}
@@ -50,33 +44,9 @@ func resolve(roots []library, loader *image.Image) ([]library, error) {
 	return found, nil
 }
 
-// inheritedPath returns the RPATH folders that an image passes on to what it loads.
-func inheritedPath(img *image.Image, received []string) []string {
-	if img.Runpath != "" {
-		return received
-	}
-	return append(searchPath(img, img.Rpath), received...)
-}
-
 // answersTo reports whether the loader itself is the library of a name, as musl's is its libc.
 func answersTo(loader *image.Image, name string) bool {
-	return name == loader.Soname || loader.Lookup("malloc") != nil && strings.HasPrefix(name, "libc.")
-}
-
-func candidates(needed string, user *image.Image, folders []string, cached map[string]string) (paths []string) {
-	if strings.Contains(needed, "/") {
-		return searchPath(user, needed)
-	}
-	for _, folder := range folders {
-		paths = append(paths, filepath.Join(folder, needed))
-	}
-	if path, ok := cached[needed]; ok {
-		paths = append(paths, path)
-	}
-	for _, folder := range systemFolders {
-		paths = append(paths, filepath.Join(folder, needed))
-	}
-	return paths
+	return name == loader.Soname || translate.IsMusl(loader) && strings.HasPrefix(name, "libc.")
 }
 
 // openFirst passes over files for other processors, as the loader does.
@@ -91,18 +61,6 @@ func openFirst(paths []string) (*image.Image, error) {
 		}
 	}
 	return nil, errors.New("library not found")
-}
-
-func searchPath(img *image.Image, list string) []string {
-	path := img.Path
-	if real, err := filepath.EvalSymlinks(path); err == nil && !img.IsLibrary() {
-		path = real
-	}
-	origin := filepath.Dir(path)
-	return filepath.SplitList(strings.NewReplacer(
-		"$ORIGIN", origin, "${ORIGIN}", origin, "$LIB", "lib/x86_64-linux-gnu", "${LIB}", "lib/x86_64-linux-gnu",
-		"$PLATFORM", "x86_64", "${PLATFORM}", "x86_64",
-	).Replace(list))
 }
 
 // readLoaderCache returns the x86-64 libraries that ldconfig has listed, by name.

@@ -18,8 +18,37 @@ var loading struct {
 	path, entry [sys.MaxPath]byte
 }
 
-// The loader of glibc looks here last.
-const lastLibraryFolder = "/usr/lib/"
+// muslLastFolder replaces the loader's built-in last folder, once it has read its list of folders.
+var muslLastFolder string
+
+// endsSearch reports whether a path is the last that the loader at pc tries for a library.
+func endsSearch(pc sys.Addr, path string) bool {
+	folder := muslLastFolder
+	if folder == "" {
+		header := stack.ModuleAt(pc).Header()
+		folder = header.Text(header.LastFolder)
+	}
+	rest, isInside := sys.CutPrefix(path, folder)
+	return isInside && len(rest) == len(sys.BaseName(path))+1
+}
+
+// noteFolders reads musl's list, whose entries end in a colon or a newline.
+//
+//go:noinline
+func noteFolders(list sys.FD) {
+	var buf [sys.MaxPath]byte
+	size := list.Size()
+	text := list.ReadAt(buf[:], size-min(size, sys.MaxPath))
+	end := len(text)
+	for end > 0 && (text[end-1] == ':' || text[end-1] == '\n') {
+		end--
+	}
+	start := end
+	for start > 0 && text[start-1] != ':' && text[start-1] != '\n' {
+		start--
+	}
+	muslLastFolder = sys.Keep(sys.String(sys.AddrOf(&buf[start]), uintptr(end-start)))
+}
 
 func calledByLoader(pc sys.Addr) bool {
 	m := stack.ModuleAt(pc)
@@ -44,8 +73,11 @@ func OpenLibrary(from Caller, path sys.Addr, flags uintptr) sys.FD {
 	if uint32(flags) != syscall.O_RDONLY|syscall.O_CLOEXEC || stack.ModuleAt(*sys.At[sys.Addr](from.SP)) != stack.ModuleAt(from.PC) {
 		return 0
 	}
-	file := substitute(sys.Open(sys.CString(path), syscall.O_RDONLY), sys.CString(path))
+	file := substitute(from.PC, sys.Open(sys.CString(path), syscall.O_RDONLY), sys.CString(path))
 	if !loading.active {
+		if file >= 0 && standalone() && sys.BaseName(sys.CString(path)) == launch.MuslPathFile {
+			noteFolders(file)
+		}
 		file.Close()
 		return 0
 	}
@@ -60,13 +92,13 @@ func OpenLibrary(from Caller, path sys.Addr, flags uintptr) sys.FD {
 // instead. The search stays the loader's own, so RUNPATH, ld.so.cache and dlopen all work.
 //
 //go:noinline
-func substitute(original sys.FD, path string) sys.FD {
+func substitute(loader sys.Addr, original sys.FD, path string) sys.FD {
 	translated := sys.FD(-1)
 	name := sys.BaseName(path)
 	switch {
 	case original < 0:
 		// A standalone program brings libraries that this machine may lack, or have elsewhere.
-		if rest, _ := sys.CutPrefix(path, lastLibraryFolder); standalone() && rest == name {
+		if standalone() && endsSearch(loader, path) {
 			translated = openBundled(name, loading.entry[:])
 		}
 	case !launch.IsLoadable(original):

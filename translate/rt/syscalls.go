@@ -147,7 +147,7 @@ func copiesProcess(r *Regs) bool {
 
 func open(r *Regs, pathArgument uint8) (sys.Result, bool) {
 	if opensLibrary(r) {
-		return sys.Result(substitute(sys.FD(r.syscall()), sys.CString(sys.Addr(*r.argument(pathArgument))))), true
+		return sys.Result(substitute(r.PC, sys.FD(r.syscall()), sys.CString(sys.Addr(*r.argument(pathArgument))))), true
 	}
 	// The kernel refuses to write to a running program's file, and would not refuse the original.
 	if *r.argument(pathArgument + 1)&(syscall.O_ACCMODE|syscall.O_TRUNC) != syscall.O_RDONLY {

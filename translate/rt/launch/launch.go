@@ -115,3 +115,6 @@ func ReadHeader(file sys.FD) (header elf.Header64) {
 	}
 	return header
 }
+
+// MuslPathFile lists the folders in which musl's loader looks last. It lies in etc, beside the loader's own folder.
+const MuslPathFile = "ld-musl-x86_64.path"

@@ -63,6 +63,8 @@ type Header struct {
 	// For a program too: the runtime with its variables, and where the runtime's constants hold addresses.
 	Runtime         Table
 	RuntimePointers Table
+	// For the loader of a standalone program: the last place where it looks for a library.
+	LastFolder Table
 }
 
 // Bias returns what the loader added to the module's link-time addresses.
