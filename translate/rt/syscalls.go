@@ -24,7 +24,7 @@ func Intercepts(number uintptr) bool {
 		syscall.SYS_RT_SIGPROCMASK, syscall.SYS_PRLIMIT64, syscall.SYS_PTRACE, syscall.SYS_PRCTL, unix.SYS_SECCOMP:
 		return true
 	}
-	return changesMappings(number) || kernel.UsesMemory(number)
+	return changesMappings(number) || kernel.NeedsHook(number)
 }
 
 // Syscall runs before a system call. If it makes the call itself, it puts the result in AX and

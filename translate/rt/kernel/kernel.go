@@ -6,8 +6,6 @@ package kernel
 import (
 	"syscall"
 
-	"golang.org/x/sys/unix"
-
 	"hoist/translate/rt/sys"
 )
 
@@ -26,30 +24,45 @@ type Visitor func(Buffer) bool
 // Args are the arguments of a system call.
 type Args [6]uintptr
 
-// UsesMemory reports whether a system call can have buffers.
-func UsesMemory(number uintptr) bool {
+// NeedsHook reports whether code that always makes one system call must show it to Visit. Such code
+// for futex is a lock's: it is hot, and has just read the word itself.
+func NeedsHook(number uintptr) bool { return usesMemory(number) && number != syscall.SYS_FUTEX }
+
+func usesMemory(number uintptr) bool {
 	return number < uintptr(len(parameters)) && parameters[number][0].use != none
 }
 
 // Visit shows the visitor the buffers of a call.
 func (visit Visitor) Visit(number uintptr, args *Args) {
-	if !UsesMemory(number) {
+	if !usesMemory(number) {
 		return
 	}
 	for _, p := range &parameters[number] {
-		if at := sys.Addr(args[p.pointer]); p.use != none && at != 0 {
-			visit.parameter(p, at, args)
+		switch p.use {
+		case none:
+			return
+		case byOption:
+			visit.options(number, args)
+		default:
+			visit.parameter(p, args)
 		}
 	}
 }
 
-func (visit Visitor) parameter(p parameter, at sys.Addr, args *Args) {
+func (visit Visitor) parameter(p parameter, args *Args) {
+	at := sys.Addr(args[p.pointer])
+	if at == 0 {
+		return
+	}
 	count := p.count.in(args)
 	switch size := count * uintptr(p.unit); p.use {
 	case in, out:
 		visit.bytes(at, size, p.use == out)
 	case text:
-		visit.text(at, sys.MaxPath)
+		if size == 0 {
+			size = sys.MaxPath
+		}
+		visit.text(at, size)
 	case texts:
 		visit.texts(at)
 	case inVectors, outVectors:
@@ -71,13 +84,36 @@ func (visit Visitor) parameter(p parameter, at sys.Addr, args *Args) {
 	case ioctlArgument:
 		size, write := ioctlBuffer(uint32(args[1]))
 		visit.bytes(at, size, write)
-	case fcntlArgument:
-		visit.lock(at, int32(args[1]))
-	case epollEvent:
-		if int32(args[1]) != syscall.EPOLL_CTL_DEL {
-			visit.bytes(at, size, false)
+	case pageVector:
+		visit.bytes(at, sys.RoundUp(count, sys.PageSize)/sys.PageSize, true)
+	case inNodes, outNodes:
+		if bits := count - 1; bits <= 8*sys.PageSize {
+			visit.bytes(at, sys.RoundUp(bits, 8*longSize)/8, p.use == outNodes)
 		}
+	case inCapabilities, outCapabilities:
+		visit.capabilities(sys.Addr(args[p.pointer-1]), at, p.use == outCapabilities)
+	case inSemaphores, outSemaphores:
+		visit.bytes(at, semaphoresIn(args[0])*shortSize, p.use == outSemaphores)
+	case inHandle, outHandle:
+		visit.handle(at, p.use == outHandle)
+	case inAttribute, outAttribute:
+		visit.attribute(at, p.use == outAttribute)
+	case extensible:
+		visit.extensible(at, uintptr(p.unit))
+	case filter:
+		visit.filter(at)
+	case waiters:
+		visit.waiters(at, count)
+	case requests:
+		visit.requests(at, count)
+	case cloneArguments:
+		visit.cloneArguments(at, count)
 	}
+}
+
+// follows visits a structure, and reports whether its fields may be read.
+func (visit Visitor) follows(at sys.Addr, size uintptr, write bool) bool {
+	return visit.bytes(at, size, write) && holds(at, size)
 }
 
 func (visit Visitor) bytes(at sys.Addr, size uintptr, write bool) bool {
@@ -90,7 +126,7 @@ func (visit Visitor) text(at sys.Addr, limit uintptr) {
 
 // sizeAt visits a socklen_t that the kernel updates, and returns its value if it has one.
 func (visit Visitor) sizeAt(at sys.Addr) uintptr {
-	if visit.bytes(at, intSize, true) && holds(at, intSize) {
+	if visit.follows(at, intSize, true) {
 		return uintptr(max(*sys.At[int32](at), 0))
 	}
 	return 0
@@ -105,15 +141,20 @@ func descriptorsUsed(count uintptr) uintptr {
 	return count
 }
 
-// holds reports whether both ends of a range of at most a few pages are mapped.
+// holds reports whether a range of at most a few pages can be read.
 func holds(at sys.Addr, size uintptr) bool {
-	last := at.Plus(size - 1)
-	return sys.Readable(at&^7) && (last/sys.PageSize == at/sys.PageSize || sys.Readable(last&^7))
+	end := at.Plus(size)
+	for at &^= 7; sys.Readable(at); {
+		if at = at | (sys.PageSize - 1) + 1; at >= end {
+			return true
+		}
+	}
+	return false
 }
 
 func (visit Visitor) texts(at sys.Addr) {
 	const longest = 128 << 10
-	for ; visit.bytes(at, longSize, false) && sys.Readable(at) && *sys.At[sys.Addr](at) != 0; at += longSize {
+	for ; visit.follows(at, longSize, false) && *sys.At[sys.Addr](at) != 0; at += longSize {
 		visit.text(*sys.At[sys.Addr](at), longest)
 	}
 }
@@ -126,7 +167,7 @@ type vector struct {
 }
 
 func (visit Visitor) vectors(at sys.Addr, count uintptr, write bool) {
-	if size := count * vectorSize; count-1 < maxVectors && visit.bytes(at, size, false) && holds(at, size) {
+	if count-1 < maxVectors && visit.follows(at, count*vectorSize, false) {
 		for _, v := range sys.Slice[vector](at, count) {
 			visit.bytes(v.start, v.size, write)
 		}
@@ -141,7 +182,7 @@ type message struct {
 }
 
 func (visit Visitor) message(at sys.Addr, size uintptr, write bool) {
-	if !visit.bytes(at, size, write) || !holds(at, size) {
+	if !visit.follows(at, size, write) {
 		return
 	}
 	m := sys.At[message](at)
@@ -157,7 +198,7 @@ func (visit Visitor) message(at sys.Addr, size uintptr, write bool) {
 // address visits what a socket address of its family needs. Many callers give a larger size.
 func (visit Visitor) address(at sys.Addr, size uintptr) {
 	const familySize, inetSize = 2, 8
-	if size < familySize || !visit.bytes(at, familySize, false) || !holds(at, familySize) {
+	if size < familySize || !visit.follows(at, familySize, false) {
 		return
 	}
 	switch *sys.At[uint16](at) {
@@ -169,15 +210,5 @@ func (visit Visitor) address(at sys.Addr, size uintptr) {
 		visit.bytes(at, min(size, syscall.SizeofSockaddrInet6), false)
 	case syscall.AF_NETLINK:
 		visit.bytes(at, min(size, syscall.SizeofSockaddrNetlink), false)
-	}
-}
-
-func (visit Visitor) lock(at sys.Addr, command int32) {
-	const lockSize = 32
-	switch command {
-	case syscall.F_GETLK, unix.F_OFD_GETLK:
-		visit.bytes(at, lockSize, true)
-	case syscall.F_SETLK, syscall.F_SETLKW, unix.F_OFD_SETLK, unix.F_OFD_SETLKW:
-		visit.bytes(at, lockSize, false)
 	}
 }

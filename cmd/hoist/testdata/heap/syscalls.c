@@ -12,7 +12,10 @@
 #include <string.h>
 #include <sys/epoll.h>
 #include <sys/ioctl.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
 #include <sys/resource.h>
+#include <sys/shm.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/statfs.h>
@@ -87,6 +90,11 @@ int main(int argc, char **argv)
     CALL(clock_nanosleep, CLOCK_MONOTONIC, 0L, ROOM(struct timespec));
     CALL(getitimer, 0L, ROOM(struct timeval[2]));
     CALL(msgrcv, bad, ROOM(char[8 + 9]), 9L);
+    CALL(mincore, (long)&missing & -4096, 4097L, ROOM(char[2]));
+    CALL(shmctl, bad, IPC_STAT, ROOM(struct shmid_ds));
+    CALL(prctl, PR_GET_NAME, ROOM(char[16]));
+    CALL(capget, (int[]){0x19980330, 0}, ROOM(int[3]));
+    CALL(futex, &(int){0}, 0L, 1L, ROOM(struct timespec));
     SHOW(time(ROOM(time_t)));
     SHOW(gettimeofday(ROOM(struct timeval), NULL));
     SHOW(clock_gettime(CLOCK_MONOTONIC, ROOM(struct timespec)));
@@ -94,6 +102,11 @@ int main(int argc, char **argv)
         SHOW(time(NULL));
         CALL(ioctl, bad, FS_IOC_GETFLAGS, ROOM(int)); /* its number says long */
         CALL(epoll_ctl, bad, EPOLL_CTL_DEL, bad, ROOM(char));
+        CALL(prctl, PR_SET_NAME, copy("fifteen letters", 15));
+        CALL(futex, ({ void *word = ROOM(int); free(word); word; }), 1L, 1L); /* a wake may come late */
+        char *sealed = strcpy(valloc(4096), "absent");
+        mprotect(sealed, 4096, PROT_NONE);
+        CALL(access, sealed);
         /* The kernel caps these lengths. */
         CALL(accept4, bad, ROOM(struct sockaddr_storage), LENGTH(4096));
         CALL(recvmsg, bad, &(struct msghdr){.msg_name = ROOM(struct sockaddr_storage), .msg_namelen = 4096});
