@@ -7,34 +7,22 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"syscall"
 
+	"hoist/translate/emit"
 	"hoist/translate/rt"
-	"hoist/translate/rt/module"
 	"hoist/translate/rtlink"
 	"hoist/x86"
+	"hoist/x86/cfg"
 	"hoist/x86/image"
 )
 
 var allocatorFunctions = map[string]rtlink.Entry{
 	"malloc": rtlink.Malloc, "calloc": rtlink.Calloc, "realloc": rtlink.Realloc, "free": rtlink.Free, "cfree": rtlink.Free,
-	"memalign": rtlink.Memalign, "aligned_alloc": rtlink.Memalign, "posix_memalign": rtlink.PosixMemalign,
+	"memalign": rtlink.Memalign, "aligned_alloc": rtlink.AlignedAlloc, "posix_memalign": rtlink.PosixMemalign,
 	"valloc": rtlink.Valloc, "pvalloc": rtlink.Pvalloc, "malloc_usable_size": rtlink.UsableSize,
-	"free_sized": rtlink.Free, "free_aligned_sized": rtlink.Free,
+	"free_sized": rtlink.FreeSized, "free_aligned_sized": rtlink.FreeAlignedSized,
 }
-
-// operators holds the replaceable forms of operator new and delete, by mangled name.
-var operators = func() map[string]rtlink.Entry {
-	const nothrow, aligned = "RKSt9nothrow_t", "St11align_val_t"
-	names := map[string]rtlink.Entry{}
-	for _, suffix := range []string{"", nothrow} {
-		names["_Znwm"+suffix], names["_Znwm"+aligned+suffix] = rtlink.New, rtlink.NewAligned
-		names["_Znam"+suffix], names["_Znam"+aligned+suffix] = rtlink.NewArray, rtlink.NewArrayAligned
-	}
-	for _, suffix := range []string{"", "m", nothrow, aligned, "m" + aligned, aligned + nothrow} {
-		names["_ZdlPv"+suffix], names["_ZdaPv"+suffix] = rtlink.Delete, rtlink.DeleteArray
-	}
-	return names
-}()
 
 // shapeOf adds the roles of a function's arguments to what it does. They are spelled p for the
 // block, s for size, n for count, a for alignment, f for jemalloc's flags, and - for any other.
@@ -75,6 +63,8 @@ var shapes = func() map[string]rt.Shape {
 		mi_heap_malloc_aligned mi_heap_zalloc_aligned mi_heap_calloc_aligned
 		mi_heap_malloc_aligned_at mi_heap_zalloc_aligned_at mi_heap_calloc_aligned_at
 		mi_heap_strdup mi_heap_strndup mi_heap_alloc_new mi_heap_alloc_new_n`)
+	add(rt.Declines, "p", "get_defrag_hint")
+	add(rt.Fits, "ps", "mi_expand mi__expand")
 	add(rt.Rounds, "s", "nallocx")
 	add(rt.Frees, "p", `free cfree vfree free_sized free_aligned_sized dallocx sdallocx
 		mi_cfree mi_free_size mi_free_aligned mi_free_size_aligned`)
@@ -85,8 +75,8 @@ var shapes = func() map[string]rt.Shape {
 		name, arguments string
 	}{{0, "realloc", "ps"}, {0, "reallocf", "ps"}, {0, "reallocn", "pns"}, {rt.Zeroes, "rezalloc", "ps"}, {rt.Zeroes, "recalloc", "pns"}} {
 		for suffix, more := range map[string]string{"": "", "_aligned": "a", "_aligned_at": "a"} {
-			add(resize.does, resize.arguments+more, "mi_"+resize.name+suffix)
-			add(resize.does|rt.InOwnHeap, "-"+resize.arguments+more, "mi_heap_"+resize.name+suffix)
+			add(resize.does|rt.KeepsEmpty, resize.arguments+more, "mi_"+resize.name+suffix)
+			add(resize.does|rt.KeepsEmpty|rt.InOwnHeap, "-"+resize.arguments+more, "mi_heap_"+resize.name+suffix)
 		}
 	}
 	for name, entry := range operators {
@@ -104,6 +94,15 @@ var shapes = func() map[string]rt.Shape {
 
 // jemallocPrefixes are put before jemalloc's names when it is built to run beside the C library's malloc.
 var jemallocPrefixes = []string{"", "je_", "_rjem_"}
+
+// isAllocatorInterface recognises the functions that allocators offer beside those that we hook.
+func isAllocatorInterface(name string) bool {
+	starts := func(prefix string) bool { return strings.HasPrefix(name, prefix) }
+	holds := func(part string) bool { return strings.Contains(name, part) }
+	return operators[name] != "" ||
+		slices.ContainsFunc([]string{"mall", "reallocarray", "mcheck", "mi_", "tc_", "je_", "_rjem_"}, starts) ||
+		slices.ContainsFunc([]string{"tcmalloc", "TCMalloc", "MallocExtension", "MallocHook"}, holds)
+}
 
 // An Allocator gives the addresses of malloc and its companions in a program that has no symbols.
 type Allocator map[string]x86.Addr
@@ -138,8 +137,17 @@ func (j *job) hasAllocator() bool {
 	if malloc := j.img.Lookup("malloc"); malloc == nil || !malloc.Global || !j.defines("free") {
 		return false
 	}
-	return j.defines("mallocx") || j.keepsOwnHeap() ||
+	return j.defines("mallocx") || j.keepsOwnHeap() || j.isDebuggingAllocator() ||
 		!j.imports("__libc_malloc", "__libc_memalign", "__libc_calloc") && (!j.imports("dlsym", "dlvsym") || j.imports("sbrk", "madvise"))
+}
+
+// isDebuggingAllocator recognises glibc's libc_malloc_debug, which passes calls on or serves them
+// itself, as the environment says.
+func (j *job) isDebuggingAllocator() bool { return j.defines("mprobe") && j.imports("sbrk", "__sbrk") }
+
+// jemallocPrefix returns an index in jemallocPrefixes, or -1.
+func (j *job) jemallocPrefix() int {
+	return slices.IndexFunc(jemallocPrefixes, func(prefix string) bool { return j.defines(prefix + "mallocx") })
 }
 
 // keepsOwnHeap recognises the allocators that go on making some blocks themselves.
@@ -147,13 +155,10 @@ func (j *job) keepsOwnHeap() bool { return j.defines("tc_malloc") || j.defines("
 
 // deletesByFree reports whether operator delete is the very code of free. Then
 // operator new belongs to the allocator too, and need not call malloc.
-func (j *job) deletesByFree() bool {
-	return j.defines("_ZdlPv") && j.defines("free") && j.img.Lookup("_ZdlPv").Addr == j.img.Lookup("free").Addr
-}
+func (j *job) deletesByFree() bool { return j.sameFunction("_ZdlPv", "free") }
 
-// hasPartitionAlloc recognises Chromium's allocator, whose callers reach its metadata without passing free.
-func (j *job) hasPartitionAlloc() bool {
-	return j.hasAllocator() && j.deletesByFree() && j.img.FindText("PartitionAlloc") != 0
+func (j *job) sameFunction(a, b string) bool {
+	return j.defines(a) && j.defines(b) && j.img.Lookup(a).Addr == j.img.Lookup(b).Addr
 }
 
 // needsAllocator reports whether the image is a whole program in which no symbol shows a malloc.
@@ -161,16 +166,88 @@ func (j *job) needsAllocator() bool {
 	return j.role == Program && j.img.Interp == "" && !j.isLoader() && !j.hasAllocator()
 }
 
-func (j *job) hookAllocator() error {
-	if j.needsAllocator() {
-		return j.hookGivenAllocator()
+// mayHideAllocator reports whether a program could have a malloc that no symbol shows: it is stripped,
+// and its code, Go's aside, may ask the kernel for memory.
+func (j *job) mayHideAllocator() bool {
+	if j.img.Section(".symtab") != nil && j.img.NameAt(j.img.Entry) != "" && !j.defines("__libc_start_main") {
+		return false
 	}
+	return slices.ContainsFunc(j.Program.Funcs, func(fn *cfg.Func) bool {
+		for id := range cfg.InstID(len(fn.Insts)) {
+			if fn.Insts[id].Op != x86.SYSCALL {
+				continue
+			}
+			if number, known := emit.SyscallNumber(fn, id); !known || number == syscall.SYS_MMAP || number == syscall.SYS_BRK {
+				return true
+			}
+		}
+		return false
+	})
+}
+
+// standardEntry returns the entry that stands for a function of the allocator, and treats odd
+// arguments as that does.
+func (j *job) standardEntry(name string) (entry rtlink.Entry, isStandard bool) {
+	switch {
+	case name == "realloc" && j.isMusl():
+		return rtlink.ReallocToEmpty, true
+	case (name == "memalign" || name == "aligned_alloc") && j.isMusl():
+		return rtlink.MuslAlignedAlloc, true
+	case name == "aligned_alloc" && j.sameFunction(name, "memalign"):
+		return rtlink.Memalign, true
+	case name == "memalign" && j.defines("mallocx"):
+		return rtlink.AlignedAlloc, true
+	case name == "mprobe" && j.isDebuggingAllocator():
+		return rtlink.Probe, true
+	}
+	entry, isStandard = allocatorFunctions[name]
+	return entry, isStandard
+}
+
+// A takeover is the hook of one of the allocator's functions: an entry that replaces it, or else a
+// shape by which it is offered.
+type takeover struct {
+	*image.Symbol
+	entry rtlink.Entry
+	shape rt.Shape
+}
+
+func (j *job) hookAllocator() error {
+	switch {
+	case !j.needsAllocator():
+	case j.options.Allocator != nil:
+		return j.hookGivenAllocator()
+	case j.mayHideAllocator():
+		return Refusal("its heap cannot be checked: it is statically linked and no symbol shows a malloc (see --allocator)")
+	default:
+		j.lacksAllocator = true
+	}
+	takeovers := j.takeovers(j.keepsOwnHeap() || j.hasAllocator() && j.deletesByFree())
+	switch inlined := j.findInlined(takeovers); {
+	case inlined.taker != nil:
+		j.inlinedIn, takeovers = inlined.taker, nil
+	case inlined.giver != nil:
+		takeovers = j.takeovers(true)
+	}
+	for _, t := range takeovers {
+		if !j.hasEntryAt(t.Addr) {
+			return fmt.Errorf("its %s cannot be replaced", t.Name)
+		}
+		if j.nameHook(t.Addr, t.Name); t.entry != "" {
+			j.Hooks.Replace(t.Addr, t.entry)
+		} else {
+			j.Hooks.Offer(t.Addr, t.shape)
+		}
+	}
+	j.hookOperators()
+	return nil
+}
+
+// takeovers lists the allocator's functions. One that keeps its own heap must get its own blocks back.
+func (j *job) takeovers(keepsOwnHeap bool) (list []takeover) {
 	hasAllocator := j.hasAllocator()
-	keepsOwnHeap := j.keepsOwnHeap() || hasAllocator && j.deletesByFree()
-	jemalloc := slices.IndexFunc(jemallocPrefixes, func(prefix string) bool { return j.defines(prefix + "mallocx") })
+	jemalloc := j.jemallocPrefix()
 	isThirdParty := hasAllocator && (keepsOwnHeap || jemalloc == 0)
-	hasStandardOperators := j.img.IsLibrary() &&
-		(hasAllocator || strings.HasPrefix(j.img.Soname, "libstdc++") || strings.HasPrefix(j.img.Soname, "libc++"))
 	for i := range j.img.Symbols {
 		s := &j.img.Symbols[i]
 		if !s.Defined || s.Kind != image.Func || j.isNamesake(s) {
@@ -180,35 +257,23 @@ func (j *job) hookAllocator() error {
 		if jemalloc > 0 && strings.HasPrefix(name, jemallocPrefixes[jemalloc]) {
 			name, isAllocators = name[len(jemallocPrefixes[jemalloc]):], true
 		}
-		entry, isStandard := allocatorFunctions[name]
+		if !isAllocators {
+			continue
+		}
 		shape, hasShape := shapes[name]
-		operator, isOperator := operators[name]
-		switch {
-		case isStandard && isAllocators && !(keepsOwnHeap && hasShape):
-			j.Hooks.Replace(s.Addr, entry)
-		case hasShape && (isThirdParty || name != s.Name) && (keepsOwnHeap || shape&rt.Duplicates == 0):
+		if entry, isStandard := j.standardEntry(name); isStandard && !(keepsOwnHeap && hasShape) {
+			list = append(list, takeover{s, entry, shape})
+		} else if hasShape && (isThirdParty || name != s.Name) && (keepsOwnHeap || shape&rt.Duplicates == 0) {
 			if name == "malloc" && j.defines("tc_malloc") {
 				shape |= rt.Primes
 			}
-			if isOperator {
-				j.flags |= module.CustomNew
+			if name == "realloc" && j.defines("mi_malloc") {
+				shape |= rt.KeepsEmpty
 			}
-			j.Hooks.Offer(s.Addr, shape)
-		case isOperator && hasStandardOperators && j.hasEntryAt(s.Addr) && !j.sharesCode(s, operator):
-			j.Hooks.Precede(s.Addr, operator)
-			continue
-		case isOperator:
-			j.flags |= module.CustomNew
-			continue
-		default:
-			continue
+			list = append(list, takeover{s, "", shape})
 		}
-		if !j.hasEntryAt(s.Addr) {
-			return fmt.Errorf("its %s cannot be replaced", s.Name)
-		}
-		j.nameHook(s.Addr, s.Name)
 	}
-	return nil
+	return list
 }
 
 // isNamesake recognises a static function that only shares a name with part of the allocator.
@@ -232,14 +297,4 @@ func (j *job) hookGivenAllocator() error {
 		j.nameHook(addr, name)
 	}
 	return nil
-}
-
-// sharesCode reports whether the linker has folded an operator with one that means something else.
-func (j *job) sharesCode(s *image.Symbol, entry rtlink.Entry) bool {
-	for alias := range j.img.SymbolsAt(s.Addr) {
-		if other, ok := operators[alias.Name]; ok && other != entry || allocatorFunctions[alias.Name] != "" {
-			return true
-		}
-	}
-	return false
 }

@@ -26,6 +26,8 @@ func (j *job) isCLibrary() bool {
 	return j.defines("__libc_start_main") && (j.defines("malloc") || j.defines("__init_libc"))
 }
 
+func (j *job) isMusl() bool { return j.isCLibrary() && (j.isLoader() || j.defines("__init_libc")) }
+
 func makesSystemCall(fn *cfg.Func) bool {
 	return slices.ContainsFunc(fn.Insts, func(in x86.Inst) bool { return in.Op == x86.SYSCALL })
 }
@@ -39,6 +41,7 @@ func (j *job) findHooks() error {
 	if j.isLoader() && j.defines("open") {
 		j.Hooks.Precede(j.img.Lookup("open").Addr, rtlink.OpenLibrary)
 	}
+	j.hookSymbolizers()
 	if j.options.NoChecks {
 		return nil
 	}
@@ -49,6 +52,18 @@ func (j *job) findHooks() error {
 	}
 	j.GoSyscall, j.GoExit = j.findInGo(emit.GoSyscallCode), j.findInGo(emit.GoExitCode)
 	return j.hookAllocator()
+}
+
+// hookSymbolizers serves the functions that name an address, which may be one of translated code.
+func (j *job) hookSymbolizers() {
+	for name, entry := range map[string]rtlink.Entry{
+		"dladdr": rtlink.MapAddress, "dladdr1": rtlink.MapAddress,
+		"backtrace_symbols": rtlink.MapAddresses, "backtrace_symbols_fd": rtlink.MapAddresses,
+	} {
+		if s := j.img.Lookup(name); j.defines(name) && s.Global && j.hasEntryAt(s.Addr) {
+			j.Hooks.Adjust(s.Addr, entry)
+		}
+	}
 }
 
 func (j *job) findInGo(code string) x86.Addr {

@@ -60,6 +60,7 @@ func (j *job) metadata(fragments []placedFragment, linker *asm.Linker, l *layout
 	if j.role == Program {
 		m.header.Interpreter = table(len(j.img.Interp), []byte(j.img.Interp))
 		m.header.RuntimePointers = table(len(j.Runtime.Pointers), bytesOf(j.Runtime.Pointers))
+		m.header.RuntimeRules = table(len(j.Runtime.Rules), bytesOf(j.Runtime.Rules))
 	}
 	if fn := j.libraryOpener(); fn != nil {
 		m.header.Opener = module.Table{Addr: module.Addr(fn.Entry), Count: fn.Parts[0].Size()}

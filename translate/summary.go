@@ -131,6 +131,9 @@ func (j *job) summarize() {
 			}
 		}
 	}
+	if fn := j.inlinedIn; fn != nil {
+		gap(fn.Entry, 0, fn.Name, "the blocks of its allocator, which is inlined here and so cannot be replaced")
+	}
 	for _, skipped := range j.Program.Skipped {
 		gap(skipped.Start, skipped.Size(), skipped.Name, string(skipped.Reason))
 	}
@@ -139,7 +142,12 @@ func (j *job) summarize() {
 
 // notice returns what a process says, as it loads the image, of code that should be checked and is not.
 func (j *job) notice() string {
-	if j.isPatchy() {
+	switch {
+	case j.inlinedIn != nil:
+		return "not checked: the blocks of its own allocator, which is inlined into its code and cannot be replaced"
+	case j.lacksAllocator:
+		return "not checked: it is statically linked and has no malloc; the programs that it runs are"
+	case j.isPatchy():
 		return "not checked: a large part of its code; `hoist translate` says why"
 	}
 	failures := slices.DeleteFunc(slices.Clone(j.result.Summary.Unchecked), func(g Gap) bool {

@@ -70,14 +70,16 @@ type job struct {
 	role    Role
 	options Options
 
-	flags     module.Flags
-	hookNames map[x86.Addr]string
-	leftAlone map[cfg.FuncID]string // why a function is not translated
-	patches   []patch
-	outcomes  []outcome    // by FuncID
-	units     []*emit.Unit // of the translated functions in order, and last the glue
-	owners    []*cfg.Func  // of each unit but the last
-	result    Result
+	flags          module.Flags
+	inlinedIn      *cfg.Func // a function with a copy of part of the allocator, if that stays
+	lacksAllocator bool
+	hookNames      map[x86.Addr]string
+	leftAlone      map[cfg.FuncID]string // why a function is not translated
+	patches        []patch
+	outcomes       []outcome    // by FuncID
+	units          []*emit.Unit // of the translated functions in order, and last the glue
+	owners         []*cfg.Func  // of each unit but the last
+	result         Result
 }
 
 // An outcome is what became of one function.
@@ -118,10 +120,6 @@ func (j *job) admit() error {
 		return Refusal("not a dynamic loader, since it needs one itself")
 	case j.role != Program && !j.img.PositionIndependent() && j.img.Interp == "":
 		return Refusal("a program, not a shared library")
-	case j.needsAllocator() && j.options.Allocator == nil:
-		return Refusal("its heap cannot be checked: it is statically linked and no symbol shows a malloc (see --allocator)")
-	case j.hasPartitionAlloc():
-		return Refusal("its heap cannot be checked: its allocator, PartitionAlloc, also takes blocks through code that has no name")
 	}
 	return j.checkLoadable()
 }
@@ -164,6 +162,9 @@ func (j *job) recover() (err error) {
 		if HasPayload(j.img) {
 			j.flags |= module.Payload
 		}
+	}
+	if slices.ContainsFunc(j.Program.Skipped, func(s cfg.Skipped) bool { return s.Reason == cfg.GoCode }) {
+		j.flags |= module.HasGo
 	}
 	if j.Counting = j.options.Count; j.Counting {
 		j.flags |= module.Counting

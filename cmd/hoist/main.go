@@ -70,6 +70,7 @@ func newRootCommand() *cobra.Command {
 		newCacheCommand(),
 		newVersionCommand(),
 		newFillCommand(),
+		newServeCommand(),
 	)
 	return root
 }

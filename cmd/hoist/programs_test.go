@@ -147,12 +147,3 @@ func TestDebianPrograms(t *testing.T) {
 	outcome := testprog.Run(t, testprog.Hoist(t), "corpus", "--tag=quick", "../../bench/corpus/debian.txt")
 	assert.Zero(t, outcome.Status, outcome.Stdout+outcome.Stderr)
 }
-
-func TestAnAllocatorThatCannotBeReplacedIsRefused(t *testing.T) {
-	t.Parallel()
-	name := filepath.Join(t.TempDir(), "name.h")
-	require.NoError(t, os.WriteFile(name, []byte(`const char allocator[] = "PartitionAlloc";`), 0o644))
-	outcome := testprog.RunChecked(t, testprog.Build(t, "gcc", "testdata/programs/folded.c", "-O1", "-w", "-fno-builtin", "-include", name))
-	assert.Equal(t, 125, outcome.Status)
-	assert.Contains(t, outcome.Stderr, "its heap cannot be checked: its allocator, PartitionAlloc")
-}

@@ -3,7 +3,9 @@ package main
 import (
 	"fmt"
 	"os"
+	"strconv"
 	"strings"
+	"syscall"
 
 	"github.com/spf13/cobra"
 
@@ -68,6 +70,22 @@ func newFillCommand() *cobra.Command {
 				return fmt.Errorf("cannot use the program's loader: %w", err)
 			}
 			return fmt.Errorf("not checked: %w", err)
+		},
+	}
+}
+
+// newServeCommand also serves the runtime. See launch.ServeCommand.
+func newServeCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:    strings.TrimSuffix(launch.ServeCommand, "\x00") + " PID",
+		Hidden: true,
+		Args:   cobra.ExactArgs(1),
+		RunE: func(_ *cobra.Command, args []string) error {
+			pid, err := strconv.Atoi(args[0])
+			if err != nil {
+				return err
+			}
+			return run.Serve(syscall.Stdin, pid)
 		},
 	}
 }

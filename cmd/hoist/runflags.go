@@ -41,6 +41,8 @@ var runFlags = []runFlag{
 	{"redzone-size", "keep at least `BYTES` between blocks (default 16 to 64, by size)", ""},
 	{"freelist-vol", "reuse a freed block only after `BYTES` more are freed (default 20 MB)", ""},
 	{"trace-children", "also check the programs that it executes (default yes)", yesOrNo},
+	{"alloc-dealloc-mismatch", "report a block of new that goes to free, and the like (default yes)", yesOrNo},
+	{"new-delete-type-mismatch", "report a delete with the wrong size or alignment (default yes)", yesOrNo},
 	{"quarantine-size-mb", "", ""},
 	{"exit-on-first-error", "", yesOrNo},
 	{"show-reachable", "", yesOrNo},

@@ -1,10 +1,16 @@
 package main
 
 import (
+	"errors"
 	"os"
+	"os/exec"
+	"strconv"
+	"syscall"
 	"testing"
 
 	"github.com/rogpeppe/go-internal/testscript"
+
+	"hoist/bench/process"
 
 	"hoist/internal/testprog"
 )
@@ -22,16 +28,19 @@ func TestScripts(t *testing.T) {
 	})
 }
 
-// statusCommand is `status N COMMAND...`, which runs a command and requires its exit status.
+// statusCommand is `status N COMMAND...`, which runs a command and requires its status, as a shell gives it.
 func statusCommand(ts *testscript.TestScript, negated bool, args []string) {
 	if negated || len(args) < 2 {
 		ts.Fatalf("usage: status N COMMAND...")
 	}
-	got := "exit status 0"
-	if err := ts.Exec(args[1], args[2:]...); err != nil {
-		got = err.Error()
+	got := 0
+	var ended *exec.ExitError
+	if err := ts.Exec(args[1], args[2:]...); errors.As(err, &ended) {
+		got = process.Status(ended.Sys().(syscall.WaitStatus))
+	} else {
+		ts.Check(err)
 	}
-	if got != "exit status "+args[0] {
-		ts.Fatalf("%s, want %s", got, args[0])
+	if strconv.Itoa(got) != args[0] {
+		ts.Fatalf("status %d, want %s", got, args[0])
 	}
 }

@@ -19,8 +19,7 @@ import (
 func newSymbolizeCommand() *cobra.Command {
 	var format, color string
 	var debugDirs []string
-	var replyTo int
-	var names bool
+	var names, replies bool
 	cmd := &cobra.Command{
 		Use:   "symbolize [LOG]",
 		Short: "Add source lines to the reports of a translated program",
@@ -47,8 +46,8 @@ func newSymbolizeCommand() *cobra.Command {
 			if names {
 				return nameFrames(s, log)
 			}
-			if replyTo >= 0 {
-				return reply(s, os.NewFile(uintptr(replyTo), "report"), log, &style)
+			if replies {
+				return reply(s, os.Stdout, log, &style)
 			}
 			return complete(s, os.Stdout, log, style.JSON, wantsColor(os.Stdout, style.Color))
 		},
@@ -56,9 +55,9 @@ func newSymbolizeCommand() *cobra.Command {
 	cmd.Flags().StringVar(&format, "format", "text", "text, or json for one object a report")
 	cmd.Flags().StringVar(&color, "color", "auto", "when to colour reports: auto, always or never")
 	cmd.Flags().StringArrayVar(&debugDirs, "debug-dir", nil, "also look for separate debug files in this folder")
-	cmd.Flags().IntVar(&replyTo, "reply-to", -1, "")
+	cmd.Flags().BoolVar(&replies, "reply", false, "")
 	cmd.Flags().BoolVar(&names, "names", false, "")
-	cmd.Flags().Lookup("reply-to").Hidden, cmd.Flags().Lookup("names").Hidden = true, true
+	cmd.Flags().Lookup("reply").Hidden, cmd.Flags().Lookup("names").Hidden = true, true
 	return cmd
 }
 

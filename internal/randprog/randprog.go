@@ -62,7 +62,11 @@ func (p *Program) chooseCompiler(seed uint64, avx2 bool) {
 }
 
 // Outputs splits what a program printed into the output of each case, which ends with its wait status.
-func Outputs(stdout string) []string { return strings.Split(strings.TrimSuffix(stdout, "\f"), "\f") }
+// It drops what follows the last, where hoist names the cases that have failed.
+func Outputs(stdout string) []string {
+	outputs := strings.Split(stdout, "\f")
+	return outputs[:len(outputs)-1]
+}
 
 type dice struct{ *rand.Rand }
 

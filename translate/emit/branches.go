@@ -134,23 +134,41 @@ func (e *Emitter) fallThrough(v version, b cfg.BlockID) {
 }
 
 // systemCall lets the runtime see a system call first, unless it is known to be of no interest.
-func (e *Emitter) systemCall(b cfg.BlockID, id cfg.InstID) {
+func (e *Emitter) systemCall(id cfg.InstID) {
 	done := e.NewLabel()
 	e.mark(module.Rewritten)
-	if number, known := e.syscallNumber(b, id); !known || rt.Intercepts(number) {
+	if number, known := SyscallNumber(e.fn, id); !known || rt.Intercepts(number) {
 		e.clearRedZone()
 		e.callRuntime(rtlink.Syscall)
 		e.lower(-redZone)
 		e.Jrcxz(done)
+		if !known || rt.MayStartThread(number) {
+			e.Loop(e.later(&e.stubs, func() { e.startThread(done) }))
+		}
 	}
 	e.Syscall()
 	e.Bind(done)
 }
 
-func (e *Emitter) syscallNumber(b cfg.BlockID, id cfg.InstID) (number uintptr, known bool) {
-	holder := x86.RAX
-	for id--; id >= e.fn.Blocks[b].First; id-- {
-		switch in := &e.fn.Insts[id]; {
+// startThread makes a system call that starts a thread, and shows the new thread to the runtime.
+func (e *Emitter) startThread(done asm.Label) {
+	child := e.NewLabel()
+	e.Syscall()
+	e.Mov(asm.R64(x86.RCX), asm.R64(x86.RAX))
+	e.Jrcxz(child)
+	e.Jmp(done)
+	e.Bind(child)
+	e.clearRedZone()
+	e.callRuntime(rtlink.StartThread)
+	e.lower(-redZone)
+	e.Jmp(done)
+}
+
+// SyscallNumber returns the number of a system call, if its block sets it.
+func SyscallNumber(fn *cfg.Func, id cfg.InstID) (number uintptr, known bool) {
+	holder, first := x86.RAX, fn.Blocks[fn.BlockOf(id)].First
+	for id--; id >= first; id-- {
+		switch in := &fn.Insts[id]; {
 		case in.Flow != x86.Next:
 			return 0, false
 		case !in.Writes.Has(holder):

@@ -228,7 +228,7 @@ func (e *Emitter) instruction(v version, b cfg.BlockID, id cfg.InstID) {
 	case in.Flow == x86.IndirectCall:
 		e.call(module.Call, 0, func() { e.verbatim(in) })
 	case in.Op == x86.SYSCALL:
-		e.systemCall(b, id)
+		e.systemCall(id)
 	case in.Op == x86.NOP && e.isPadding(b, id):
 	case in.Flow == x86.IndirectJump:
 		e.lookUpLabel(b, in)

@@ -15,6 +15,7 @@ const (
 	preceded                   // by the runtime's function, which may leave the work to the original
 	offered                    // to the runtime, with a description of its arguments
 	byContract                 // the call is checked, and the body is not
+	adjusted                   // the runtime changes the arguments first
 	resolver                   // of an IFUNC, whose calls are checked on their way to an implementation
 )
 
@@ -48,6 +49,11 @@ func (h *Hooks) Replace(addr x86.Addr, entry rtlink.Entry) {
 // Precede makes an entry of the runtime run first, and the function at addr only if that returns 0.
 func (h *Hooks) Precede(addr x86.Addr, entry rtlink.Entry) {
 	h.add(addr, hook{kind: preceded, entry: entry})
+}
+
+// Adjust lets an entry of the runtime change the arguments of the function at addr.
+func (h *Hooks) Adjust(addr x86.Addr, entry rtlink.Entry) {
+	h.add(addr, hook{kind: adjusted, entry: entry})
 }
 
 // Offer lets the runtime serve those calls of an allocator's function at addr that concern its heap.
@@ -97,6 +103,9 @@ func (e *Emitter) hook(b cfg.BlockID) {
 	e.Global(EntrySymbol(addr))
 	switch h.kind {
 	case replaced:
+		if h.entry == rtlink.Realloc || h.entry == rtlink.ReallocToEmpty {
+			e.mallocIfNull(addr)
+		}
 		e.callRuntime(h.entry)
 		e.Ret()
 	case preceded:
@@ -113,7 +122,23 @@ func (e *Emitter) hook(b cfg.BlockID) {
 		e.Ret()
 	case byContract:
 		e.checkCall(h.contract, body)
+	case adjusted:
+		e.callRuntime(h.entry)
 	case resolver:
 		e.resolveToChecks(h.contract, h.targets, body)
 	}
+}
+
+// mallocIfNull serves realloc(NULL, n). Its frame is one byte into realloc, by which suppressions
+// know that Valgrind calls it malloc.
+func (e *Emitter) mallocIfNull(realloc x86.Addr) {
+	resizes := e.NewLabel()
+	e.Test(asm.R64(x86.RDI), asm.R64(x86.RDI))
+	e.Jcc(x86.CondNE, resizes)
+	e.Mov(asm.R64(x86.RDI), asm.R64(x86.RSI))
+	e.at(realloc+1, 0)
+	e.callRuntime(rtlink.Malloc)
+	e.Ret()
+	e.at(realloc, 0)
+	e.Bind(resizes)
 }

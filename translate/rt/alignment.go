@@ -13,15 +13,6 @@ func Misaligned(r *Regs) {
 	fail(&report.Error{Kind: report.Misaligned, Access: access, Bad: access.Addr, Frame: r.frame()}, false)
 }
 
-// faultError describes a SIGSEGV that would have ended the program.
-func faultError(access report.Access, frame stack.Frame, context *sys.Context) report.Error {
-	kind := report.WildAccess
-	if misaligned, rejected := rejectedAccess(context); rejected {
-		kind, access = report.Misaligned, misaligned
-	}
-	return report.Error{Kind: kind, Access: access, Bad: access.Addr, Frame: frame}
-}
-
 // rejectedAccess recognises the fault by which the processor refuses a misaligned movaps or one of
 // its kin. The fault has no address, so that is worked out from the instruction's operand.
 func rejectedAccess(context *sys.Context) (access report.Access, rejected bool) {

@@ -9,19 +9,6 @@ import (
 	"hoist/translate/rt/sys"
 )
 
-// Entries of the auxiliary vector.
-const (
-	atNull   = 0
-	atPhdr   = 3
-	atPhnum  = 5
-	atBase   = 7
-	atEntry  = 9
-	atSecure = 23
-	atExecFn = 31
-)
-
-type auxEntry struct{ kind, value uintptr }
-
 const selfExe = "/proc/self/exe\x00"
 
 // Boot starts the process. The kernel has mapped only the translated program, so that its loader
@@ -50,6 +37,7 @@ func Boot(r *Regs) {
 	ownMemory()
 	catchFaults()
 	redirectVDSO(aux)
+	lendAltStack()
 
 	r.AX = uintptr(header.Loaded(header.Entry))
 	setAux(aux, atEntry, r.AX)
@@ -62,6 +50,7 @@ func Boot(r *Regs) {
 	} else {
 		lendThreadPointer()
 	}
+	keepAux(aux)
 }
 
 // takeSettings removes hoist's entries from the environment and returns the auxiliary vector,
@@ -89,21 +78,6 @@ func takeSettings(envp sys.Addr, expected bool) (aux sys.Addr) {
 		*sys.At[auxEntry](moved.Plus(i)) = entry
 		if entry.kind == atNull {
 			return moved
-		}
-	}
-}
-
-func isPrivileged(aux sys.Addr) bool {
-	for sys.At[auxEntry](aux).kind != atNull && sys.At[auxEntry](aux).kind != atSecure {
-		aux += 16
-	}
-	return sys.At[auxEntry](aux).value != 0
-}
-
-func setAux(aux sys.Addr, kind, value uintptr) {
-	for ; sys.At[auxEntry](aux).kind != atNull; aux += 16 {
-		if entry := sys.At[auxEntry](aux); entry.kind == kind {
-			entry.value = value
 		}
 	}
 }

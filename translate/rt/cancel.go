@@ -7,14 +7,14 @@ import (
 	"hoist/translate/rt/sys"
 )
 
-// glibc cancels a thread with the first of these signals, and musl with the second. The handler
+// isCancellation recognises the signals with which glibc and musl cancel a thread. The handler
 // unwinds the stack, which cannot be done from inside the runtime. In musl, and in glibc from 2.41,
 // it also asks whether the thread is between the last test of its cancellation flag and a system
 // call, by comparing the program counter with the original code's addresses.
-const cancelSignal, secondCancelSignal syscall.Signal = 32, 33
+func isCancellation(signal syscall.Signal) bool { return signal == 32 || signal == 33 }
 
 const (
-	sentByTimer, sentByThread = -2, -6 // values of signalInfo.code
+	sentByKernel, sentByTimer, sentByThread = 0x80, -2, -6 // values of signalInfo.code
 
 	postponedMark = 0x7473696f68 // the value of a timer that stands for a cancellation
 )

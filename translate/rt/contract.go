@@ -46,11 +46,11 @@ type operand struct {
 	width uintptr // of a character
 	room  uintptr // in characters
 
-	byKernel bool
+	byKernel, endsAtNUL bool
 }
 
 func newOperand(r *Regs, start, width uintptr) operand {
-	o := operand{from: r.frame(), start: sys.Addr(start), width: width, room: unlimited}
+	o := operand{from: r.frame(), start: sys.Addr(start), width: width, room: unlimited, endsAtNUL: true}
 	if heap.Holds(o.start) {
 		o.room = heap.Room(o.start) >> (width / 2)
 	}
@@ -58,9 +58,13 @@ func newOperand(r *Regs, start, width uintptr) operand {
 }
 
 // use checks an access to the first n characters.
-func (o *operand) use(n uintptr, write bool) bool {
-	return n <= o.room ||
-		!isLookAhead(o.from) && checkRange(o.from, report.Access{Addr: o.start, Size: n * o.width, Write: write, ByKernel: o.byKernel})
+func (o *operand) use(n uintptr, write bool) bool { return n <= o.room || o.check(n, write, false) }
+
+//go:noinline
+func (o *operand) check(n uintptr, write, unterminated bool) bool {
+	return !isLookAhead(o.from) && checkRange(o.from, report.Access{
+		Addr: o.start, Size: n * o.width, Write: write, ByKernel: o.byKernel, CharSize: uint8(o.width), Unterminated: unterminated,
+	})
 }
 
 // isLookAhead recognises a call by which the C library's search for a substring measures more of
@@ -80,7 +84,7 @@ func isLookAhead(from stack.Frame) bool {
 
 // char returns character i, or 0 after reporting that it is out of bounds.
 func (o *operand) char(i uintptr) uint32 {
-	if i >= o.room && !o.use(i+1, false) {
+	if i >= o.room && !o.check(i+1, false, o.endsAtNUL) {
 		return 0
 	}
 	if o.width == 1 {
@@ -92,6 +96,9 @@ func (o *operand) char(i uintptr) uint32 {
 // find returns the index of the first character below limit that is a or b, or else limit.
 func (o *operand) find(a, b uint32, limit uintptr) uintptr {
 	i := uintptr(0)
+	if o.byKernel {
+		limit = o.readablePart(limit)
+	}
 	if o.width == 1 {
 		i = skipWords(o.start, min(limit, o.room), byte(a), byte(b))
 	}
@@ -101,6 +108,20 @@ func (o *operand) find(a, b uint32, limit uintptr) uintptr {
 		}
 	}
 	return i
+}
+
+// readablePart cuts a limit short at a page of the block that the program has protected, where the
+// kernel would only fail.
+//
+//go:noinline
+func (o *operand) readablePart(limit uintptr) uintptr {
+	end := o.start.Plus(o.room)
+	for page := o.start &^ (sys.PageSize - 1); page+sys.PageSize <= end && page < o.start.Plus(limit); page += sys.PageSize {
+		if !sys.Readable(page) {
+			return uintptr(max(page, o.start) - o.start)
+		}
+	}
+	return limit
 }
 
 func (o *operand) length(limit uintptr) uintptr { return o.find(0, 0, limit) }
@@ -129,6 +150,7 @@ func CheckContract(r *Regs) {
 	case ClearMemory:
 		first.use(min(r.SI, unlimited), true)
 	case FindByte:
+		first.endsAtNUL = false
 		first.find(wanted, wanted, limit)
 	case FindLastByte:
 		first.use(limit, false)
@@ -140,6 +162,7 @@ func CheckContract(r *Regs) {
 	case FindChar:
 		first.find(wanted, 0, unlimited)
 	case CompareMemory, Compare, CompareFolded:
+		first.endsAtNUL, second.endsAtNUL = kind != CompareMemory, kind != CompareMemory
 		checkComparison(&first, &second, limit, kind)
 	case Copy:
 		n := second.length(limit) + 1

@@ -23,9 +23,10 @@ var debugged uintptr
 
 // execute stands in for execve and execveat.
 func execute(r *Regs) sys.Result {
-	mask := currentMask()
+	mask, ignored := currentMask(), revealIgnored()
 	sys.SetMask(programMask(mask))
 	result := replaceProcess(r)
+	catchAgain(ignored)
 	sys.SetMask(mask)
 	return result
 }
@@ -47,15 +48,21 @@ func replaceProcess(r *Regs) sys.Result {
 			}
 		}
 	}
-	if standalone() || !sys.Readable(pathAt&^7) || argvAt != 0 && !sys.Readable(argvAt) || envAt != 0 && !sys.Readable(envAt) {
+	if standalone() {
 		return r.syscall()
 	}
-	path, isSelf := sys.CString(pathAt), namesOwnExecutable(pathAt)
+	var memory sys.Reader
+	path, hasPath := memory.String(pathAt)
+	argv, hasArguments := memory.Strings(argvAt)
+	env, hasEnvironment := memory.Strings(envAt)
+	if !hasPath || !hasArguments || !hasEnvironment {
+		return r.syscall()
+	}
+	isSelf := namesOwnExecutable(path)
 	if isSelf {
 		path = process.settings[launch.Program]
 	}
 	if t := threadOf(threadPointer()); t != nil && process.options.TraceChildren {
-		argv, env := sys.Vector(argvAt), sys.Vector(envAt)
 		const spareEntries = 64
 		if at := t.scratchOf(unsafe.Sizeof(execution{}) + 8*uintptr(len(argv)+len(env)+spareEntries)); at != 0 {
 			x := sys.At[execution](at)

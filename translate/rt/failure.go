@@ -4,7 +4,7 @@ import (
 	"syscall"
 
 	"hoist/translate/rt/debugger"
-	"hoist/translate/rt/heap"
+	"hoist/translate/rt/leak"
 	"hoist/translate/rt/options"
 	"hoist/translate/rt/report"
 	"hoist/translate/rt/stack"
@@ -43,7 +43,8 @@ func (r *reporter) style() report.Style {
 //
 //go:noinline
 func fail(e *report.Error, atFault bool) {
-	survivable := e.Kind != report.WildAccess && (process.options.KeepGoing || suppressions.count > 0)
+	exitIfReleasing()
+	survivable := process.options.KeepGoing || suppressions.count > 0 || e.Kind.IsWarning()
 	if survivable && !makeWay(e, atFault) {
 		survivable = false
 	}
@@ -62,8 +63,11 @@ func fail(e *report.Error, atFault bool) {
 	if !suppressed && isNewContext(e) || !survivable {
 		printError(e, atFault)
 	}
-	if !survivable || !suppressed && !process.options.KeepGoing {
+	if !survivable || !suppressed && !process.options.KeepGoing && !e.Kind.IsWarning() {
 		tally.errors.Add(1)
+		if atFault && process.options.KeepGoing && process.options.ExitCode == 0 {
+			die(syscall.SIGSEGV, callerOf(e, atFault)) // the program's own status is wanted
+		}
 		halt(callerOf(e, atFault))
 	}
 	s := addSite(key, suppressed)
@@ -89,20 +93,19 @@ func callerOf(e *report.Error, atFault bool) stack.Frame {
 }
 
 func printError(e *report.Error, atFault bool) {
-	e.Thread = heap.UnknownThread
-	if t := threadOf(threadPointer()); t != nil {
-		e.Thread = t.id
-	}
+	e.Thread = ownThreadID()
 	text, style := sys.NewText(reporting.text[:]), reporting.style()
 	style.Error(&text, e)
-	if e.Kind != report.WildAccess {
+	if !e.Fatal {
 		offerSuppression(&text, errorClass(e), e.Stack)
 	}
-	markFailed()
 	out := openOutput()
+	out.failsRun = !e.Fatal && !e.Kind.IsWarning()
 	out.write(&text)
 	out.close()
-	debugger.Report(callerOf(e, atFault))
+	if !e.Kind.IsWarning() {
+		debugger.Report(callerOf(e, atFault))
+	}
 }
 
 func printErrorCounts() {
@@ -114,19 +117,29 @@ func printErrorCounts() {
 	}
 }
 
-// halt ends the process after an error. The caller holds the reporting lock.
-func halt(at stack.Frame) {
+// conclude precedes the end of the process after an error. The caller holds the reporting lock.
+func conclude() {
 	printErrorCounts()
 	finalStatus(0)
 	if sys.Pid() != process.pid {
 		reporting.lock.Unlock() // for the parent of a vfork
 	}
+}
+
+// halt ends the process as the options ask.
+func halt(at stack.Frame) {
 	if process.options.Abort {
-		sys.SetAction(syscall.SIGABRT, &sys.Action{}, nil)
-		sys.SetMask(sys.AllSignals &^ (1 << (syscall.SIGABRT - 1)))
-		debugger.Abort(at)
+		die(syscall.SIGABRT, at)
 	}
+	conclude()
 	sys.Exit(process.options.ExitCode)
+}
+
+func die(signal syscall.Signal, at stack.Frame) {
+	conclude()
+	sys.SetAction(signal, &sys.Action{}, nil)
+	sys.SetMask(sys.AllSignals &^ sys.Only(signal))
+	debugger.Abort(at, signal)
 }
 
 // beforeExit runs at the system call that ends the process, and may change its status. It keeps the
@@ -139,7 +152,7 @@ func beforeExit(r *Regs) {
 	}
 	sys.SetMask(sys.AllSignals)
 	reporting.lock.Lock()
-	if process.options.Leaks != options.NoLeaks {
+	if process.options.Leaks != options.NoLeaks && (!process.isFork || leak.CalledExit(r.frame())) {
 		checkLeaks(r)
 	}
 	if tally.contexts > 0 && (process.options.ExitCode != 0 || process.options.Abort) {

@@ -58,6 +58,7 @@ func noticeFork() {
 		return
 	}
 	ownMemory()
+	process.isFork = true
 	reporting.Reset()
 	step.Reset()
 	own := threadPointer()
@@ -66,7 +67,8 @@ func noticeFork() {
 			if t.tcb == own {
 				t.tid = sys.Tid()
 			} else {
-				t.tcb, t.cache = 0, heap.Cache{}
+				t.tcb = 0
+				t.cache = heap.Cache{}
 			}
 		}
 	}

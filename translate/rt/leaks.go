@@ -19,7 +19,6 @@ func checkLeaks(r *Regs) {
 	if groups, found := findLeaks(r); !found {
 		notice(process.settings[launch.Program], "leaks not checked: that needs /proc, some free memory, and no call of the allocator left unfinished")
 	} else if printLeaks(groups) {
-		markFailed()
 		debugger.Report(r.frame())
 	}
 	leakSearch.Release()
@@ -27,7 +26,7 @@ func checkLeaks(r *Regs) {
 
 func findLeaks(r *Regs) ([]leak.Group, bool) {
 	calleeSaved := [...]uintptr{r.BX, r.BP, r.R12, r.R13, r.R14, r.R15, uintptr(r.frame().SP)}
-	if !leakSearch.Run(r.frame(), calleeSaved[:], &reporting.shelf) {
+	if !leakSearch.Run(r.frame(), calleeSaved[:], &reporting.shelf, releaseLibraryBlocks) {
 		return nil, false
 	}
 	groups, found := leakSearch.Groups()
@@ -49,24 +48,28 @@ func printLeaks(groups []leak.Group) (failed bool) {
 	}
 	var totals [leak.KindCount]leak.Total
 	var listed leak.Total
+	listsError := false
 	for i := range groups {
 		g := &groups[i]
 		if totals[g.Kind].Add(g.Total); shown.Has(g.Kind) {
 			listed.Add(g.Total)
 		}
 		if failing.Has(g.Kind) {
-			failed = true
-			tally.errors.Add(1)
-			tally.contexts++
+			failed, listsError = true, listsError || shown.Has(g.Kind)
+			// A fork inherits blocks that only its parent's other threads held, and its parent may rely on its status.
+			if !process.isFork {
+				tally.errors.Add(1)
+				tally.contexts++
+			}
 		}
 	}
 	wantsTotals := !o.Quiet && !o.JSON && (listed.Blocks > 0 || failed || o.Leaks == options.LeakSummary)
-	if listed.Blocks == 0 && !wantsTotals {
-		return failed
+	if listed.Blocks == 0 && !wantsTotals && !failed {
+		return false
 	}
 	text, style, out := sys.NewText(reporting.text[:]), reporting.style(), openOutput()
-	if listed.Blocks > 0 {
-		style.LeakHeadline(&text)
+	if out.failsRun = failed; listed.Blocks > 0 {
+		style.LeakHeadline(&text, listsError)
 	}
 	for i := range groups {
 		if g := &groups[i]; shown.Has(g.Kind) {
@@ -79,7 +82,7 @@ func printLeaks(groups []leak.Group) (failed bool) {
 		style.LeakTotals(&text, &totals)
 	}
 	if listed.Blocks > 0 {
-		style.LeakSummary(&text, listed)
+		style.LeakSummary(&text, listed, listsError)
 	}
 	out.write(&text)
 	out.close()

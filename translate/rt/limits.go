@@ -2,70 +2,107 @@ package rt
 
 import (
 	"syscall"
+	"unsafe"
 
 	"hoist/translate/rt/launch"
 	"hoist/translate/rt/sys"
 )
 
-// The translator needs more address space than `ulimit -v` often leaves, and a hard limit cannot be
-// raised again. So only the soft limit is lowered, and the hard one is kept in a setting.
-var addressLimitText [24]byte
+// The hoist command needs more than `ulimit` often leaves, and a hard limit cannot be raised again.
+// So just before the program lowers one, the runtime starts a server that keeps the old limits, and
+// from then on has that run the command.
 
-type limit struct{ soft, hard uintptr }
+const rlimitProcesses = 6
 
-func exchangeLimit(resource uintptr, new, old *limit) sys.Result {
-	return sys.Call(syscall.SYS_PRLIMIT64, 0, resource, sys.Ptr(new), sys.Ptr(old))
+var neededResources = [...]uintptr{
+	syscall.RLIMIT_CPU, syscall.RLIMIT_FSIZE, syscall.RLIMIT_DATA, syscall.RLIMIT_STACK, syscall.RLIMIT_NOFILE, syscall.RLIMIT_AS, rlimitProcesses,
 }
 
-func keptAddressLimit() (hard uintptr, kept bool) {
-	text := process.settings[launch.AddressLimit]
-	hard, _ = sys.Digits(text, 16)
-	return hard, text != ""
+// liftLimits gives the command all that the hard limits allow.
+func liftLimits() {
+	for _, resource := range &neededResources {
+		hard := sys.LimitOf(resource).Max
+		sys.Call(syscall.SYS_SETRLIMIT, resource, sys.Ptr(&syscall.Rlimit{Cur: hard, Max: hard}))
+	}
 }
 
-// changeLimit stands in for prlimit on the process's own address space.
-func changeLimit(r *Regs) (sys.Result, bool) {
-	newAt, oldAt := sys.Addr(r.DX), sys.Addr(r.R10)
-	if int32(r.DI) != 0 || int32(r.SI) != syscall.RLIMIT_AS || standalone() || sys.Pid() != process.pid ||
-		newAt != 0 && !(sys.Readable(newAt) && sys.Readable(newAt+8)) {
+// beforeLimitChanges precedes setrlimit and prlimit.
+func beforeLimitChanges(resource uintptr, new sys.Addr) {
+	if standalone() || process.settings[launch.Limited] != "" || !sys.ReadableAs[syscall.Rlimit](new) {
+		return
+	}
+	for _, needed := range &neededResources {
+		if resource == needed && sys.At[syscall.Rlimit](new).Max < sys.LimitOf(needed).Max {
+			process.settings[launch.Limited] = "yes"
+			startServer()
+		}
+	}
+}
+
+// toServer binds or connects a new socket to the run's own abstract address.
+func toServer(operation uintptr) sys.FD {
+	socket := sys.FD(sys.Call(syscall.SYS_SOCKET, syscall.AF_UNIX, syscall.SOCK_SEQPACKET|syscall.SOCK_CLOEXEC))
+	address := struct {
+		family uint16
+		name   [108]byte
+	}{family: syscall.AF_UNIX}
+	name := sys.NewText(address.name[1:])
+	name.Add("hoist-", sys.BaseName(process.settings[launch.FailureLog]))
+	if sys.Call(operation, uintptr(socket), sys.Ptr(&address), unsafe.Sizeof(address)).Failed() {
+		socket.Close()
+		return -1
+	}
+	return socket
+}
+
+// startServer does nothing if another process of the run has been first.
+//
+//go:noinline
+func startServer() {
+	socket := toServer(syscall.SYS_BIND)
+	if socket < 0 {
+		return
+	}
+	sys.Call(syscall.SYS_LISTEN, uintptr(socket), syscall.SOMAXCONN)
+	argv := [...]sys.Addr{
+		sys.StringAddr(process.settings[launch.Tool]), sys.StringAddr(launch.ServeCommand), sys.StringAddr(process.settings[launch.Root]), 0,
+	}
+	spawnTool(argv[:], socket, socket, true)
+	socket.Close()
+}
+
+// askServer is runTool by way of the server. Anyone can take an abstract address, so it asks who has.
+//
+//go:noinline
+func askServer(argv []sys.Addr, stdin, stdout sys.FD) (status uintptr, served bool) {
+	socket := toServer(syscall.SYS_CONNECT)
+	var peer syscall.Ucred
+	size := uint32(unsafe.Sizeof(peer))
+	if sys.Call(syscall.SYS_GETSOCKOPT, uintptr(socket), syscall.SOL_SOCKET, syscall.SO_PEERCRED, sys.Ptr(&peer), sys.Ptr(&size)).Failed() ||
+		peer.Uid != uint32(sys.Call(syscall.SYS_GETEUID)) {
+		socket.Close()
 		return 0, false
 	}
-	var actual, wanted limit
-	exchangeLimit(syscall.RLIMIT_AS, nil, &actual)
-	believed := actual
-	if hard, kept := keptAddressLimit(); kept {
-		believed.hard = hard
+	var words [8]string // a string is an iovec
+	for i, word := range argv[1 : len(argv)-1] {
+		words[i] = sys.String(word, uintptr(len(sys.CString(word))+1))
 	}
-	if wanted = believed; newAt != 0 {
-		wanted = *sys.At[limit](newAt)
+	files := struct {
+		syscall.Cmsghdr
+		fds [3]int32
+	}{syscall.Cmsghdr{Len: syscall.SizeofCmsghdr + 3*4, Level: syscall.SOL_SOCKET, Type: syscall.SCM_RIGHTS}, [3]int32{int32(stdin), int32(stdout), int32(sys.Stderr)}}
+	if socket == sys.Stderr || !sys.Stderr.IsOpen() {
+		files.Len -= 4
 	}
-	if wanted.soft > wanted.hard {
-		return sys.Failure(syscall.EINVAL), true
+	message := syscall.Msghdr{
+		Iov: sys.At[syscall.Iovec](sys.AddrOf(&words)), Iovlen: uint64(len(words)),
+		Control: sys.At[byte](sys.AddrOf(&files)), Controllen: uint64(unsafe.Sizeof(files)),
 	}
-	if wanted.hard > believed.hard && sys.Call(syscall.SYS_GETEUID) != 0 {
-		return sys.Failure(syscall.EPERM), true
+	var reply byte
+	n := sys.Call(syscall.SYS_SENDMSG, uintptr(socket), sys.Ptr(&message), syscall.MSG_NOSIGNAL)
+	for waits := !n.Failed(); waits; waits = n.Is(syscall.EINTR) {
+		n = sys.Call(syscall.SYS_READ, uintptr(socket), sys.Ptr(&reply), 1)
 	}
-	result := exchangeLimit(syscall.RLIMIT_AS, &limit{wanted.soft, max(wanted.hard, actual.hard)}, sys.At[limit](oldAt))
-	if result.Failed() {
-		return result, true
-	}
-	if oldAt != 0 {
-		*sys.At[limit](oldAt) = believed
-	}
-	text := sys.NewText(addressLimitText[:])
-	text.Number(wanted.hard, 16, 1)
-	process.settings[launch.AddressLimit] = text.String()
-	return result, true
-}
-
-// liftLimits gives the translator all that the hard limits allow.
-func liftLimits() {
-	const processes = 6
-	for _, resource := range [...]uintptr{
-		syscall.RLIMIT_CPU, syscall.RLIMIT_FSIZE, syscall.RLIMIT_DATA, syscall.RLIMIT_NOFILE, syscall.RLIMIT_AS, processes,
-	} {
-		var l limit
-		exchangeLimit(resource, nil, &l)
-		exchangeLimit(resource, &limit{l.hard, l.hard}, nil)
-	}
+	socket.Close()
+	return uintptr(reply), n == 1
 }

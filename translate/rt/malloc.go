@@ -16,6 +16,10 @@ func (t *thread) event(from Caller) heap.Event {
 }
 
 func allocate(from Caller, size, alignment uintptr, zeroed bool, family heap.Family) (sys.Addr, syscall.Errno) {
+	// A failed operator new goes on to malloc, which then warns.
+	if family == heap.Malloc && refusesNegative(from, size) {
+		return 0, syscall.ENOMEM
+	}
 	if t := threadOf(from.TCB); t != nil {
 		if block := t.cache.Allocate(size, alignment, zeroed, family, t.event(from)); block != 0 {
 			return block, 0
@@ -24,39 +28,24 @@ func allocate(from Caller, size, alignment uintptr, zeroed bool, family heap.Fam
 	return 0, syscall.ENOMEM
 }
 
-// owned returns the block at p if the given family may release it, and reports an error if not.
-func owned(from Caller, p sys.Addr, family heap.Family) (heap.Live, bool) {
-	block, live := heap.Find(p)
-	if !live || block.Family() != family {
-		return block, badRelease(from, p, family, live)
+// allocateAligned takes a power of two.
+func allocateAligned(from Caller, size, alignment uintptr, family heap.Family) (sys.Addr, syscall.Errno) {
+	block, err := allocate(from, size, alignment, false, family)
+	heap.NoteAlignment(block, alignment)
+	return block, err
+}
+
+// refusesNegative warns of a size that is negative if it is taken as signed.
+func refusesNegative(from Caller, size uintptr) bool {
+	if int(size) < 0 {
+		warnOfSize(from, size)
 	}
-	return block, true
+	return int(size) < 0
 }
 
 //go:noinline
-func badRelease(from Caller, p sys.Addr, family heap.Family, live bool) (proceed bool) {
-	e := report.Error{Kind: report.BadFree, Access: report.Access{Addr: p}, Bad: p, Releaser: family, Frame: from.frame()}
-	if live {
-		if process.forwardNew {
-			return true
-		}
-		e.Kind = report.Mismatch
-	} else if block, found := heap.Nearest(p); found && block.Start == p {
-		e.Kind = report.DoubleFree
-	}
-	fail(&e, false)
-	return live
-}
-
-func release(from Caller, p sys.Addr, family heap.Family) {
-	if p == 0 {
-		return
-	}
-	if block, ok := owned(from, p, family); ok {
-		if t := threadOf(from.TCB); t != nil && !t.cache.Free(block, t.event(from)) {
-			badRelease(from, p, family, false)
-		}
-	}
+func warnOfSize(from Caller, size uintptr) {
+	fail(&report.Error{Kind: report.NegativeSize, Given: heap.Form{Size: size}, Frame: from.frame()}, false)
 }
 
 // Malloc is malloc.
@@ -68,6 +57,7 @@ func Malloc(from Caller, size uintptr) (sys.Addr, syscall.Errno) {
 func Calloc(from Caller, count, size uintptr) (sys.Addr, syscall.Errno) {
 	overflow, total := bits.Mul64(uint64(count), uint64(size))
 	if overflow != 0 {
+		_ = refusesNegative(from, count) || refusesNegative(from, size)
 		return 0, syscall.ENOMEM
 	}
 	return allocate(from, uintptr(total), heap.MinRedzone, true, heap.Malloc)
@@ -75,36 +65,65 @@ func Calloc(from Caller, count, size uintptr) (sys.Addr, syscall.Errno) {
 
 // Free is free.
 func Free(from Caller, p sys.Addr) (sys.Addr, syscall.Errno) {
-	release(from, p, heap.Malloc)
+	release(from, p, byFree)
+	return 0, 0
+}
+
+// FreeSized is free_sized.
+func FreeSized(from Caller, p sys.Addr, size uintptr) (sys.Addr, syscall.Errno) {
+	return FreeAlignedSized(from, p, heap.AnyAlignment, size)
+}
+
+// FreeAlignedSized is free_aligned_sized.
+func FreeAlignedSized(from Caller, p sys.Addr, alignment, size uintptr) (sys.Addr, syscall.Errno) {
+	release(from, p, heap.Form{Size: size, Alignment: alignment, Family: heap.Malloc})
 	return 0, 0
 }
 
 // Realloc is realloc. As in glibc, a size of 0 frees the block.
 func Realloc(from Caller, p sys.Addr, size uintptr) (sys.Addr, syscall.Errno) {
+	if p != 0 && size == 0 {
+		return Free(from, p)
+	}
+	return ReallocToEmpty(from, p, size)
+}
+
+// ReallocToEmpty is realloc as musl has it: a size of 0 gives an empty block.
+func ReallocToEmpty(from Caller, p sys.Addr, size uintptr) (sys.Addr, syscall.Errno) {
 	if p == 0 {
 		return Malloc(from, size)
 	}
-	if size == 0 {
-		return Free(from, p)
-	}
-	if block, ok := owned(from, p, heap.Malloc); ok {
+	if block, ok := owned(from, p, byFree); ok && !refusesNegative(from, size) {
 		if t := threadOf(from.TCB); t != nil {
 			if moved, live := t.cache.Resize(block, size, t.event(from)); moved != 0 {
 				return moved, 0
 			} else if !live {
-				badRelease(from, p, heap.Malloc, false)
+				badRelease(from, p, byFree, false)
 			}
 		}
 	}
 	return 0, syscall.ENOMEM
 }
 
-// Memalign is memalign and aligned_alloc. As in glibc, it rounds alignment up to a power of two.
+// Memalign is glibc's memalign, and before 2.38 its aligned_alloc. It rounds alignment up to a power of two.
 func Memalign(from Caller, alignment, size uintptr) (sys.Addr, syscall.Errno) {
 	if alignment > 1<<63 {
 		return 0, syscall.EINVAL
 	}
-	return allocate(from, size, 1<<bits.Len(uint(max(alignment, 1)-1)), false, heap.Malloc)
+	return allocateAligned(from, size, 1<<bits.Len(uint(max(alignment, 1)-1)), heap.Malloc)
+}
+
+// AlignedAlloc is aligned_alloc as C17 has it: it takes only a power of two.
+func AlignedAlloc(from Caller, alignment, size uintptr) (sys.Addr, syscall.Errno) {
+	if alignment == 0 || alignment&(alignment-1) != 0 {
+		return 0, syscall.EINVAL
+	}
+	return Memalign(from, alignment, size)
+}
+
+// MuslAlignedAlloc is musl's aligned_alloc and memalign, which also take 0.
+func MuslAlignedAlloc(from Caller, alignment, size uintptr) (sys.Addr, syscall.Errno) {
+	return AlignedAlloc(from, max(alignment, 1), size)
 }
 
 // PosixMemalign is posix_memalign.
@@ -112,7 +131,7 @@ func PosixMemalign(from Caller, out sys.Addr, alignment, size uintptr) (status, 
 	if alignment < 8 || alignment&(alignment-1) != 0 {
 		return syscall.EINVAL, 0
 	}
-	block, err := allocate(from, size, alignment, false, heap.Malloc)
+	block, err := allocateAligned(from, size, alignment, heap.Malloc)
 	if err == 0 && checkRange(from.frame(), report.Access{Addr: out, Size: 8, Write: true}) {
 		*sys.At[sys.Addr](out) = block
 	}
@@ -136,3 +155,6 @@ func UsableSize(_ Caller, p sys.Addr) (uintptr, syscall.Errno) {
 	}
 	return 0, 0
 }
+
+// Probe is mprobe, which would read the header that mcheck puts before a block. It finds nothing wrong.
+func Probe(Caller, sys.Addr) (uintptr, syscall.Errno) { return 0, 0 }

@@ -6,13 +6,13 @@ import (
 	"hoist/translate/rt/sys"
 )
 
-// A freed large block is unmapped, and a fault while SIGSEGV is blocked kills the process with no
-// report. So when a thread blocks signals wholesale, SIGSEGV stays open. That is written in the
+// A fault whose signal is blocked kills the process with no report, and a freed large block is found
+// by its fault. So when a thread blocks signals wholesale, those of faults stay open. That is written in the
 // kernel's own mask, by also leaving open SIGSTKFLT, which nothing sends. The kernel then carries
 // it through handlers, contexts and new threads, and the runtime keeps no state.
 const (
-	keptOpen  sys.Signals = 1<<(syscall.SIGSEGV-1) | 1<<(syscall.SIGSTKFLT-1)
-	wholesale sys.Signals = 1<<(syscall.SIGBUS-1) | 1<<(syscall.SIGILL-1) | 1<<(syscall.SIGPWR-1)
+	keptOpen  sys.Signals = faultSignals | 1<<(syscall.SIGSTKFLT-1)
+	wholesale sys.Signals = 1<<(syscall.SIGABRT-1) | 1<<(syscall.SIGPWR-1) | 1<<(sys.LastSignal-4) // no list of chosen signals has all three
 )
 
 // kernelMask returns the mask that stands for the one that the program asks for.

@@ -4,6 +4,7 @@ import (
 	"syscall"
 
 	"hoist/translate/rt/launch"
+	"hoist/translate/rt/options"
 	"hoist/translate/rt/stack"
 	"hoist/translate/rt/suppress"
 	"hoist/translate/rt/sys"
@@ -22,8 +23,8 @@ type naming struct {
 
 // named is guarded by the reporting lock.
 var named struct {
-	places [matchedFrames]stack.Location
-	frames [8 * matchedFrames]suppress.Frame
+	places [options.MaxCallers]stack.Location
+	frames [4 * options.MaxCallers]suppress.Frame
 }
 
 func (n *naming) start() { n.draft = newDraft() }
@@ -33,7 +34,7 @@ func (n *naming) ask(trace stack.Trace) {
 		return
 	}
 	text := sys.NewText(reporting.text[:])
-	for _, at := range trace.Visible(named.places[:]) {
+	for _, at := range trace.Visible(named.places[:matchedFrames()]) {
 		if at.Module != nil {
 			const longestName = 32 << 10
 			name := at.Function()
@@ -54,7 +55,7 @@ func (n *naming) fetch() {
 	argv := [...]sys.Addr{
 		sys.StringAddr(process.settings[launch.Tool]), sys.StringAddr("symbolize\x00"), sys.StringAddr("--names\x00"), 0,
 	}
-	runTool(argv[:], n.draft)
+	runTool(argv[:], n.draft, n.draft)
 	sys.Call(syscall.SYS_LSEEK, uintptr(n.draft), asked, 0)
 	n.text, _ = reporting.shelf.Take(n.draft, n.draft.Size())
 	n.answer = n.text
@@ -73,7 +74,7 @@ func (n *naming) field() (field string) {
 // framesOf returns frames that last until the next call on any naming.
 func (n *naming) framesOf(trace stack.Trace) []suppress.Frame {
 	used := 0
-	for _, at := range trace.Visible(named.places[:]) {
+	for _, at := range trace.Visible(named.places[:matchedFrames()]) {
 		f, answered := suppress.Frame{Function: at.Function()}, uintptr(0)
 		if at.Module != nil {
 			f.Path, f.Object = at.Module.Path, at.Module.RealPath()
@@ -83,6 +84,9 @@ func (n *naming) framesOf(trace stack.Trace) []suppress.Frame {
 			if answered > 0 {
 				f.Function = n.field()
 				f.Alias = n.field()
+			}
+			if f.Function == "realloc" && used == 0 && (stack.Location{Module: at.Module, Addr: at.Addr - 1}).Function() == "realloc" {
+				f.Alias = "malloc" // of a null pointer, which the hook marks by not standing at the entry
 			}
 			if used < len(named.frames) {
 				named.frames[used] = f

@@ -34,12 +34,18 @@ const (
 	Rounds           // returns the size that an allocation would have
 	Duplicates       // copies the string in its first argument, up to the size
 	Zeroes
-	InOwnHeap // a new block must come from the original allocator, which can list or free a heap whole
-	Primes    // so must the first, because that is when the allocator initialises itself
+	KeepsEmpty // resizing a block to nothing gives an empty one
+	Fits       // returns the block if it is as large as the size, and else 0
+	Declines   // returns 0 for any block
+	InOwnHeap  // a new block must come from the original allocator, which can list or free a heap whole
+	Primes     // so must the first, because that is when the allocator initialises itself
 )
 
 // With returns the shape in which an argument, counted from 0, has a role.
 func (s Shape) With(role Role, argument int) Shape { return s | Shape(argument+1)<<(roleBits*role) }
+
+// Has reports whether an argument has a role.
+func (s Shape) Has(role Role) bool { return s>>(roleBits*role)%(1<<roleBits) != 0 }
 
 // value returns the argument that has a role, or else absent.
 func (s Shape) value(r *Regs, role Role, absent uintptr) uintptr {
@@ -67,8 +73,15 @@ func Offer(r *Regs) {
 		primed = true
 		return
 	case shape&Frees != 0:
-		release(from, p, heap.Malloc)
+		release(from, p, byFree)
 		r.AX = 0
+	case shape&Declines != 0:
+		r.AX = 0
+	case shape&Fits != 0:
+		size, _ := UsableSize(from, p)
+		if r.AX = uintptr(p); size < shape.value(r, SizeRole, 0) {
+			r.AX = 0
+		}
 	case shape&Measures != 0:
 		r.AX, _ = UsableSize(from, p)
 	case shape&Duplicates != 0 && r.DI == 0:
@@ -107,7 +120,7 @@ func reshape(from Caller, p sys.Addr, shape Shape, r *Regs) sys.Addr {
 	if overflow != 0 || alignment&(alignment-1) != 0 {
 		return 0
 	}
-	if p != 0 && !zeroed && alignment <= heap.MinRedzone {
+	if p != 0 && !zeroed && alignment <= heap.MinRedzone && (size != 0 || shape&KeepsEmpty == 0) {
 		moved, _ := Realloc(from, p, uintptr(size))
 		return moved
 	}
@@ -115,7 +128,7 @@ func reshape(from Caller, p sys.Addr, shape Shape, r *Regs) sys.Addr {
 	if block != 0 && p != 0 {
 		kept, _ := UsableSize(from, p)
 		copy(sys.Slice[byte](block, uintptr(size)), sys.Slice[byte](p, kept))
-		release(from, p, heap.Malloc)
+		release(from, p, byFree)
 	}
 	return block
 }

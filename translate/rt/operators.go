@@ -9,33 +9,33 @@ import (
 // library's own operator runs after it: that is what calls a program's replacement, runs the
 // new-handler and throws bad_alloc.
 
+// newBlock takes 0 for the default alignment.
 func newBlock(from Caller, size, alignment uintptr, family heap.Family) sys.Addr {
-	if process.forwardNew {
+	if process.forwardNew || alignment&(alignment-1) != 0 {
 		return 0
 	}
 	block, _ := allocate(from, size, alignment, false, family)
 	if block == 0 {
-		// A new-handler may make room, and the library's retry then gets a block from malloc.
-		process.forwardNew = true
+		process.failedNew = max(size, 1)
+	} else if alignment != 0 {
+		heap.NoteAlignment(block, alignment)
 	}
 	return block
 }
 
-func deleteBlock(from Caller, p sys.Addr, family heap.Family) (done uintptr) {
+func deleteBlock(from Caller, p sys.Addr, size, alignment uintptr, family heap.Family) (done uintptr) {
 	if process.forwardNew {
 		return 0
 	}
-	release(from, p, family)
+	release(from, p, heap.Form{Size: size, Alignment: alignment, Family: family})
 	return 1
 }
 
 // New is operator new.
-func New(from Caller, size uintptr) sys.Addr { return newBlock(from, size, heap.MinRedzone, heap.New) }
+func New(from Caller, size uintptr) sys.Addr { return newBlock(from, size, 0, heap.New) }
 
 // NewArray is operator new[].
-func NewArray(from Caller, size uintptr) sys.Addr {
-	return newBlock(from, size, heap.MinRedzone, heap.NewArray)
-}
+func NewArray(from Caller, size uintptr) sys.Addr { return newBlock(from, size, 0, heap.NewArray) }
 
 // NewAligned is operator new with an alignment.
 func NewAligned(from Caller, size, alignment uintptr) sys.Addr {
@@ -48,7 +48,41 @@ func NewArrayAligned(from Caller, size, alignment uintptr) sys.Addr {
 }
 
 // Delete is operator delete.
-func Delete(from Caller, p sys.Addr) uintptr { return deleteBlock(from, p, heap.New) }
+func Delete(from Caller, p sys.Addr) uintptr {
+	return deleteBlock(from, p, heap.AnySize, 0, heap.New)
+}
+
+// DeleteSized is operator delete with a size.
+func DeleteSized(from Caller, p sys.Addr, size uintptr) uintptr {
+	return deleteBlock(from, p, size, 0, heap.New)
+}
+
+// DeleteAligned is operator delete with an alignment.
+func DeleteAligned(from Caller, p sys.Addr, alignment uintptr) uintptr {
+	return deleteBlock(from, p, heap.AnySize, alignment, heap.New)
+}
+
+// DeleteSizedAligned is operator delete with both.
+func DeleteSizedAligned(from Caller, p sys.Addr, size, alignment uintptr) uintptr {
+	return deleteBlock(from, p, size, alignment, heap.New)
+}
 
 // DeleteArray is operator delete[].
-func DeleteArray(from Caller, p sys.Addr) uintptr { return deleteBlock(from, p, heap.NewArray) }
+func DeleteArray(from Caller, p sys.Addr) uintptr {
+	return deleteBlock(from, p, heap.AnySize, 0, heap.NewArray)
+}
+
+// DeleteArraySized is operator delete[] with a size.
+func DeleteArraySized(from Caller, p sys.Addr, size uintptr) uintptr {
+	return deleteBlock(from, p, size, 0, heap.NewArray)
+}
+
+// DeleteArrayAligned is operator delete[] with an alignment.
+func DeleteArrayAligned(from Caller, p sys.Addr, alignment uintptr) uintptr {
+	return deleteBlock(from, p, heap.AnySize, alignment, heap.NewArray)
+}
+
+// DeleteArraySizedAligned is operator delete[] with both.
+func DeleteArraySizedAligned(from Caller, p sys.Addr, size, alignment uintptr) uintptr {
+	return deleteBlock(from, p, size, alignment, heap.NewArray)
+}

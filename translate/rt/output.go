@@ -10,8 +10,10 @@ import (
 
 // An output takes one report to its place. The reporting lock guards its use.
 type output struct {
-	to    sys.FD // a descriptor of our own, which stays open across exec
+	to    sys.FD // a descriptor of our own
 	draft sys.FD // holds the text for the hoist command to complete; negative if there is none
+	// failsRun says that what is written is an error, of which the run's first process must hear.
+	failsRun bool
 }
 
 func openOutput() output {
@@ -22,11 +24,10 @@ func openOutput() output {
 
 // newDraft returns a file in memory to pass to the hoist command, unless that is not to be run.
 func newDraft() sys.FD {
-	const memfdCreate, closeOnExec = 319, 1
 	if o := &process.options; standalone() || !o.Symbolize && !o.JSON {
 		return -1
 	}
-	return sys.FD(sys.Call(memfdCreate, sys.Path("hoist\x00"), closeOnExec))
+	return sys.MemoryFile()
 }
 
 // openLog opens an output for text that needs no completing.
@@ -34,23 +35,23 @@ func openLog() output {
 	o := &process.options
 	switch o.Log.Style {
 	case options.Stdout:
-		return output{duplicate(1), -1}
+		return output{to: duplicate(1), draft: -1}
 	case options.Pattern, options.Prefix:
 		path := sys.NewText(reporting.path[:])
 		o.AppendLog(&path, sys.Pid())
 		if file := sys.Open(path.String(), syscall.O_WRONLY|syscall.O_CREAT|syscall.O_APPEND); file >= 0 {
-			out := output{duplicate(file), -1}
+			out := output{to: duplicate(file), draft: -1}
 			file.Close()
 			return out
 		}
 		notice(path.String(), "cannot open the log")
 	}
-	return output{duplicate(stderr()), -1}
+	return output{to: duplicate(stderr()), draft: -1}
 }
 
 // duplicate returns fd itself if the program has used up its descriptors.
 func duplicate(fd sys.FD) sys.FD {
-	if second := sys.Call(syscall.SYS_FCNTL, uintptr(fd), syscall.F_DUPFD, uintptr(sys.Stderr+1)); !second.Failed() {
+	if second := sys.Call(syscall.SYS_FCNTL, uintptr(fd), syscall.F_DUPFD_CLOEXEC, uintptr(sys.Stderr+1)); !second.Failed() {
 		return sys.FD(second)
 	}
 	return min(fd, sys.Stderr)
@@ -58,6 +59,9 @@ func duplicate(fd sys.FD) sys.FD {
 
 // write takes the text and empties it.
 func (out output) write(text *sys.Text) {
+	if out.failsRun {
+		recordFailure(out.to, text.String())
+	}
 	if out.draft >= 0 {
 		out.draft.Write(text.String())
 	} else {
@@ -89,19 +93,16 @@ var colorFlags = [...]string{
 }
 
 func (out output) complete() {
-	var buf [32]byte
-	reply, format := sys.NewText(buf[:]), "--format=text\x00"
-	reply.Add("--reply-to=")
-	reply.Decimal(uintptr(out.to))
+	format := "--format=text\x00"
 	if process.options.JSON {
 		format = "--format=json\x00"
 	}
 	sys.Call(syscall.SYS_LSEEK, uintptr(out.draft), 0, 0)
 	argv := [...]sys.Addr{
-		sys.StringAddr(process.settings[launch.Tool]), sys.StringAddr("symbolize\x00"), sys.StringAddr(reply.String()),
+		sys.StringAddr(process.settings[launch.Tool]), sys.StringAddr("symbolize\x00"), sys.StringAddr("--reply\x00"),
 		sys.StringAddr(format), sys.StringAddr(colorFlags[process.options.Color]), 0,
 	}
-	runTool(argv[:], out.draft)
+	runTool(argv[:], out.draft, out.to)
 }
 
 // spareStderr is a copy of standard error, for what is printed at exit: many programs close the
@@ -112,17 +113,15 @@ var spareStderr struct {
 }
 
 func keepStderr() {
-	var limit syscall.Rlimit
-	sys.Call(syscall.SYS_GETRLIMIT, syscall.RLIMIT_NOFILE, sys.Ptr(&limit))
 	const outOfTheWay = 1000
-	fd := sys.FD(sys.Call(syscall.SYS_FCNTL, uintptr(sys.Stderr), syscall.F_DUPFD_CLOEXEC, uintptr(min(limit.Cur-1, outOfTheWay))))
+	fd := sys.FD(sys.Call(syscall.SYS_FCNTL, uintptr(sys.Stderr), syscall.F_DUPFD_CLOEXEC, uintptr(min(sys.LimitOf(syscall.RLIMIT_NOFILE).Cur-1, outOfTheWay))))
 	var stat syscall.Stat_t
 	fd.Stat(&stat)
 	spareStderr.fd, spareStderr.dev, spareStderr.ino = fd, stat.Dev, stat.Ino
 }
 
 func stderr() sys.FD {
-	if spareStderr.fd > 0 && sys.Call(syscall.SYS_FCNTL, uintptr(sys.Stderr), syscall.F_GETFD).Failed() {
+	if spareStderr.fd > 0 && !sys.Stderr.IsOpen() {
 		var stat syscall.Stat_t
 		if spareStderr.fd.Stat(&stat); stat.Dev == spareStderr.dev && stat.Ino == spareStderr.ino {
 			return spareStderr.fd

@@ -17,8 +17,12 @@ var process struct {
 	options  options.Options
 	pid      uintptr // of the process that owns this memory, which the child of a vfork does not
 
+	isFork bool // and has not executed another program since
+	hasGo  bool
+
 	// forwardNew leaves operator new and delete to their own code, which ends in malloc and free.
 	forwardNew bool
+	failedNew  uintptr // the size for which operator new has last failed
 }
 
 // ErrnoLocation is the address of the C library's __errno_location, for the thunks.
@@ -31,6 +35,7 @@ func register(header *module.Header, path string) {
 	if header.Flags&module.CustomNew != 0 {
 		process.forwardNew = true
 	}
+	process.hasGo = process.hasGo || header.Flags&module.HasGo != 0
 	if header.Notice.Count != 0 {
 		notice(path, header.Text(header.Notice))
 	}

@@ -21,13 +21,13 @@ func quickAllocate(from Caller, size uintptr, family heap.Family) (sys.Addr, hea
 }
 
 //hoist:inline
-func quickRelease(from Caller, p sys.Addr, family heap.Family) (done uintptr) {
+func quickRelease(from Caller, p sys.Addr, size uintptr, family heap.Family) (done uintptr) {
 	if p == 0 {
 		return 1
 	}
 	if t := findThread(threadBucket(from.TCB), from.TCB); t != nil {
 		if id, _ := t.stacks.Recall(from.frame()); id != 0 {
-			if t.cache.QuickFree(p, family, heap.Event{Stack: uint32(id), Thread: t.id}) {
+			if t.cache.QuickFree(p, size, family, heap.Event{Stack: uint32(id), Thread: t.id}) {
 				return 1
 			}
 		}
@@ -54,22 +54,13 @@ func QuickCalloc(from Caller, count, size uintptr) (sys.Addr, heap.Ahead) {
 	return 0, heap.Ahead{}
 }
 
-// QuickRealloc tries Realloc.
-//
-//go:nosplit
-//hoist:inline
-func QuickRealloc(from Caller, p sys.Addr, size uintptr) (sys.Addr, heap.Ahead) {
-	if p == 0 {
-		return quickAllocate(from, size, heap.Malloc)
-	}
-	return 0, heap.Ahead{}
-}
-
 // QuickFree tries Free.
 //
 //go:nosplit
 //hoist:inline
-func QuickFree(from Caller, p sys.Addr) uintptr { return quickRelease(from, p, heap.Malloc) }
+func QuickFree(from Caller, p sys.Addr) uintptr {
+	return quickRelease(from, p, heap.AnySize, heap.Malloc)
+}
 
 //hoist:inline
 func quickNew(from Caller, size uintptr, family heap.Family) (sys.Addr, heap.Ahead) {
@@ -80,11 +71,11 @@ func quickNew(from Caller, size uintptr, family heap.Family) (sys.Addr, heap.Ahe
 }
 
 //hoist:inline
-func quickDelete(from Caller, p sys.Addr, family heap.Family) uintptr {
+func quickDelete(from Caller, p sys.Addr, size uintptr, family heap.Family) uintptr {
 	if process.forwardNew {
 		return 0
 	}
-	return quickRelease(from, p, family)
+	return quickRelease(from, p, size, family)
 }
 
 // QuickNew tries New.
@@ -107,10 +98,30 @@ func QuickNewArray(from Caller, size uintptr) (sys.Addr, heap.Ahead) {
 //
 //go:nosplit
 //hoist:inline
-func QuickDelete(from Caller, p sys.Addr) uintptr { return quickDelete(from, p, heap.New) }
+func QuickDelete(from Caller, p sys.Addr) uintptr {
+	return quickDelete(from, p, heap.AnySize, heap.New)
+}
 
 // QuickDeleteArray tries DeleteArray.
 //
 //go:nosplit
 //hoist:inline
-func QuickDeleteArray(from Caller, p sys.Addr) uintptr { return quickDelete(from, p, heap.NewArray) }
+func QuickDeleteArray(from Caller, p sys.Addr) uintptr {
+	return quickDelete(from, p, heap.AnySize, heap.NewArray)
+}
+
+// QuickDeleteSized tries DeleteSized.
+//
+//go:nosplit
+//hoist:inline
+func QuickDeleteSized(from Caller, p sys.Addr, size uintptr) uintptr {
+	return quickDelete(from, p, size, heap.New)
+}
+
+// QuickDeleteArraySized tries DeleteArraySized.
+//
+//go:nosplit
+//hoist:inline
+func QuickDeleteArraySized(from Caller, p sys.Addr, size uintptr) uintptr {
+	return quickDelete(from, p, size, heap.NewArray)
+}

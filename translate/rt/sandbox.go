@@ -36,8 +36,7 @@ func addFilter(r *Regs) (sys.Result, bool) {
 	filtered := [...]uint32{syscall.SYS_EXECVE, unix.SYS_EXECVEAT, syscall.SYS_FORK, syscall.SYS_CLONE, unix.SYS_CLONE3, syscall.SYS_OPENAT}
 	const added, width = len(filtered) + 5, unsafe.Sizeof(instruction{})
 	given := sys.At[filter](sys.Addr(r.DX))
-	if !sys.Readable(sys.Addr(r.DX)) || !sys.Readable(sys.AddrOf(&given.code)) || given.count == 0 ||
-		!sys.Readable(given.code) || !sys.Readable(given.code.Plus(width*uintptr(given.count-1))) {
+	if !sys.ReadableAs[filter](sys.Addr(r.DX)) || given.count == 0 || !sys.ReadableRange(given.code, width*uintptr(given.count)) {
 		return 0, false
 	}
 	count := uintptr(added) + uintptr(given.count)

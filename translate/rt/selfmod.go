@@ -44,12 +44,8 @@ func watchSyscall(r *Regs) (result sys.Result, made bool) {
 	return result, true
 }
 
-// watchedFault handles a fault if watching code has caused it.
-func watchedFault(signal syscall.Signal, context *sys.Context, address sys.Addr) bool {
-	endStep(context) // a stepped instruction may fault for a reason of its own
-	if signal != syscall.SIGSEGV {
-		return false
-	}
+// watchedFault handles a SIGSEGV if watching code has caused it.
+func watchedFault(context *sys.Context, address sys.Addr) bool {
 	outcome := watch.Fault(context, address)
 	if outcome == watch.Stepping {
 		catchTraps()

@@ -10,88 +10,6 @@ import (
 	"hoist/translate/rt/sys"
 )
 
-const (
-	saSiginfo   = 4
-	saRestorer  = 0x04000000
-	saOnStack   = 0x08000000
-	saResetHand = 0x80000000
-)
-
-// FaultHandler and SignalReturn are the addresses of two thunks, which the linker fills in.
-var FaultHandler, SignalReturn sys.Addr
-
-// The runtime sees faults, traps and cancellations first. These are the actions that the program believes it has.
-var faultActions [5]sys.Action
-
-func faultAction(signal syscall.Signal) *sys.Action {
-	switch signal {
-	case syscall.SIGSEGV:
-		return &faultActions[0]
-	case syscall.SIGBUS:
-		return &faultActions[1]
-	case syscall.SIGTRAP:
-		return &faultActions[2]
-	case cancelSignal, secondCancelSignal:
-		return &faultActions[3+signal-cancelSignal]
-	}
-	return nil
-}
-
-func catchFaults() {
-	for _, signal := range [...]syscall.Signal{syscall.SIGSEGV, syscall.SIGBUS} {
-		sys.SetAction(signal, nil, faultAction(signal))
-		interpose(signal)
-	}
-}
-
-// interpose installs the runtime's handler with the program's flags and mask, so that the kernel
-// builds the very frame that the program's handler expects.
-func interpose(signal syscall.Signal) {
-	if signal == syscall.SIGTRAP && !trapsCaught {
-		return
-	}
-	a := *faultAction(signal)
-	// The processor's trap ends a process that ignores it.
-	if a.Handler == sys.DefaultHandler || a.Handler == sys.IgnoreHandler && signal == syscall.SIGTRAP {
-		if signal >= cancelSignal {
-			return
-		}
-		a = sys.Action{Flags: saRestorer | saOnStack, Restorer: SignalReturn}
-	}
-	if a.Handler != sys.IgnoreHandler {
-		a.Handler, a.Flags = FaultHandler, a.Flags&^saResetHand|saSiginfo
-	}
-	sys.SetAction(signal, &a, nil)
-}
-
-// changeAction stands in for sigaction.
-func changeAction(r *Regs) sys.Result {
-	signal := syscall.Signal(int32(r.DI))
-	believed, new, old := faultAction(signal), sys.At[sys.Action](sys.Addr(r.SI)), sys.At[sys.Action](sys.Addr(r.DX))
-	call := *r
-	var given sys.Action
-	if r.SI != 0 && sys.Readable(sys.AddrOf(new)) && sys.Readable(sys.AddrOf(&new.Mask)) {
-		given = *new
-		given.Mask, call.SI = kernelMask(given.Mask), sys.Ptr(&given)
-	}
-	result := call.syscall()
-	if result.Failed() {
-		return result
-	}
-	if r.DX != 0 {
-		if believed != nil && old.Handler == FaultHandler {
-			*old = *believed
-		}
-		old.Mask = programMask(old.Mask)
-	}
-	// The child of a vfork resets handlers before exec. It shares our memory, but not our actions.
-	if r.SI != 0 && believed != nil && sys.Pid() == process.pid {
-		sys.SetAction(signal, nil, believed)
-		interpose(signal)
-	}
-	return result
-}
-
 type signalInfo struct {
 	_, _, code int32
 	address    sys.Addr
@@ -102,60 +20,87 @@ type signalInfo struct {
 func Fault(r *Regs) {
 	signal := syscall.Signal(int32(r.DI))
 	info, context := sys.At[signalInfo](sys.Addr(r.SI)), sys.At[sys.Context](sys.Addr(r.DX))
-	wasSent := info.code <= 0
-	var next sys.Addr
-	switch {
-	case signal == cancelSignal || signal == secondCancelSignal:
-		if readyToCancel(signal, sys.At[sentInfo](sys.Addr(r.SI)), context) {
-			next = faultAction(signal).Handler
-		}
-	case wasSent && faultAction(signal).Handler == sys.IgnoreHandler:
-	case !wasSent && signal == syscall.SIGTRAP && stepped(context):
-	case !wasSent && signal != syscall.SIGTRAP && handleFault(signal, context, info.address):
-	default:
-		next = deliver(signal, context)
+	isFault, isTrap := faultSignals.Has(signal) && info.code > 0, signal == syscall.SIGTRAP && info.code > 0
+	isBlocked := faultSignals.Has(signal) && programMask(context.Mask).Has(signal)
+	r.AX = 0
+	switch action := &actions[signal]; {
+	case isCancellation(signal) && !readyToCancel(signal, sys.At[sentInfo](sys.Addr(r.SI)), context):
+	case isTrap && stepped(context):
+	case isFault && handleFault(signal, context, info.address):
+	case isFault && (isBlocked || !action.HasHandler()):
+		crash(signal, info, context)
+	case isBlocked:
+		context.Mask = programMask(context.Mask)
+		sendAgain(signal, info)
+	case action.HasHandler():
+		r.AX = uintptr(deliver(signal, info, context))
+	case action.Handler == sys.DefaultHandler || isTrap:
+		actByDefault(signal, info)
 	}
-	r.AX = uintptr(next)
 }
 
-// handleFault reports whether a fault of memory is the runtime's to deal with, and has been.
+// handleFault reports whether a fault is the runtime's to deal with, and has been.
 func handleFault(signal syscall.Signal, context *sys.Context, address sys.Addr) bool {
-	if enterByTrap(context) || watchedFault(signal, context, address) || skipProbes(context) {
-		return true
-	}
-	access := report.Access{Addr: address, Write: context.Wrote()}
-	frame := stack.Frame{PC: context.PC, SP: context.SP, BP: sys.Addr(context.BP)}
-	if bad, found := heap.FirstBad(address, 1); found {
-		badAccess(frame, access, bad, true)
-		return true
-	}
-	if faultAction(signal).Handler != sys.DefaultHandler {
+	endStep(context) // a stepped instruction may fault for a reason of its own
+	if signal != syscall.SIGSEGV && signal != syscall.SIGBUS {
 		return false
 	}
-	exitIfLoaderFailed(context.PC)
-	if signal == syscall.SIGSEGV {
-		e := faultError(access, frame, context)
-		fail(&e, true)
+	if signal == syscall.SIGSEGV && (enterByTrap(context) || watchedFault(context, address)) || skipProbes(context) {
+		return true
 	}
-	return signal == syscall.SIGSEGV
+	bad, found := heap.FirstBad(address, 1)
+	if found {
+		badAccess(frameOf(context), report.Access{Addr: address, Write: context.Wrote()}, bad, true)
+	}
+	return found
 }
 
-// deliver does with a signal what the kernel would have, and returns the program's handler if it has one.
-func deliver(signal syscall.Signal, context *sys.Context) sys.Addr {
-	believed := faultAction(signal)
-	handler := believed.Handler
-	if handler == sys.DefaultHandler || handler == sys.IgnoreHandler {
-		// The signal is blocked here, and ends the process as soon as this handler returns.
-		sys.SetAction(signal, &sys.Action{}, nil)
-		sys.Call(syscall.SYS_TGKILL, sys.Pid(), sys.Tid(), uintptr(signal))
-		return 0
+func frameOf(context *sys.Context) stack.Frame {
+	return stack.Frame{PC: context.PC, SP: context.SP, BP: sys.Addr(context.BP)}
+}
+
+// sendAgain makes a signal pending, for the thread or the process as it was.
+func sendAgain(signal syscall.Signal, info *signalInfo) {
+	if info.code > 0 || info.code == sentByThread {
+		sys.Call(syscall.SYS_RT_TGSIGQUEUEINFO, sys.Pid(), sys.Tid(), uintptr(signal), sys.Ptr(info))
+	} else if sys.Call(syscall.SYS_RT_SIGQUEUEINFO, sys.Pid(), uintptr(signal), sys.Ptr(info)).Failed() {
+		sys.Call(syscall.SYS_KILL, sys.Pid(), uintptr(signal)) // only the first thread may name a sender
 	}
-	showOriginalLabel(context)
-	if believed.Flags&saResetHand != 0 {
-		believed.Handler = sys.DefaultHandler
+}
+
+// actByDefault gives a signal its default action as soon as the runtime's handler returns, and so
+// with the registers that it first found.
+func actByDefault(signal syscall.Signal, info *signalInfo) {
+	sys.SetAction(signal, &sys.Action{}, nil)
+	sendAgain(signal, info)
+}
+
+// deliver does what the kernel would have before the program's handler. It returns that handler,
+// or 0 if the return from the signal leads there.
+func deliver(signal syscall.Signal, info *signalInfo, context *sys.Context) sys.Addr {
+	action := actions[signal]
+	if action.Flags&saResetHand != 0 {
+		actions[signal].Handler = sys.DefaultHandler
 		interpose(signal)
 	}
-	return handler
+	mask := sys.SetMask(sys.AllSignals)
+	if faultSignals.Has(signal) {
+		if mask = programMask(context.Mask) | programMask(action.Mask); action.Flags&saNoDefer == 0 {
+			mask |= sys.Only(signal)
+		}
+		mask = kernelMask(mask)
+	}
+	if faultSignals.Has(signal) || signal == syscall.SIGTRAP {
+		showOriginalLabel(context)
+	}
+	if !isOnWrongStack(&action, context) {
+		sys.SetMask(mask)
+		return action.Handler
+	}
+	if !moveToOwnStack(signal, action.Handler, mask, info, context) {
+		crashForLackOfStack(info, context)
+	}
+	return 0
 }
 
 // showOriginalLabel serves handlers that compare the faulting address with a label, as the JVM's

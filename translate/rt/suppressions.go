@@ -9,12 +9,17 @@ import (
 	"hoist/translate/rt/sys"
 )
 
-// matchedFrames is how deep a suppression can see. It is as many as an entry of Valgrind's may have.
-const matchedFrames = 24
-
 var suppressions struct {
 	files [options.MaxSuppressionFiles]string
 	count int
+	depth int // of the longest entry
+}
+
+// usualFrames is how deep a suppression can always see.
+const usualFrames = 24
+
+func matchedFrames() int {
+	return min(max(usualFrames, suppressions.depth, int(process.options.Callers)), options.MaxCallers)
 }
 
 func loadSuppressions() {
@@ -32,9 +37,10 @@ func loadSuppressions() {
 			giveUp(path.String(), problem)
 		}
 		suppressions.files[i], suppressions.count = text, i+1
+		suppressions.depth = max(suppressions.depth, suppress.Depth(text))
 	}
-	if o.Leaks != options.NoLeaks && o.Callers == 0 && (suppressions.count > 0 || o.GenSuppressions) {
-		stack.KeepFrames(matchedFrames)
+	if o.Leaks != options.NoLeaks && (suppressions.count > 0 || o.GenSuppressions && o.Callers == 0) {
+		stack.KeepFrames(matchedFrames())
 	}
 }
 
@@ -95,13 +101,20 @@ func offerSuppression(t *sys.Text, e suppress.Error, trace stack.Trace) {
 // errorClass says how Valgrind would class an error.
 func errorClass(e *report.Error) suppress.Error {
 	switch e.Kind {
-	case report.DoubleFree, report.BadFree, report.Mismatch:
+	case report.DoubleFree, report.BadFree, report.Mismatch, report.TypeMismatch:
 		return suppress.Error{Class: suppress.Free}
+	case report.NegativeSize:
+		return suppress.Error{Class: suppress.FishyValue}
 	case report.Overlap:
-		return suppress.Error{Class: suppress.Overlap}
+		// Valgrind's own strcpy overwrites the terminator that it is looking for, and runs on.
+		runsAway := e.Access.Addr > e.Source.Addr && e.Access.Size == e.Source.Size && sys.Readable((e.Source.End()-1)&^7) && *sys.At[byte](e.Source.End() - 1) == 0
+		return suppress.Error{Class: suppress.Overlap, RunsAway: runsAway}
 	}
 	if e.Access.ByKernel {
 		return suppress.Error{Class: suppress.Param}
+	}
+	if e.Access.CharSize != 0 {
+		return suppress.Error{Class: suppress.Addr}
 	}
 	return suppress.Error{Class: suppress.Addr, Size: e.Access.Size}
 }

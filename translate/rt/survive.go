@@ -63,10 +63,17 @@ func makeWay(e *report.Error, atFault bool) bool {
 	return heap.Back(d.start(), d.length())
 }
 
-// goOn counts an error that the program survives. A suppressed write keeps its effect.
+// goOn counts an error that the program survives. A suppressed write keeps its effect. A string
+// that runs past its block ends there, as it most likely does natively, and not after all the poison.
 func goOn(e *report.Error, s *site, atFault bool) {
 	if s.suppressed {
 		tally.suppressed.Add(1)
+		if e.Kind == report.Overflow && e.Access.Unterminated && e.Bad > e.Access.Addr {
+			sys.Fill(e.Bad, uintptr(e.Access.End()-e.Bad), 0)
+		}
+		return
+	}
+	if e.Kind.IsWarning() {
 		return
 	}
 	tally.errors.Add(1)

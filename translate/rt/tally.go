@@ -3,6 +3,7 @@ package rt
 import (
 	"sync/atomic"
 
+	"hoist/translate/rt/options"
 	"hoist/translate/rt/report"
 	"hoist/translate/rt/stack"
 	"hoist/translate/rt/sys"
@@ -56,18 +57,31 @@ func keyOfKind(e *report.Error) siteKey {
 	return key
 }
 
+// ownFrames are thunks, which reports leave out.
+const ownFrames = 2
+
 //go:noinline
 func keyOfSite(e *report.Error, atFault bool) siteKey {
-	const ownFrames = 2 // thunks, which reports leave out
-	var buf [matchedFrames + ownFrames]sys.Addr
-	depth, key := contextFrames+ownFrames, keyOfKind(e)
 	if suppressions.count > 0 {
-		depth, key = len(buf), key.with(min(e.Access.Size, 64)<<8)
+		return keyForSuppressions(e, atFault)
 	}
-	for _, pc := range walk(buf[:depth], e.Frame, atFault) {
-		key = key.with(uintptr(pc))
+	var buf [contextFrames + ownFrames]sys.Addr
+	return keyOfKind(e).withAll(walk(buf[:], e.Frame, atFault))
+}
+
+// keyForSuppressions stands apart, so that other errors do not need its stack.
+//
+//go:noinline
+func keyForSuppressions(e *report.Error, atFault bool) siteKey {
+	var buf [options.MaxCallers + ownFrames]sys.Addr
+	return keyOfKind(e).with(min(e.Access.Size, 64) << 8).withAll(walk(buf[:matchedFrames()+ownFrames], e.Frame, atFault))
+}
+
+func (k siteKey) withAll(trace stack.Trace) siteKey {
+	for _, pc := range trace {
+		k = k.with(uintptr(pc))
 	}
-	return key
+	return k
 }
 
 // slotOf returns the site that has a key, or else the empty one where it would go.
@@ -114,6 +128,8 @@ func isNewContext(e *report.Error) bool {
 	if findSite(key) != nil || addSite(key, false) == &tally.overflow[0] && tally.contexts > 0 {
 		return false
 	}
-	tally.contexts++
+	if !e.Kind.IsWarning() {
+		tally.contexts++
+	}
 	return true
 }

@@ -18,7 +18,7 @@ type thread struct {
 	id     heap.ThreadID
 	stacks stack.Memo
 
-	// scratch serves exec. The child of a vfork shares it with its parent, and so leaks nothing.
+	// scratch serves exec and backtrace_symbols. The child of a vfork shares it with its parent, and so leaks nothing.
 	scratch     sys.Addr
 	scratchSize uintptr
 }
@@ -79,6 +79,19 @@ func addThread(tcb sys.Addr) *thread {
 	}
 	threads.lock.Unlock()
 	return t
+}
+
+// ownThreadID serves reports. A thread may have crashed inside the runtime, with a lock held.
+func ownThreadID() heap.ThreadID {
+	tcb := threadPointer()
+	t := findThread(threadBucket(tcb), tcb)
+	if t == nil && !threads.lock.Stuck() && !stack.Lock().Stuck() && !sys.ArenaLock().Stuck() {
+		t = addThread(tcb)
+	}
+	if t == nil {
+		return heap.UnknownThread
+	}
+	return t.id
 }
 
 // threadPointer asks the kernel, because hooks may run before the program has set one.

@@ -26,7 +26,7 @@ func openCached(original sys.FD, role, path string, buf []byte) sys.FD {
 		sys.StringAddr(entry.String()),
 		0,
 	}
-	status := runTool(argv[:], original)
+	status := runTool(argv[:], original, original)
 	file := launch.OpenEntry(entry.String())
 	if file < 0 && status != OwnFailure {
 		notice(path, "not checked: hoist could not be run to translate it")
@@ -34,9 +34,19 @@ func openCached(original sys.FD, role, path string, buf []byte) sys.FD {
 	return file
 }
 
-// runTool runs a command to its end, unseen by the program, and returns its exit status. A process
-// that has called exec always sends SIGCHLD and shows in wait, so a silent go-between is its parent.
-func runTool(argv []sys.Addr, stdin sys.FD) uintptr {
+// runTool runs the hoist command to its end, unseen by the program, and returns its exit status.
+func runTool(argv []sys.Addr, stdin, stdout sys.FD) uintptr {
+	if process.settings[launch.Limited] != "" {
+		if status, served := askServer(argv, stdin, stdout); served {
+			return status
+		}
+	}
+	return spawnTool(argv, stdin, stdout, false)
+}
+
+// spawnTool gives the command a silent go-between for its parent, since a process that has called exec
+// always sends SIGCHLD and shows in wait. A server is not waited for, and holds none of the program's files.
+func spawnTool(argv []sys.Addr, stdin, stdout sys.FD, isServer bool) uintptr {
 	const noExitSignal, failed = 0, 127
 	mask := sys.SetMask(sys.AllSignals)
 	between := sys.Call(syscall.SYS_CLONE, noExitSignal)
@@ -47,16 +57,22 @@ func runTool(argv []sys.Addr, stdin sys.FD) uintptr {
 		}
 		return await(between)
 	}
+	liftLimits()
 	sys.SetAction(syscall.SIGCHLD, &sys.Action{}, nil)
 	tool := sys.Call(syscall.SYS_CLONE, uintptr(syscall.SIGCHLD))
-	if tool > 0 {
+	if tool > 0 && !isServer {
 		sys.Exit(await(tool))
 	}
 	if tool == 0 {
-		sys.Call(syscall.SYS_DUP2, uintptr(stdin), 0)
-		sys.Call(syscall.SYS_FCNTL, 0, syscall.F_SETFD, 0)
+		for fd, file := range [...]sys.FD{stdin, stdout} {
+			sys.Call(syscall.SYS_DUP2, uintptr(file), uintptr(fd))
+			sys.Call(syscall.SYS_FCNTL, uintptr(fd), syscall.F_SETFD, 0)
+		}
+		if isServer {
+			sys.Call(syscall.SYS_SETSID)
+			sys.CloseFrom(1)
+		}
 		sys.SetMask(mask)
-		liftLimits()
 		noEnvironment := &argv[len(argv)-1]
 		sys.Call(syscall.SYS_EXECVE, uintptr(argv[0]), sys.Ptr(&argv[0]), sys.Ptr(noEnvironment))
 	}

@@ -15,7 +15,7 @@ var trapsCaught bool
 func catchTraps() {
 	var current sys.Action
 	if sys.SetAction(syscall.SIGTRAP, nil, &current); current.Handler != FaultHandler {
-		trapsCaught, *faultAction(syscall.SIGTRAP) = true, current
+		trapsCaught, actions[syscall.SIGTRAP] = true, current
 		interpose(syscall.SIGTRAP)
 	}
 }

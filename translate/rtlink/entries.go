@@ -21,6 +21,13 @@ const (
 	Valloc        Entry = ".Valloc"
 	Pvalloc       Entry = ".Pvalloc"
 	UsableSize    Entry = ".UsableSize"
+
+	ReallocToEmpty   Entry = ".ReallocToEmpty"
+	AlignedAlloc     Entry = ".AlignedAlloc"
+	MuslAlignedAlloc Entry = ".MuslAlignedAlloc"
+	FreeSized        Entry = ".FreeSized"
+	FreeAlignedSized Entry = ".FreeAlignedSized"
+	Probe            Entry = ".Probe"
 )
 
 // Entries that follow the C convention and also preserve their arguments, so that the function
@@ -33,12 +40,22 @@ const (
 	Delete          Entry = ".Delete"
 	DeleteArray     Entry = ".DeleteArray"
 	OpenLibrary     Entry = ".OpenLibrary"
+
+	DeleteSized             Entry = ".DeleteSized"
+	DeleteAligned           Entry = ".DeleteAligned"
+	DeleteSizedAligned      Entry = ".DeleteSizedAligned"
+	DeleteArraySized        Entry = ".DeleteArraySized"
+	DeleteArrayAligned      Entry = ".DeleteArrayAligned"
+	DeleteArraySizedAligned Entry = ".DeleteArraySizedAligned"
 )
 
 // Entries that preserve every register and flag, except as the Go function says.
 const (
 	Boot            Entry = ".Boot"
 	Syscall         Entry = ".Syscall"
+	StartThread     Entry = ".StartThread"
+	MapAddress      Entry = ".MapAddress"
+	MapAddresses    Entry = ".MapAddresses"
 	Offer           Entry = ".Offer"
 	CheckPlain      Entry = ".CheckPlain"
 	CheckMasked     Entry = ".CheckMasked"
@@ -67,9 +84,10 @@ var quickEntries = map[Entry]struct {
 	leaf      Entry
 	allocates bool
 }{
-	Malloc: {".QuickMalloc", true}, Calloc: {".QuickCalloc", true}, Realloc: {".QuickRealloc", true},
+	Malloc: {".QuickMalloc", true}, Calloc: {".QuickCalloc", true},
 	New: {".QuickNew", true}, NewArray: {".QuickNewArray", true},
 	Free: {".QuickFree", false}, Delete: {".QuickDelete", false}, DeleteArray: {".QuickDeleteArray", false},
+	DeleteSized: {".QuickDeleteSized", false}, DeleteArraySized: {".QuickDeleteArraySized", false},
 }
 
 type convention uint8
@@ -84,14 +102,19 @@ const (
 var conventions = map[Entry]convention{
 	Malloc: replacesC, Calloc: replacesC, Realloc: replacesC, Free: replacesC, Memalign: replacesC,
 	PosixMemalign: replacesC, Valloc: replacesC, Pvalloc: replacesC, UsableSize: replacesC,
+	ReallocToEmpty: replacesC, AlignedAlloc: replacesC, MuslAlignedAlloc: replacesC,
+	FreeSized: replacesC, FreeAlignedSized: replacesC, Probe: replacesC,
 
 	New: precedesC, NewArray: precedesC, NewAligned: precedesC, NewArrayAligned: precedesC,
 	Delete: precedesC, DeleteArray: precedesC, OpenLibrary: precedesC,
+	DeleteSized: precedesC, DeleteAligned: precedesC, DeleteSizedAligned: precedesC,
+	DeleteArraySized: precedesC, DeleteArrayAligned: precedesC, DeleteArraySizedAligned: precedesC,
 
 	Boot: preservesAll, Syscall: preservesAll, fault: preservesAll, CheckPlain: preservesAll, CheckMasked: preservesAll,
 	CheckBroadcast: preservesAll, CheckCompressed: preservesAll, CheckGathered: preservesAll,
 	CheckBitString: preservesAll, CheckRepeated: preservesAll, CheckContract: preservesAll, Offer: preservesAll,
-	Misaligned: preservesAll, checkVDSOCall: preservesAll,
+	Misaligned: preservesAll, StartThread: preservesAll, MapAddress: preservesAll, MapAddresses: preservesAll,
+	checkVDSOCall: preservesAll,
 
 	Addressable: leaf, Terminated: leaf, CopyFits: leaf,
 }

@@ -2,19 +2,26 @@ package rtlink
 
 import (
 	"fmt"
+	"slices"
 
+	"hoist/translate/rt/module"
 	"hoist/x86"
 	"hoist/x86/unwind"
 )
 
-// describeFrame returns the unwind entry of a linked function.
-func describeFrame(name string, code []byte) (*unwind.Fragment, error) {
+// describeFrame returns the unwind entry of a linked function, and adds its rules.
+func (r *Runtime) describeFrame(name string, start, end x86.Addr) (*unwind.Fragment, error) {
+	code := r.Image[start:end]
 	if name == signalFrame {
 		return unwind.SignalReturn(uint32(len(code))), nil
 	}
 	rows, err := frameRows(code)
 	if err != nil {
 		return nil, err
+	}
+	for _, row := range slices.Backward(rows) {
+		rule := module.NewRule(module.FromSP, int64(row.CFA.Offset), -int64(row.Regs[unwind.RBP].Offset))
+		r.Rules = append(r.Rules, module.RuntimeRule{Start: module.Addr(start + row.Addr), Rule: rule})
 	}
 	return new(unwind.Encoder).EncodeRows(uint32(len(code)), rows), nil
 }

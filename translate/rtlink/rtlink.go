@@ -13,6 +13,7 @@ import (
 	"strings"
 	"sync"
 
+	"hoist/translate/rt/module"
 	"hoist/translate/rt/sys"
 	"hoist/translate/rtlink/extract"
 	"hoist/x86"
@@ -31,6 +32,7 @@ type Runtime struct {
 	Size      uint64     // with the zeroed pages of variables that must follow Image
 	Pointers  []x86.Addr // the words of Image to which its address must be added before they are used
 	Functions []Function
+	Rules     []module.RuntimeRule
 
 	entries map[Entry]x86.Addr
 	leaves  map[Entry]Leaf
@@ -125,13 +127,14 @@ func link(object *extract.Object) (*Runtime, error) {
 	end := x86.Addr(linker.Section(textSection).Size)
 	for _, name := range slices.Backward(b.functions) {
 		start, _ := linker.Lookup(asm.Named(name))
-		frame, err := describeFrame(name, r.Image[start:end])
+		frame, err := r.describeFrame(name, start, end)
 		if err != nil {
 			return nil, fmt.Errorf("%s: %w", name, err)
 		}
 		r.Functions = append(r.Functions, Function{name, image.Range{Start: start, End: end}, frame})
 		end = start
 	}
+	slices.Reverse(r.Rules)
 	for entry, kind := range conventions {
 		if kind != leaf {
 			r.entries[entry], _ = linker.Lookup(asm.Named(entry.thunkName()))

@@ -15,6 +15,7 @@ import (
 type Report struct {
 	Kind        string  `json:"kind"`
 	Message     string  `json:"message"`
+	Warning     bool    `json:"warning,omitempty"` // it does not fail the run
 	Pid         int     `json:"pid"`
 	Thread      string  `json:"thread,omitempty"`
 	Address     string  `json:"address,omitempty"`
@@ -89,7 +90,7 @@ func (b *builder) add(l logLine) {
 	case l.role == headline:
 		b.start(nil)
 		b.pid = number(f[1])
-		b.start(&Report{Message: f[2], Address: f[3], Thread: f[4]})
+		b.start(&Report{Message: f[2], Address: f[3], Thread: f[4], Warning: strings.HasPrefix(f[0], "=="+f[1]+"==WARNING")})
 	case l.role == leak:
 		kind := strings.ToLower(strings.ReplaceAll(f[1], " ", "-"))
 		b.start(&Report{Kind: kind, Message: strings.TrimSuffix(f[0], " allocated from:"), Leak: &Leak{number(f[2]), number(f[3])}})
@@ -109,7 +110,9 @@ func (b *builder) add(l logLine) {
 	case l.role == instruction:
 		r.Instruction = f[1]
 	case l.role == summary && r.Address != "":
-		r.Kind = f[2]
+		if r.Kind = f[2]; r.Warning {
+			r.Address = "" // the number is a size
+		}
 	default:
 		b.addSuppression(l.text)
 	}

@@ -31,14 +31,14 @@ const instructionLabel = "Faulting instruction: "
 
 // keywords spare most lines the patterns.
 var keywords = [roleCount]string{
-	headline: "==ERROR: ", access: " thread T", frame: "    #", position: " is located ", event: " here:",
+	headline: "==", access: " thread T", frame: "    #", position: " is located ", event: " here:",
 	leak: " allocated from:", instruction: instructionLabel, summary: "SUMMARY: ",
 }
 
 var patterns = sync.OnceValue(func() (compiled [roleCount]*regexp.Regexp) {
 	const tool = `(?:hoist|AddressSanitizer|LeakSanitizer)`
 	for r, pattern := range map[role]string{
-		headline:    `==(\d+)==ERROR: ` + tool + `: (.*?(0x[0-9a-f]+).*?(?: in thread (T\S+))?|.*)$`,
+		headline:    `==(\d+)==(?:ERROR|WARNING|NOTE): ` + tool + `: (.*?(0x[0-9a-f]+).*?(?: in thread (T\S+))?|.*)$`,
 		access:      `(READ|WRITE) of (?:size (\d+)|unknown size) at (\S+) thread (T\S+)$`,
 		frame:       `    #(\d+) (0x[0-9a-f]+)(?: in (.*?))??(?: ([^ (]\S*):(\d+))? \((?:([^)].*)\+0x([0-9a-f]+)|<unknown module>)\)$`,
 		position:    `0x[0-9a-f]+ is located (\d+) bytes (before|after|inside)(?: of)? (\d+)-byte region \[(0x[0-9a-f]+),`,

@@ -93,13 +93,13 @@ func (s *Symbolizer) functionsAt(path string, addr x86.Addr, name string) []Fram
 	return frames
 }
 
-// isPlumbing recognises the allocator, whose own code never ran, and the C library's start-up.
+// isPlumbing recognises the allocator and the resolver of memcpy, whose own code never ran, and the C library's start-up.
 // They are in nearly every report, and their lines would cost unpacking the library's DWARF.
 func isPlumbing(name string) bool {
 	return slices.Contains([]string{
 		"malloc", "calloc", "realloc", "free", "cfree", "memalign", "aligned_alloc", "posix_memalign", "valloc", "pvalloc",
 		"__libc_malloc", "__libc_calloc", "__libc_realloc", "__libc_free", "__libc_memalign",
-		"_start", "__libc_start_main", "__libc_start_main_impl", "__libc_start_call_main",
+		"memcpy", "__memcpy_chk", "_start", "__libc_start_main", "__libc_start_main_impl", "__libc_start_call_main",
 		"start_thread", "clone", "clone3", "__clone", "__clone3",
 	}, name) || len(name) > 4 && slices.Contains([]string{"_Znw", "_Zna", "_Zdl", "_Zda"}, name[:4])
 }

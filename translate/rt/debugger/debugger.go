@@ -126,10 +126,10 @@ func dynamicOf(header *module.Header) sys.Addr {
 // Report calls hoist_report as if from f. Signals must be blocked.
 func Report(f stack.Frame) { callFrom(enterReport, f, 0, 0, 0) }
 
-// Abort sends the calling thread SIGABRT from hoist_abort, as if called from f.
+// Abort sends the calling thread a signal from hoist_abort, as if called from f.
 // That signal must have its default action, and be the only one that is not blocked.
-func Abort(f stack.Frame) {
-	callFrom(enterAbort, f, syscall.SYS_TKILL, sys.Tid(), uintptr(syscall.SIGABRT))
+func Abort(f stack.Frame, signal syscall.Signal) {
+	callFrom(enterAbort, f, syscall.SYS_TKILL, sys.Tid(), uintptr(signal))
 }
 
 func callFrom(offset sys.Addr, f stack.Frame, number, first, second uintptr) {

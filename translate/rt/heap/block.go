@@ -16,6 +16,16 @@ const (
 	NewArray
 )
 
+// A Form is how a block was asked for, or what a call that releases it says of that.
+type Form struct {
+	Size      uintptr
+	Alignment uintptr // 0 if none was given
+	Family    Family
+}
+
+// What a release that does not state them has for a size and an alignment.
+const AnySize, AnyAlignment = ^uintptr(0), ^uintptr(0)
+
 // ThreadID numbers threads from 0, the main thread.
 type ThreadID uint32
 
@@ -35,7 +45,8 @@ type record struct {
 }
 
 // From the top, a state holds a freed bit, the size, the family and the two threads. A freed block
-// thus has a negative size, and one comparison tests both bounds and liveness.
+// thus has a negative size, and one comparison tests both bounds and liveness. Until the block is
+// freed, the second thread's place holds the logarithm of an alignment that was asked for.
 type state int64
 
 const (
@@ -43,6 +54,7 @@ const (
 	familyShift = 2 * threadBits
 	sizeShift   = familyShift + 2
 	freedBit    = -1 << 63
+	lowMask     = 1<<threadBits - 1
 )
 
 func (r *record) allocate(size uintptr, family Family, by Event) {
@@ -54,11 +66,23 @@ func (s state) live() bool     { return s > 0 }
 func (s state) size() uintptr  { return uintptr(s&^freedBit) >> sizeShift }
 func (s state) family() Family { return Family(s >> familyShift & 3) }
 
+func (s state) form() Form {
+	form := Form{Size: s.size(), Family: s.family()}
+	if log := s & lowMask; s.live() && log != 0 {
+		form.Alignment = 1 << log
+	}
+	return form
+}
+
+// isPlain reports whether the block is live, of a family, and of the default alignment.
+func (s state) isPlain(family Family) bool {
+	return (s^state(family)<<familyShift)&(3<<familyShift|lowMask) == 0 && s.live()
+}
+
 // A Block describes an allocation, live or freed.
 type Block struct {
-	Start            sys.Addr
-	Size             uintptr
-	Family           Family
+	Start sys.Addr
+	Form
 	Freed            bool
 	Allocation, Free Event
 }
@@ -137,8 +161,7 @@ func (c classID) block(chunk uintptr) (Block, bool) {
 	r := c.record(chunkID(chunk))
 	return Block{
 		Start:      c.start(chunkID(chunk)),
-		Size:       r.size(),
-		Family:     r.family(),
+		Form:       r.form(),
 		Freed:      !r.live(),
 		Allocation: Event{r.allocStack, ThreadID(r.state>>threadBits) & UnknownThread},
 		Free:       Event{r.freeStack, ThreadID(r.state) & UnknownThread},

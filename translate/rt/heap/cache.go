@@ -105,14 +105,15 @@ func (c *Cache) take(class classID, size uintptr, family Family, by Event) sys.A
 	return start
 }
 
-// QuickFree finds the block at a, and frees it if it is of the given family. It reports whether it did.
+// QuickFree finds the block at a, and frees it if it is of the given family and size, which may
+// be AnySize, and of the default alignment. It reports whether it did.
 //
 //hoist:inline
-func (c *Cache) QuickFree(a sys.Addr, family Family, by Event) bool {
+func (c *Cache) QuickFree(a sys.Addr, size uintptr, family Family, by Event) bool {
 	if class := classAt(a); class <= commonClassLimit {
 		g, l := &geometries[class], &c.lanes[class]
 		if chunk, offset := g.locate(a); offset == 0 && chunk < g.chunks && !l.put.done() {
-			if block := class.liveAt(a, chunkID(chunk)); block.state.live() && block.Family() == family && block.release(by) {
+			if block := class.liveAt(a, chunkID(chunk)); block.state.isPlain(family) && (size == AnySize || size == block.Size()) && block.release(by) {
 				l.hold(block)
 				// The chunk's size comes sooner than the block's, whose record has often left the caches.
 				poisonShort(a, max(g.size-MinRedzone, 2*MinRedzone))

@@ -36,5 +36,16 @@ func (c *Census) Holder(a sys.Addr) (number, offset uintptr, found bool) {
 		return 0, 0, false
 	}
 	r := class.record(chunkID(chunk))
+	if r.live() && offset == r.size() && isEmptyArray(a, offset, r.family()) {
+		offset = 0
+	}
 	return number, offset, r.live() && (offset < r.size() || offset == 0)
+}
+
+// isEmptyArray recognises the block of `new T[0]`, which ends at a. All it has is a cookie that ends
+// in the count, and the program holds it by its end.
+func isEmptyArray(end sys.Addr, size uintptr, family Family) bool {
+	const word = 8
+	isCookie := size == word || family == NewArray && size > word && size&(size-1) == 0
+	return isCookie && sys.Readable(end-word) && *sys.At[uintptr](end - word) == 0
 }

@@ -83,9 +83,9 @@ func TestRandomUse(t *testing.T) {
 			require.Equal(t, int(kept), bytes.Count(sys.Slice[byte](addrs[i], kept), []byte{old.fill}))
 		} else {
 			if live {
-				require.False(t, c.QuickFree(addrs[i], New, Event{}))
-				require.True(t, c.QuickFree(addrs[i], Malloc, Event{}) || c.Free(block, Event{}))
-				require.False(t, c.QuickFree(addrs[i], Malloc, Event{}))
+				require.False(t, c.QuickFree(addrs[i], AnySize, New, Event{}))
+				require.True(t, c.QuickFree(addrs[i], AnySize, Malloc, Event{}) || c.Free(block, Event{}))
+				require.False(t, c.QuickFree(addrs[i], AnySize, Malloc, Event{}))
 				require.False(t, Addressable(addrs[i], 1))
 				require.True(t, !holdsSmall(addrs[i]) || allPoison(addrs[i], old.size))
 			}
@@ -129,7 +129,7 @@ func TestRecordsKeepTheirEvents(t *testing.T) {
 	live, _ := Find(a)
 	c.Free(live, died)
 	block, _ := Nearest(a + 5)
-	assert.Equal(t, Block{Start: a, Size: 33, Family: NewArray, Freed: true, Allocation: born, Free: died}, block)
+	assert.Equal(t, Block{Start: a, Form: Form{Size: 33, Family: NewArray}, Freed: true, Allocation: born, Free: died}, block)
 }
 
 func TestOnlyOneOfTwoRacingThreadsFreesABlock(t *testing.T) {

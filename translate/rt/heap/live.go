@@ -1,6 +1,7 @@
 package heap
 
 import (
+	"math/bits"
 	"sync/atomic"
 
 	"hoist/translate/rt/sys"
@@ -34,8 +35,15 @@ func (c classID) liveAt(start sys.Addr, chunk chunkID) Live {
 // Size returns the size that the program asked for.
 func (b Live) Size() uintptr { return uintptr(b.state) >> sizeShift }
 
-// Family returns the family that allocated the block.
-func (b Live) Family() Family { return b.state.family() }
+// Form returns how the block was asked for.
+func (b Live) Form() Form { return b.state.form() }
+
+// NoteAlignment records the alignment, a power of two, that the caller's new block was asked to have.
+func NoteAlignment(a sys.Addr, alignment uintptr) {
+	if block, live := Find(a); live {
+		block.record.state |= state(bits.TrailingZeros(uint(alignment)))
+	}
+}
 
 var shared bool
 
@@ -46,7 +54,7 @@ func Share() { shared = true }
 //
 //hoist:inline
 func (b Live) release(by Event) bool {
-	freed := b.state | freedBit | state(by.Thread)
+	freed := b.state&^lowMask | freedBit | state(by.Thread)
 	if !shared {
 		b.record.state = freed
 	} else if !atomic.CompareAndSwapInt64((*int64)(&b.record.state), int64(b.state), int64(freed)) {

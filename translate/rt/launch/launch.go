@@ -16,15 +16,15 @@ import (
 type Setting int
 
 const (
-	Tool         Setting = iota // the hoist executable, which translates on demand
-	Profile                     // the translation options, as Tool takes them back
-	Cache                       // the folder of translations for this Tool and Profile
-	Options                     // run-time options
-	FailureLog                  // a file that any process of the run creates when it reports
-	Root                        // the process id whose exit status is the run's
-	Program                     // the real path of the original program
-	Invoked                     // the path by which it was executed
-	AddressLimit                // the hard limit on address space that the program has set, if any
+	Tool       Setting = iota // the hoist executable, which translates on demand
+	Profile                   // the translation options, as Tool takes them back
+	Cache                     // the folder of translations for this Tool and Profile
+	Options                   // run-time options
+	FailureLog                // a file that any process of the run creates when it reports
+	Root                      // the process id whose exit status is the run's
+	Program                   // the real path of the original program
+	Invoked                   // the path by which it was executed
+	Limited                   // not empty once the program has lowered a hard limit
 	Count
 )
 
@@ -37,6 +37,14 @@ const Prefix = "hoist:="
 //
 // with the file itself as standard input. If it cannot translate the file, it says why.
 const FillCommand = "fill-cache\x00"
+
+// ServeCommand is the hidden command that runs the others for a program that has lowered its limits:
+//
+//	Tool ServeCommand Root
+//
+// Its standard input is a listening socket. Each request is the arguments, each ended by NUL, with the
+// standard streams attached, and the answer is one byte, the exit status.
+const ServeCommand = "serve\x00"
 
 // The roles in which a file can be translated.
 const (

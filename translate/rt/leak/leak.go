@@ -13,16 +13,17 @@ import (
 
 // A Search is the state of one search. It is too large for a stack, and a process makes only one.
 type Search struct {
-	census  heap.Census
-	area    sys.Area
-	used    uintptr
-	kinds   []Kind   // by chunk number; Definite until something reaches the block
-	work    []uint32 // chunks whose contents are still to be scanned
-	pending int
-	leader  uintptr // the lost block that is being followed
-	world   world
-	pages   pageMap
-	layout  threadLayout
+	census   heap.Census
+	area     sys.Area
+	used     uintptr
+	kinds    []Kind   // by chunk number; Definite until something reaches the block
+	released []bool   // the same, if there was memory for it
+	work     []uint32 // chunks whose contents are still to be scanned
+	pending  int
+	leader   uintptr // the lost block that is being followed
+	world    world
+	pages    pageMap
+	layout   threadLayout
 }
 
 // reserve returns zeroed memory that the search does not take for a root, or 0.
@@ -37,8 +38,9 @@ func (s *Search) reserve(n uintptr) sys.Addr {
 
 // Run classifies every live block. The calling thread is stopped at the system call that ends the
 // process, with the given callee-saved registers. The others stay stopped until Release.
+// release frees the blocks that are not to be counted, in a copy of the process.
 // It returns false if memory has run out, /proc cannot be read, or the allocator was interrupted.
-func (s *Search) Run(exit stack.Frame, registers []uintptr, shelf *sys.Shelf) bool {
+func (s *Search) Run(exit stack.Frame, registers []uintptr, shelf *sys.Shelf, release func() bool) bool {
 	if heap.Lock().Stuck() || stack.Lock().Stuck() || sys.ArenaLock().Stuck() {
 		return false
 	}
@@ -46,6 +48,9 @@ func (s *Search) Run(exit stack.Frame, registers []uintptr, shelf *sys.Shelf) bo
 	// The lock is for threads that could not be stopped.
 	heap.Lock().Lock()
 	done := s.classify(exit, registers, shelf)
+	if done {
+		s.omitReleased(release)
+	}
 	heap.Lock().Unlock()
 	return done
 }
@@ -177,7 +182,7 @@ func (s *Search) Groups() ([]Group, bool) {
 	}
 	groups := sys.Slice[Group](at, stacks*uintptr(KindCount))
 	for number, kind := range s.kinds {
-		if block, live := s.census.Live(uintptr(number)); live {
+		if block, live := s.census.Live(uintptr(number)); live && !s.isReleased(number) {
 			g := &groups[uintptr(kind)*stacks+uintptr(block.Allocation.Stack)]
 			g.Stack, g.Kind = stack.ID(block.Allocation.Stack), kind
 			g.Add(Total{block.Size, 1})

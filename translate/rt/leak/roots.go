@@ -75,24 +75,33 @@ func (s *Search) scanRoots(exit stack.Frame, shelf *sys.Shelf) bool {
 	return true
 }
 
+// exitDepth returns how many frames lie between a system call and the caller of a function that ends
+// the process, or 0 if that function is not among them.
+func exitDepth(first stack.Frame, function string) int {
+	const searchDepth = 6
+	for f, depth := first, 1; f.PC != 0 && depth <= searchDepth; f, depth = f.Caller(), depth+1 {
+		if at, _ := stack.Locate(f.PC - 1); at.Function() == function && f.Caller().PC != 0 {
+			return depth
+		}
+	}
+	return 0
+}
+
+// CalledExit reports whether the process ends by way of exit, which runs its handlers, and not straight by _exit.
+func CalledExit(f stack.Frame) bool { return exitDepth(f, "exit") != 0 }
+
 // scanExitFrames returns where the calling thread's stack is live. The frames of exit lie where
 // main's were, and their unused slots hold its stale pointers, so of those frames it scans only
 // the places where the program's registers may have been pushed.
-func (s *Search) scanExitFrames(first stack.Frame) sys.Addr {
-	const searchDepth, pushes = 6, 6
-	for f, depth := first, 1; f.PC != 0 && depth <= searchDepth; f, depth = f.Caller(), depth+1 {
-		at, _ := stack.Locate(f.PC - 1)
-		if name := at.Function(); name != "exit" && name != "quick_exit" || f.Caller().PC == 0 {
-			continue
+func (s *Search) scanExitFrames(f stack.Frame) sys.Addr {
+	const pushes = 6
+	for range max(exitDepth(f, "exit"), exitDepth(f, "quick_exit")) {
+		if top := f.Caller().SP - 8; top-f.SP >= 8*pushes {
+			s.scanWords(words(top-8*pushes, top), Reachable)
 		}
-		for f = first; depth > 0; f, depth = f.Caller(), depth-1 {
-			if top := f.Caller().SP - 8; top-f.SP >= 8*pushes {
-				s.scanWords(words(top-8*pushes, top), Reachable)
-			}
-		}
-		return f.SP
+		f = f.Caller()
 	}
-	return first.SP
+	return f.SP
 }
 
 // scanPages scans memory that may be huge and mostly untouched, or protected in places.

@@ -92,7 +92,12 @@ func (h *Header) SymbolAt(a Addr) string {
 	if i == past {
 		return ""
 	}
-	return sys.CString(h.Loaded(h.Names.Addr).Plus(uintptr(h.Functions()[i].Name)))
+	return h.NameOf(h.Functions()[i])
+}
+
+// NameOf returns the name of one of the module's symbols.
+func (h *Header) NameOf(s Symbol) string {
+	return sys.CString(h.Loaded(h.Names.Addr).Plus(uintptr(s.Name)))
 }
 
 // PatchesIn returns the patches that overlap the addresses from start to end.
@@ -115,4 +120,16 @@ func (h *Header) DemandAt(a Addr) *Demand {
 		return &all[i]
 	}
 	return nil
+}
+
+// A RuntimeRule holds from an offset in the runtime's own code up to the next. The table is sorted by Start.
+type RuntimeRule struct {
+	Start Addr
+	Rule  Rule
+	_     uint32
+}
+
+// RuntimeRuleAt returns the rule at an offset in the runtime that a program carries.
+func (h *Header) RuntimeRuleAt(offset Addr) Rule {
+	return tableOf[RuntimeRule](h, h.RuntimeRules)[max(h.lastAtMost(h.RuntimeRules, unsafe.Sizeof(RuntimeRule{}), offset), 0)].Rule
 }

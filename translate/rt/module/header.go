@@ -27,6 +27,8 @@ const (
 	Standalone
 	// Payload marks a standalone program whose original has data that it may read from its own file.
 	Payload
+	// HasGo marks a module with Go code, whose system calls the runtime mostly does not see.
+	HasGo
 )
 
 // A Table is an array in the added segment.
@@ -63,6 +65,7 @@ type Header struct {
 	// For a program too: the runtime with its variables, and where the runtime's constants hold addresses.
 	Runtime         Table
 	RuntimePointers Table
+	RuntimeRules    Table
 	// For the loader of a standalone program: the last place where it looks for a library.
 	LastFolder Table
 }

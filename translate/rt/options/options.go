@@ -45,6 +45,7 @@ type Options struct {
 	ExitCode                                        uintptr
 	KeepGoing, Abort, Quiet                         bool
 	TraceChildren, Symbolize, JSON, GenSuppressions bool
+	Mismatch, TypeMismatch                          bool
 	Color                                           Color
 	Log                                             Log
 	Callers                                         uintptr // 0 unless the user chose
@@ -64,6 +65,7 @@ type Options struct {
 func (o *Options) Reset() {
 	*o = Options{}
 	o.ExitCode, o.TraceChildren, o.Symbolize = 1, true, true
+	o.Mismatch, o.TypeMismatch = true, true
 	o.ShownLeaks, o.FailingLeaks = leak.Lost, leak.Lost
 }
 
@@ -81,6 +83,10 @@ func (o *Options) Set(name, value string) (problem string) {
 		return truth(&o.KeepGoing, value, false)
 	case "abort_on_error":
 		return truth(&o.Abort, value, true)
+	case "alloc_dealloc_mismatch":
+		return truth(&o.Mismatch, value, true)
+	case "new_delete_type_mismatch":
+		return truth(&o.TypeMismatch, value, true)
 	case "trace_children":
 		return truth(&o.TraceChildren, value, true)
 	case "redzone", "redzone_size":

@@ -15,7 +15,8 @@ func (o *Options) ParseASan(text string) (name, problem string) {
 
 func sharedWithASan(name string) bool {
 	return name == "exitcode" || name == "abort_on_error" || name == "halt_on_error" ||
-		name == "log_path" || name == "detect_leaks" || name == "symbolize"
+		name == "log_path" || name == "detect_leaks" || name == "symbolize" ||
+		name == "alloc_dealloc_mismatch" || name == "new_delete_type_mismatch"
 }
 
 func (o *Options) parse(text string, onlyShared bool) (name, problem string) {

@@ -13,10 +13,15 @@ var leakNames = [leak.KindCount]struct{ title, total string }{
 	leak.Suppressed: {"", "        suppressed: "},
 }
 
-// LeakHeadline appends the start of a report of leaks.
-func (s *Style) LeakHeadline(t *sys.Text) {
-	s.open(t, "LeakSanitizer")
-	t.Add("detected memory leaks\n\n")
+// LeakHeadline appends the start of a report of leaks, which may list none that is an error.
+func (s *Style) LeakHeadline(t *sys.Text, isError bool) {
+	if isError {
+		s.open(t, "ERROR", "LeakSanitizer")
+		t.Add("detected memory leaks\n\n")
+	} else {
+		s.open(t, "NOTE", "LeakSanitizer")
+		t.Add("blocks were not freed\n\n")
+	}
 }
 
 // Leak appends one group of blocks.
@@ -44,10 +49,14 @@ func (s *Style) LeakTotals(t *sys.Text, totals *[leak.KindCount]leak.Total) {
 }
 
 // LeakSummary appends the end of a report of leaks.
-func (s *Style) LeakSummary(t *sys.Text, leaked leak.Total) {
+func (s *Style) LeakSummary(t *sys.Text, leaked leak.Total, isError bool) {
 	t.Add("SUMMARY: ", s.tool(addressSanitizer), ": ")
 	t.Decimal(leaked.Bytes)
-	t.Add(" byte(s) leaked in ")
+	if isError {
+		t.Add(" byte(s) leaked in ")
+	} else {
+		t.Add(" byte(s) not freed in ")
+	}
 	t.Decimal(leaked.Blocks)
 	t.Add(" allocation(s).\n")
 }

@@ -21,6 +21,12 @@ const (
 	WildAccess
 	Misaligned
 	Overlap
+	StackOverflow
+	BusError
+	Arithmetic
+	IllegalInstruction
+	TypeMismatch
+	NegativeSize
 )
 
 var kindNames = [...]string{
@@ -32,10 +38,20 @@ var kindNames = [...]string{
 	WildAccess:   "SEGV",
 	Misaligned:   "misaligned-access",
 	Overlap:      "param-overlap",
+
+	StackOverflow:      "stack-overflow",
+	BusError:           "BUS",
+	Arithmetic:         "FPE",
+	IllegalInstruction: "ILL",
+	TypeMismatch:       "new-delete-type-mismatch",
+	NegativeSize:       "negative-allocation-size",
 }
 
 // Name returns the kind's name in reports.
 func (k Kind) Name() string { return kindNames[k] }
+
+// IsWarning reports whether the kind is one that neither stops the program nor fails the run.
+func (k Kind) IsWarning() bool { return k == NegativeSize }
 
 // An Access is a read or a write of memory.
 type Access struct {
@@ -44,6 +60,9 @@ type Access struct {
 	Write bool
 	// ByKernel marks the buffer of a system call.
 	ByKernel bool
+	// CharSize is set for all that a string function uses of an argument, and Unterminated if it has found no end.
+	CharSize     uint8
+	Unterminated bool
 }
 
 // End returns the address after the last byte.
@@ -51,14 +70,15 @@ func (a Access) End() sys.Addr { return a.Addr.Plus(a.Size) }
 
 // An Error is one memory error.
 type Error struct {
-	Kind     Kind
-	Access   Access      // for a free, only Addr is set
-	Bad      sys.Addr    // the first byte that is wrong
-	Releaser heap.Family // for Mismatch
-	Source   Access      // for Overlap
-	Thread   heap.ThreadID
-	Frame    stack.Frame
-	Stack    stack.Trace
+	Kind   Kind
+	Access Access    // for a free, only Addr is set
+	Bad    sys.Addr  // the first byte that is wrong
+	Given  heap.Form // by a call of the allocator
+	Source Access    // for Overlap
+	Fatal  bool      // a signal is about to end the process
+	Thread heap.ThreadID
+	Frame  stack.Frame
+	Stack  stack.Trace
 }
 
 var (
@@ -86,10 +106,10 @@ func (s *Style) prefix(t *sys.Text) {
 	t.Add("==")
 }
 
-func (s *Style) open(t *sys.Text, sanitizer string) {
+func (s *Style) open(t *sys.Text, severity, sanitizer string) {
 	t.Add(rule, "\n")
 	s.prefix(t)
-	t.Add("ERROR: ", s.tool(sanitizer), ": ")
+	t.Add(severity, ": ", s.tool(sanitizer), ": ")
 }
 
 // rule is the first line of every report.
@@ -109,16 +129,33 @@ func (s *Style) Counts(t *sys.Text, errors, contexts, suppressed uintptr) {
 	t.Add(")\n")
 }
 
+// FailedChild appends the line that blames a process for the run's failure.
+func (s *Style) FailedChild(t *sys.Text, pid uintptr, program string, reportFollows bool) {
+	s.prefix(t)
+	t.Add("hoist: the run fails because of process ")
+	t.Decimal(pid)
+	t.Add(" (")
+	t.Name(program)
+	if t.Add(")"); reportFollows {
+		t.Add(", which reported this elsewhere:")
+	}
+	t.Add("\n")
+}
+
 // Error appends the report of e.
 func (s *Style) Error(t *sys.Text, e *Error) {
 	block, nearBlock := heap.Nearest(e.Bad)
-	s.open(t, addressSanitizer)
-	headline(t, e, block)
+	if e.Kind.IsWarning() {
+		s.open(t, "WARNING", addressSanitizer)
+	} else {
+		s.open(t, "ERROR", addressSanitizer)
+	}
+	headline(t, e, block.Form)
 	s.frames(t, e.Stack)
 	if nearBlock {
 		position(t, e.Bad, block)
 		s.history(t, block)
-	} else if e.Kind != WildAccess {
+	} else if e.Kind == Misaligned || !e.Fatal && !e.Kind.IsWarning() {
 		t.Hex(uintptr(e.Bad))
 		t.Add(" is not in or near a heap block\n\n")
 	}
@@ -131,14 +168,25 @@ func (s *Style) Error(t *sys.Text, e *Error) {
 	t.Add("\n")
 }
 
-func headline(t *sys.Text, e *Error, block heap.Block) {
+func headline(t *sys.Text, e *Error, block heap.Form) {
 	switch e.Kind {
 	case DoubleFree:
 		t.Add("attempting double-free on ")
 	case BadFree:
 		t.Add("attempting free on address which was not malloc()-ed: ")
 	case Mismatch:
-		t.Add("alloc-dealloc-mismatch (", allocatorNames[block.Family], " vs ", releaserNames[e.Releaser], ") on ")
+		t.Add("alloc-dealloc-mismatch (", allocatorNames[block.Family], " vs ", releaserNames[e.Given.Family], ") on ")
+	case TypeMismatch:
+		t.Add(e.Kind.Name(), " on ")
+	case NegativeSize:
+		t.Add(e.Kind.Name(), ": the allocation fails, for the size -")
+		t.Decimal(-e.Given.Size)
+		t.Add(" (")
+		t.Hex(e.Given.Size)
+		t.Add(") in ")
+		thread(t, e.Thread)
+		t.Add("\n")
+		return
 	case Overlap:
 		t.Add("param-overlap: the destination and the source share address ")
 	default:
@@ -153,11 +201,30 @@ func headline(t *sys.Text, e *Error, block heap.Block) {
 		access(t, e.Source, e.Thread)
 		access(t, e.Access, e.Thread)
 	}
+	if e.Kind == TypeMismatch {
+		form(t, "allocated", block)
+		form(t, "deallocated", e.Given)
+	}
+}
+
+func form(t *sys.Text, title string, f heap.Form) {
+	t.Add("  the ", title, " type has ")
+	if f.Size != heap.AnySize {
+		t.Decimal(f.Size)
+		t.Add(" bytes and ")
+	}
+	if f.Alignment == 0 || f.Alignment == heap.AnyAlignment {
+		t.Add("the default alignment\n")
+		return
+	}
+	t.Add("an alignment of ")
+	t.Decimal(f.Alignment)
+	t.Add("\n")
 }
 
 func accessHeadline(t *sys.Text, e *Error) {
 	t.Add(e.Kind.Name(), " on ")
-	if e.Kind == WildAccess {
+	if e.Fatal && e.Kind != Misaligned && e.Kind != StackOverflow {
 		t.Add("unknown ")
 	}
 	t.Add("address ")
@@ -169,6 +236,12 @@ func accessHeadline(t *sys.Text, e *Error) {
 	t.Hex(uintptr(e.Frame.BP))
 	t.Add(" sp ")
 	t.Hex(uintptr(e.Frame.SP))
+	if e.Kind == Arithmetic || e.Kind == IllegalInstruction {
+		t.Add(" in ")
+		thread(t, e.Thread)
+		t.Add("\n")
+		return
+	}
 	t.Add("\n")
 	access(t, e.Access, e.Thread)
 }

@@ -101,8 +101,14 @@ func (w walker) fill(buf Trace) Trace {
 
 // WalkFault is Walk for a frame that was stopped at the instruction at its PC.
 func WalkFault(buf Trace, f Frame) Trace {
+	if sys.InImage(f.PC) {
+		return Walk(buf, f.outOfRuntime())
+	}
 	buf[0] = f.PC
 	_, row, found := RowAt(f.PC)
+	if found && row.Rule.Base() == module.FromBP && !sys.Readable(f.SP) {
+		f.SP = f.BP // alloca has made a frame larger than a walk believes in
+	}
 	if !found {
 		// Most often a call through a wild pointer, which leaves its return address on top.
 		if !sys.Readable(f.SP) || ruleAfterCall(*sys.At[sys.Addr](f.SP)).Base() == module.Outermost {
@@ -114,4 +120,16 @@ func WalkFault(buf Trace, f Frame) Trace {
 		return buf[:1]
 	}
 	return buf[:1+len(walker{Frame: f}.step(row.Rule).fill(buf[1:]))]
+}
+
+// outOfRuntime returns the frame that has called the runtime, in which the stack has run out.
+func (f Frame) outOfRuntime() Frame {
+	for pc := f.PC; sys.InImage(pc); pc = f.PC - 1 {
+		rule := Modules()[0].header.RuntimeRuleAt(module.Addr(pc - sys.Image.Start))
+		if !f.canLeave(rule, sys.Image.Start) {
+			return Frame{}
+		}
+		f = f.caller(rule)
+	}
+	return f
 }

@@ -15,7 +15,7 @@ const unknown = "???"
 func Matches(text string, e Error, stack []Frame) bool {
 	for l := (lines{rest: text}); ; {
 		entry, found, _ := l.entry()
-		if !found || entry.covers(e) && matchFrames(entry.frames, stack) {
+		if !found || entry.covers(e) && (matchFrames(entry.frames, stack) || matchesPastWrapper(entry.frames, stack)) {
 			return found
 		}
 	}
@@ -25,11 +25,21 @@ func Matches(text string, e Error, stack []Frame) bool {
 func (s *entry) covers(e Error) bool {
 	switch {
 	case s.class != e.Class:
-		return false
+		return s.class == Addr && e.RunsAway
 	case s.class == Addr:
 		return s.size == e.Size || !hasOwnKind(e.Size)
 	}
 	return s.class != Leak || s.leaks.Has(e.Leak)
+}
+
+// matchesPastWrapper serves entries in which one of Valgrind's replacements has called another, as
+// its posix_memalign calls memalign. Both are our innermost frame.
+func matchesPastWrapper(patterns lines, stack []Frame) bool {
+	inner := patterns.next()
+	ahead := patterns
+	outer := ahead.next()
+	return (inner == "fun:memalign" || inner == "fun:malloc") && len(stack) > 0 && stack[0].matches(inner) &&
+		outer != inner && hasPrefix(outer, "fun:") && matchFrames(patterns, stack)
 }
 
 // matchFrames matches the innermost frames of a stack. After a mismatch it is enough to let the
@@ -60,7 +70,7 @@ func (f *Frame) matches(line string) bool {
 		if pattern, _, _ = sys.Cut(pattern, '@'); pattern == "(below main)" {
 			pattern = "__libc_start_*"
 		}
-		return glob(pattern, f.Function) || f.Alias != "" && glob(pattern, f.Alias)
+		return glob(pattern, f.Function) || f.Alias != "" && glob(pattern, f.Alias) || isSynonym(pattern, f.Function)
 	}
 	pattern, _ := sys.CutPrefix(line, "obj:")
 	return glob(pattern, f.Object) || glob(pattern, f.Path)
@@ -104,6 +114,8 @@ func Generate(t *sys.Text, e Error, stack []Frame) {
 		t.Add("Free")
 	case Overlap:
 		t.Add("Overlap")
+	case FishyValue:
+		t.Add("FishyValue\n   malloc(size)")
 	case Leak:
 		t.Add("Leak\n   match-leak-kinds: ", e.Leak.Name())
 	}

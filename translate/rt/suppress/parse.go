@@ -21,20 +21,24 @@ const (
 	Param
 	Free
 	Overlap
+	FishyValue
 	Leak
 )
 
 // An Error is what an entry sees of an error, beside its stack.
 type Error struct {
 	Class Class
-	Size  uintptr   // for Addr
+	Size  uintptr   // for Addr; 0 for the range of a string function
 	Leak  leak.Kind // for Leak
+	// RunsAway marks an Overlap that Valgrind meets as an invalid access.
+	RunsAway bool
 }
 
 type entry struct {
 	class  Class
 	size   uintptr
 	leaks  leak.Kinds
+	depth  int
 	frames lines // up to the closing brace
 }
 
@@ -69,6 +73,19 @@ func Check(text string) (line uintptr, problem string) {
 	return l.number, problem
 }
 
+// Depth returns the most frames that an entry of text, which has passed Check, has for our errors.
+func Depth(text string) (depth int) {
+	for l := (lines{rest: text}); ; {
+		e, found, _ := l.entry()
+		if !found {
+			return depth
+		}
+		if e.class != foreign {
+			depth = max(depth, e.depth)
+		}
+	}
+}
+
 func (l *lines) entry() (e entry, found bool, problem string) {
 	switch l.next() {
 	case "":
@@ -85,11 +102,11 @@ func (l *lines) entry() (e entry, found bool, problem string) {
 		return e, false, problem
 	}
 	e.frames = *l
-	for count := 0; ; count++ {
+	for ; ; e.depth++ {
 		switch line := l.next(); {
 		case line == "" || line == "{":
 			return e, false, "expected } to end the suppression"
-		case line == "}" && ours && count == 0:
+		case line == "}" && ours && e.depth == 0:
 			return e, false, "the suppression has no frames"
 		case line == "}":
 			return e, true, ""
@@ -117,7 +134,7 @@ func (e *entry) readKind(l *lines) (ours bool, problem string) {
 		return false, ""
 	}
 	switch kind {
-	case "Free":
+	case "Free", "SizeMismatch", "AlignMismatch":
 		e.class = Free
 	case "Overlap":
 		e.class = Overlap
@@ -128,9 +145,9 @@ func (e *entry) readKind(l *lines) (ours bool, problem string) {
 		e.class = Leak
 		return true, e.readLeakKinds(l)
 	case "FishyValue":
+		e.class = FishyValue
 		return true, skipExtra(l)
-	case "Cond", "Value0", "Jump", "User", "CoreMem", "Mempool", "ReallocZero", "BadAlign", "BadSize",
-		"SizeMismatch", "AlignMismatch":
+	case "Cond", "Value0", "Jump", "User", "CoreMem", "Mempool", "ReallocZero", "BadAlign", "BadSize":
 	default:
 		if e.size = sizeAfter(kind, "Addr"); e.size != 0 {
 			e.class = Addr

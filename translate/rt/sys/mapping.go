@@ -28,7 +28,11 @@ const (
 	DepotBase
 	SlotQueueBase
 	ReadyBase
+	AltStackBase
 )
+
+// HeldByTables reports whether a lies in one of those tables.
+func HeldByTables(a Addr) bool { return TableBase <= a && a < RuntimeEnd }
 
 // Flags of mmap and mremap that package syscall lacks.
 const (

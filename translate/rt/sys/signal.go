@@ -11,6 +11,12 @@ type Signals uint64
 // AllSignals holds every signal.
 const AllSignals = ^Signals(0)
 
+// Only returns the set of one signal.
+func Only(signal syscall.Signal) Signals { return 1 << (uint(signal-1) % LastSignal) }
+
+// Has reports whether a signal is in the set.
+func (s Signals) Has(signal syscall.Signal) bool { return signal != 0 && s&Only(signal) != 0 }
+
 // SetMask replaces the calling thread's blocked signals and returns the old set.
 func SetMask(blocked Signals) (old Signals) {
 	const setMask = 2
@@ -31,6 +37,22 @@ const (
 	DefaultHandler Addr = 0
 	IgnoreHandler  Addr = 1
 )
+
+// HasHandler reports whether the action is to call a function.
+func (a *Action) HasHandler() bool { return a.Handler > IgnoreHandler }
+
+// An AltStack is the kernel's stack_t.
+type AltStack struct {
+	Base  Addr
+	Flags int32
+	Size  uintptr
+}
+
+// StackDisabled is the flag of an AltStack that stands for none.
+const StackDisabled = 2
+
+// Holds reports whether a stack pointer lies on the stack.
+func (s *AltStack) Holds(sp Addr) bool { return uintptr(sp-s.Base-1) < s.Size }
 
 // SetAction is sigaction. Either pointer may be nil.
 func SetAction(signal syscall.Signal, new, old *Action) {

@@ -56,6 +56,25 @@ func Open(path string, flags uintptr) FD {
 // Close closes fd.
 func (fd FD) Close() { Call(syscall.SYS_CLOSE, uintptr(fd)) }
 
+// IsOpen reports whether fd names a file.
+func (fd FD) IsOpen() bool { return !Call(syscall.SYS_FCNTL, uintptr(fd), syscall.F_GETFD).Failed() }
+
+// CloseFrom closes a descriptor and all above it.
+func CloseFrom(first FD) {
+	const closeRange, mostOpen = 436, 1 << 16 // kernels before 5.9 lack the call
+	if Call(closeRange, uintptr(first), uintptr(^uint32(0))).Failed() {
+		for fd := first; fd < mostOpen; fd++ {
+			fd.Close()
+		}
+	}
+}
+
+// LimitOf returns the process's limits on a resource.
+func LimitOf(resource uintptr) (l syscall.Rlimit) {
+	Call(syscall.SYS_GETRLIMIT, resource, Ptr(&l))
+	return l
+}
+
 // Stat describes the file.
 func (fd FD) Stat(stat *syscall.Stat_t) { Call(syscall.SYS_FSTAT, uintptr(fd), Ptr(stat)) }
 
@@ -94,10 +113,3 @@ func Tid() uintptr { return uintptr(Call(syscall.SYS_GETTID)) }
 
 // Exit ends the process without running any of the program's handlers.
 func Exit(status uintptr) { Call(syscall.SYS_EXIT_GROUP, status) }
-
-// Readable reports whether the eight bytes at a can be read. The kernel copies a signal set
-// before it rejects an unknown operation on it, which makes that the cheapest way to ask.
-func Readable(a Addr) bool {
-	const unknownOperation = 99
-	return Call(syscall.SYS_RT_SIGPROCMASK, unknownOperation, uintptr(a), 0, 8).Is(syscall.EINVAL)
-}

@@ -85,10 +85,16 @@ func printableSize(s string) int {
 //
 //go:noinline
 func (t *Text) Number(n, base uintptr, digits int) {
-	if n >= base || digits > 1 {
-		t.Number(n/base, base, digits-1)
+	unit := uintptr(1)
+	for ; n/unit >= base; unit *= base {
+		digits--
 	}
-	t.Byte("0123456789abcdef"[n%base])
+	for ; digits > 1; digits-- {
+		t.Byte('0')
+	}
+	for ; unit > 0; unit /= base {
+		t.Byte("0123456789abcdef"[n/unit%base])
+	}
 }
 
 // Decimal appends n in base ten.

@@ -1,0 +1,76 @@
+package rt
+
+import (
+	"hoist/translate/rt/heap"
+	"hoist/translate/rt/report"
+	"hoist/translate/rt/stack"
+	"hoist/translate/rt/sys"
+)
+
+// byFree is what free and realloc say of a block.
+var byFree = heap.Form{Size: heap.AnySize, Alignment: heap.AnyAlignment, Family: heap.Malloc}
+
+func release(from Caller, p sys.Addr, given heap.Form) {
+	if p == 0 {
+		return
+	}
+	if block, ok := owned(from, p, given); ok {
+		if t := threadOf(from.TCB); t != nil && !t.cache.Free(block, t.event(from)) {
+			badRelease(from, p, given, false)
+		}
+	}
+}
+
+// owned returns the block at p if it may be released, and reports a call that does not fit it.
+func owned(from Caller, p sys.Addr, given heap.Form) (heap.Live, bool) {
+	block, live := heap.Find(p)
+	if form := block.Form(); !live || form.Family != given.Family || !sameType(form, given) {
+		badRelease(from, p, given, live)
+	}
+	return block, live
+}
+
+// sameType takes an alignment below a word's for none, as AddressSanitizer does.
+func sameType(block, given heap.Form) bool {
+	const word = 8
+	return (given.Size == heap.AnySize || given.Size == block.Size) &&
+		(given.Alignment == heap.AnyAlignment || given.Alignment == block.Alignment || max(given.Alignment, block.Alignment) < word)
+}
+
+//go:noinline
+func badRelease(from Caller, p sys.Addr, given heap.Form, live bool) {
+	e := report.Error{Kind: report.BadFree, Access: report.Access{Addr: p}, Bad: p, Given: given, Frame: from.frame()}
+	switch block, found := heap.Nearest(p); {
+	case !live:
+		if found && block.Start == p {
+			e.Kind = report.DoubleFree
+		}
+	case block.Family == given.Family:
+		if e.Kind = report.TypeMismatch; !process.options.TypeMismatch {
+			return
+		}
+	default:
+		if e.Kind = report.Mismatch; !process.options.Mismatch || process.forwardNew || isFromRetry(block, given.Family) {
+			return
+		}
+	}
+	fail(&e, false)
+}
+
+// isFromRetry recognises a block that the library's operator new has got after ours had failed:
+// from malloc, once the new-handler had made room, or for an array from the plain operator.
+func isFromRetry(block heap.Block, releaser heap.Family) bool {
+	if process.failedNew == 0 || releaser == heap.Malloc {
+		return false
+	}
+	if block.Family != heap.Malloc {
+		return block.Family == heap.New && block.Size == process.failedNew
+	}
+	var buf [3]stack.Location
+	for _, at := range stack.ID(block.Allocation.Stack).Trace().Visible(buf[:]) {
+		if _, isOperator := sys.CutPrefix(at.Function(), "_Zn"); isOperator {
+			return true
+		}
+	}
+	return false
+}
