@@ -1,7 +1,7 @@
 package memcheck
 
 import (
-	"hoist/callconv"
+	"hoist/callconv/summary"
 	"hoist/internal/reuse"
 	"hoist/regstate"
 	"hoist/x86"
@@ -21,7 +21,7 @@ type instFacts struct {
 	frees bool
 	// barrier is set if what follows is not certain to happen next, or may see a different heap.
 	barrier bool
-	fresh   callconv.Allocation
+	fresh   summary.Allocation
 }
 
 // site is the working state of an access.
@@ -48,12 +48,12 @@ func (e extent) size() int32 { return e.hi - e.lo }
 // A collector lists the accesses, and settles those that no later pass can improve.
 type collector struct {
 	*draft
-	summaries *callconv.Summaries
+	summaries *summary.Table
 	accesses  []Access
 	buffer    []x86.Access
 }
 
-func (co *collector) run(dr *draft, summaries *callconv.Summaries) {
+func (co *collector) run(dr *draft, summaries *summary.Table) {
 	co.draft, co.summaries = dr, summaries
 	co.sites, co.accesses = co.sites[:0], co.accesses[:0]
 	co.insts = reuse.Zeroed(co.insts, len(co.fn.Insts)+1)
@@ -75,8 +75,8 @@ func (co *collector) run(dr *draft, summaries *callconv.Summaries) {
 func (co *collector) factsOf(id cfg.InstID) instFacts {
 	in, facts := &co.fn.Insts[id], instFacts{firstSite: int32(len(co.sites))}
 	if in.IsCall() {
-		summary := co.summaries.At(co.fn, id)
-		facts.frees, facts.barrier, facts.fresh = summary.MayFree, true, summary.Fresh
+		callee := co.summaries.At(co.fn, id)
+		facts.frees, facts.barrier, facts.fresh = callee.MayFree, true, callee.Fresh
 	} else if regstate.MaySynchronise(in) {
 		facts.frees, facts.barrier = true, true
 	}

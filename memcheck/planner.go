@@ -1,7 +1,7 @@
 package memcheck
 
 import (
-	"hoist/callconv"
+	"hoist/callconv/summary"
 	"hoist/x86/cfg"
 )
 
@@ -12,12 +12,12 @@ const maxOptimized = 200_000
 type Planner struct {
 	prog      *cfg.Program
 	options   Options
-	summaries *callconv.Summaries
+	summaries *summary.Table
 }
 
 // NewPlanner summarises the program's functions, once for all plans.
 func NewPlanner(prog *cfg.Program, options Options) *Planner {
-	return &Planner{prog, options, callconv.Summarize(prog)}
+	return &Planner{prog, options, summary.New(prog)}
 }
 
 // Worker plans one function after another, reusing its memory. Use one for each goroutine.
@@ -28,7 +28,7 @@ type Worker struct {
 
 	// Each pass has its own state, which holds its results too.
 	collector    collector
-	waits        callconv.WaitFinder
+	waits        summary.WaitFinder
 	loops        loopSurvey
 	ranges       rangeHoister
 	neighbours   neighbours

@@ -7,8 +7,11 @@ import (
 	"hoist/x86/image"
 )
 
-// CallerSaved holds the general registers that the System V ABI lets a callee change.
-const CallerSaved = x86.GPRs &^ (1<<x86.RBX | 1<<x86.RSP | 1<<x86.RBP | 1<<x86.R12 | 1<<x86.R13 | 1<<x86.R14 | 1<<x86.R15)
+// The general registers that the System V ABI has a callee keep, and those that it may change.
+const (
+	CalleeSaved x86.RegSet = 1<<x86.RBX | 1<<x86.RBP | 1<<x86.R12 | 1<<x86.R13 | 1<<x86.R14 | 1<<x86.R15
+	CallerSaved            = x86.GPRs &^ CalleeSaved &^ (1 << x86.RSP)
+)
 
 // Effect is what a call or a tail jump does to the caller's state.
 type Effect struct {

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"hoist/callconv"
+	"hoist/callconv/signature"
 )
 
 // A class says where one eightbyte of a value travels (System V psABI, 3.2.3).
@@ -223,13 +223,13 @@ func count(classes []class, c class) (n int) {
 }
 
 // addParam assigns the next locations to a parameter of type t.
-func addParam(params *callconv.Params, t *entry) {
+func addParam(params *signature.Params, t *entry) {
 	classes, size, align := []class{integer}, eightbyte, eightbyte
 	if !byReference(t) {
 		classes, size, align = classify(t), sizeOf(t), max(alignOf(t), eightbyte)
 	}
 	ints, vectors := params.Ints+count(classes, integer), params.Vectors+count(classes, sse)
-	if count(classes, memory)+count(classes, x87) == 0 && ints <= callconv.MaxInts && vectors <= callconv.MaxVectors {
+	if count(classes, memory)+count(classes, x87) == 0 && ints <= signature.MaxInts && vectors <= signature.MaxVectors {
 		params.Ints, params.Vectors = ints, vectors
 		return
 	}
@@ -239,13 +239,13 @@ func addParam(params *callconv.Params, t *entry) {
 
 // classifyReturn returns the registers that carry a result of type t, and whether
 // the caller passes a hidden pointer for it.
-func classifyReturn(t *entry) (results callconv.Results, hidden bool) {
+func classifyReturn(t *entry) (results signature.Results, hidden bool) {
 	classes := classify(t)
 	switch {
 	case byReference(t) || slices.Contains(classes, memory):
-		return callconv.Results{Ints: 1}, true
+		return signature.Results{Ints: 1}, true
 	case slices.Contains(classes, x87):
-		return callconv.Results{X87: true}, false
+		return signature.Results{X87: true}, false
 	}
-	return callconv.Results{Ints: count(classes, integer), Vectors: count(classes, sse)}, false
+	return signature.Results{Ints: count(classes, integer), Vectors: count(classes, sse)}, false
 }

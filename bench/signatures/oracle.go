@@ -7,7 +7,7 @@ import (
 	"regexp"
 	"slices"
 
-	"hoist/callconv"
+	"hoist/callconv/signature"
 )
 
 // An exclusion is a reason to leave a function out of the score.
@@ -22,7 +22,7 @@ const (
 // A prototype is what DWARF says about one function.
 type prototype struct {
 	name      string
-	signature callconv.Signature
+	signature signature.Signature
 	excluded  exclusion
 }
 
@@ -118,7 +118,7 @@ func collectPrototypes(info *debugInfo, names map[uint64][]string) (map[uint64]p
 	}
 }
 
-func signatureOf(function *entry) (signature callconv.Signature) {
+func signatureOf(function *entry) (signature signature.Signature) {
 	var hidden bool
 	if signature.Results, hidden = classifyReturn(function.dataType()); hidden {
 		signature.Params.Ints = 1

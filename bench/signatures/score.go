@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 
 	"hoist/callconv"
+	"hoist/callconv/signature"
 	"hoist/x86/cfg"
 	"hoist/x86/image"
 )
@@ -32,7 +33,7 @@ func (s *score) add(other score) {
 }
 
 // recoverStripped recovers signatures from a copy of the binary without symbols or DWARF.
-func recoverStripped(path string) ([]callconv.Function, error) {
+func recoverStripped(path string) ([]signature.Function, error) {
 	dir, err := os.MkdirTemp("", "signatures")
 	if err != nil {
 		return nil, err
@@ -87,7 +88,7 @@ func scoreBinary(path string, misses io.Writer) (s score, err error) {
 	return s, nil
 }
 
-func (s *score) addFunction(f callconv.Function, p prototype, misses io.Writer) {
+func (s *score) addFunction(f signature.Function, p prototype, misses io.Writer) {
 	want := p.signature
 	switch {
 	case f.Params == want.Params:
@@ -107,7 +108,7 @@ func (s *score) addFunction(f callconv.Function, p prototype, misses io.Writer) 
 
 // addCall scores a direct call. DWARF does not list the unnamed arguments of a variadic one, which
 // is right if it is marked variadic and has all the named ones.
-func (s *score) addCall(caller *cfg.Func, call callconv.Call, p prototype, misses io.Writer) {
+func (s *score) addCall(caller *cfg.Func, call signature.Call, p prototype, misses io.Writer) {
 	s.calls++
 	want := p.signature
 	if want.Variadic && call.Variadic && call.Params.Covers(want.Params) || !want.Variadic && call.Params == want.Params {

@@ -8,6 +8,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"hoist/callconv"
+	"hoist/callconv/signature"
+	"hoist/callconv/summary"
 	"hoist/internal/jsontext"
 	"hoist/x86"
 )
@@ -42,8 +44,8 @@ func newCallsCommand() *cobra.Command {
 }
 
 type callsReport struct {
-	summaries *callconv.Summaries
-	recovered []callconv.Function
+	summaries *summary.Table
+	recovered []signature.Function
 }
 
 func (r callsReport) printText(out io.Writer) {
@@ -113,7 +115,7 @@ func (r callsReport) printJSON(out io.Writer) error {
 	return err
 }
 
-func newFunctionJSON(function callconv.Function, summary callconv.Summary) functionJSON {
+func newFunctionJSON(function signature.Function, summary summary.Summary) functionJSON {
 	f := function.Func
 	calls := make([]callJSON, len(function.Calls))
 	for i, call := range function.Calls {
@@ -125,11 +127,11 @@ func newFunctionJSON(function callconv.Function, summary callconv.Summary) funct
 	}
 }
 
-func newSignatureJSON(s callconv.Signature) signatureJSON {
+func newSignatureJSON(s signature.Signature) signatureJSON {
 	return signatureJSON{s.Params.Locations(), s.Results.Locations(), s.Variadic}
 }
 
-func newCallJSON(at x86.Addr, call callconv.Call) callJSON {
+func newCallJSON(at x86.Addr, call signature.Call) callJSON {
 	c := callJSON{
 		Address: at.String(), Name: call.Callee.Name, Indirect: call.Indirect(), Tail: call.Tail,
 		signatureJSON: newSignatureJSON(call.Signature), Constants: map[string]int64{}, Pointers: map[string]string{},

@@ -5,7 +5,7 @@ import (
 	"math/bits"
 	"slices"
 
-	"hoist/callconv"
+	"hoist/callconv/summary"
 	"hoist/memcheck"
 	"hoist/regstate"
 	"hoist/x86"
@@ -14,10 +14,10 @@ import (
 
 // layout ties the plan's lists to the instructions.
 type layout struct {
-	accesses    []x86.Access       // parallel to Plan.Accesses
-	firstAccess []int              // by instruction, and one more
-	firstGuard  []int              // likewise
-	calls       []callconv.Summary // by instruction; zero unless it is a call
+	accesses    []x86.Access      // parallel to Plan.Accesses
+	firstAccess []int             // by instruction, and one more
+	firstGuard  []int             // likewise
+	calls       []summary.Summary // by instruction; zero unless it is a call
 	reentries   map[cfg.InstID][]memcheck.Guard
 }
 
@@ -26,7 +26,7 @@ func (p *proof) checkLayout() error {
 	if len(p.plan.Points) != len(p.fn.Insts) {
 		return p.flaw(0, "there are %d points for %d instructions", len(p.plan.Points), len(p.fn.Insts))
 	}
-	p.calls = make([]callconv.Summary, len(p.fn.Insts))
+	p.calls = make([]summary.Summary, len(p.fn.Insts))
 	for id := range p.fn.Insts {
 		if p.fn.Insts[id].IsCall() {
 			p.calls[id] = p.summaries.At(p.fn, cfg.InstID(id))

@@ -13,7 +13,7 @@ package verify
 import (
 	"fmt"
 
-	"hoist/callconv"
+	"hoist/callconv/summary"
 	"hoist/memcheck"
 	"hoist/x86"
 	"hoist/x86/cfg"
@@ -22,11 +22,11 @@ import (
 // Verifier verifies the plans of one program. It is safe for concurrent use.
 type Verifier struct {
 	prog      *cfg.Program
-	summaries *callconv.Summaries
+	summaries *summary.Table
 }
 
 // New returns a Verifier for a program.
-func New(prog *cfg.Program) *Verifier { return &Verifier{prog, callconv.Summarize(prog)} }
+func New(prog *cfg.Program) *Verifier { return &Verifier{prog, summary.New(prog)} }
 
 // Error is the first flaw that was found in a plan. Its text leaves the function for the caller to name.
 type Error struct {
