@@ -41,10 +41,27 @@ func BuildText(t testing.TB, compiler, name, text string, flags ...string) strin
 	return Build(t, compiler, source, flags...)
 }
 
+// unpacked returns the root of the packages that test.sh unpacks, and does not install.
+func unpacked(t testing.TB) string {
+	cache, err := os.UserCacheDir()
+	require.NoError(t, err)
+	return filepath.Join(cache, "hoist-tests")
+}
+
 // Library returns the path of one of Debian's shared libraries, such as "libc.so.6".
 func Library(t testing.TB, soname string) string {
 	t.Helper()
 	path := filepath.Join("/usr/lib/x86_64-linux-gnu", soname)
-	require.FileExists(t, path)
+	if strings.HasPrefix(soname, "libc++") {
+		path = filepath.Join(unpacked(t), path)
+	}
+	require.FileExists(t, path, "./test.sh fetches what the tests need")
 	return path
+}
+
+// LibcxxFlags returns the flags with which clang++ builds a program against libc++.
+func LibcxxFlags(t testing.TB) []string {
+	t.Helper()
+	lib := filepath.Dir(Library(t, "libc++.so.1"))
+	return []string{"-stdlib=libc++", "-nostdinc++", "-isystem", filepath.Join(unpacked(t), "usr/include/c++/v1"), "-L" + lib, "-Wl,-rpath," + lib}
 }

@@ -49,7 +49,7 @@ func TestRealUnwindersAcceptTheTables(t *testing.T) {
 		"gcc non-PIE":     {"g++", cxx, "-std=c++14", "-O0", "-fno-pie", "-no-pie"},
 		"gcc large model": {"g++", cxx, "-std=c++14", "-O1", "-fno-pie", "-no-pie", "-mcmodel=large"},
 		"clang":           {"clang++", cxx, "-std=c++14", "-O2", "-fuse-ld=lld"},
-		"clang libc++":    {"clang++", cxx, "-std=c++14", "-O2", "-stdlib=libc++"},
+		"clang libc++":    append([]string{"clang++", cxx, "-std=c++14", "-O2"}, testprog.LibcxxFlags(t)...),
 		"gcc C":           {"gcc", c, "-O2", "-fexceptions"},
 		"clang C":         {"clang", c, "-O2", "-fexceptions"},
 	} {
