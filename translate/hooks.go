@@ -1,10 +1,8 @@
 package translate
 
 import (
-	"bytes"
 	"slices"
 
-	"hoist/translate/emit"
 	"hoist/translate/rt/module"
 	"hoist/translate/rtlink"
 	"hoist/x86"
@@ -50,7 +48,7 @@ func (j *job) findHooks() error {
 	} else if j.needsAllocator() {
 		j.spareStringFunctions()
 	}
-	j.GoSyscall, j.GoExit = j.findInGo(emit.GoSyscallCode), j.findInGo(emit.GoExitCode)
+	j.hookGo()
 	return j.hookAllocator()
 }
 
@@ -64,18 +62,6 @@ func (j *job) hookSymbolizers() {
 			j.Hooks.Adjust(s.Addr, entry)
 		}
 	}
-}
-
-func (j *job) findInGo(code string) x86.Addr {
-	for _, skipped := range j.Program.Skipped {
-		if skipped.Reason != cfg.GoCode {
-			continue
-		}
-		if i := bytes.Index(j.img.Bytes(skipped.Range), []byte(code)); i >= 0 {
-			return skipped.Start + x86.Addr(i)
-		}
-	}
-	return 0
 }
 
 // selectFunctions decides which functions are translated. Those that the runtime needs always are.

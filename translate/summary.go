@@ -143,6 +143,8 @@ func (j *job) summarize() {
 // notice returns what a process says, as it loads the image, of code that should be checked and is not.
 func (j *job) notice() string {
 	switch {
+	case j.hasUnknownGo():
+		return unknownGo
 	case j.inlinedIn != nil:
 		return "not checked: the blocks of its own allocator, which is inlined into its code and cannot be replaced"
 	case j.lacksAllocator:

@@ -1,6 +1,7 @@
 package emit
 
 import (
+	"bytes"
 	"syscall"
 
 	"hoist/translate/rtlink"
@@ -12,14 +13,38 @@ import (
 // Go 1.19: four moves that arrange the arguments, and the system call.
 const GoSyscallCode = "\x49\x89\xf2\x48\x89\xfa\x48\x89\xce\x48\x89\xdf" + "\x0f\x05"
 
+// The fields of Go's runtime that lead to a thread's system stack: g.m, m.g0 and g.sched.sp.
+const threadField, systemField, spField = 48, 0, 56
+
+// KnowsGoLayout reports whether the text of a Go program uses those same fields. Its runtime
+// switches to the system stack in mcall, which is written in assembly:
+//
+//	mov rbx, [r14+threadField]
+//	mov rsi, [rbx+systemField]
+//	...
+//	mov rsp, [r14+spField]
+func KnowsGoLayout(text []byte) bool {
+	const reach = 64
+	findSystem, switchStack := []byte{0x49, 0x8b, 0x5e, threadField, 0x48, 0x8b, 0x33}, []byte{0x49, 0x8b, 0x66, spField}
+	for {
+		var found bool
+		if _, text, found = bytes.Cut(text, findSystem); !found {
+			return false
+		}
+		if bytes.Contains(text[:min(len(text), reach)], switchStack) {
+			return true
+		}
+	}
+}
+
 // goSyscall stands in for the moves of that routine, which is at addr. Go code is not translated,
 // but a Go program must still see its own path, and its children must be checked. A goroutine's
 // stack is too small for the runtime, so this borrows the thread's system stack, as cgo does.
+// The program must pass KnowsGoLayout.
 func (c *code) goSyscall(addr x86.Addr) {
 	const (
-		goroutine                         = x86.R14
-		threadField, systemField, spField = 48, 0, 56 // g.m, m.g0 and g.sched.sp
-		movesSize                         = len(GoSyscallCode) - 2
+		goroutine = x86.R14
+		movesSize = len(GoSyscallCode) - 2
 	)
 	r11, rsp := asm.R64(x86.R11), asm.R64(x86.RSP)
 	call, done := c.Abs(addr+x86.Addr(movesSize)), c.Abs(addr+x86.Addr(len(GoSyscallCode)))

@@ -21,9 +21,7 @@ func TestEmbeddedRuntimeIsCurrent(t *testing.T) {
 	require.NoError(t, json.Unmarshal(compiled, &embedded))
 	const advice = "run go generate ./translate/rtlink"
 	assert.Equal(t, fresh.Sources, embedded.Sources, advice)
-	if fresh.Compiler == embedded.Compiler {
-		assert.True(t, assert.ObjectsAreEqual(fresh.Symbols, embedded.Symbols), advice)
-	}
+	assert.True(t, assert.ObjectsAreEqual(fresh.Symbols, embedded.Symbols), advice)
 }
 
 func TestGoRuntimeIsOutOfReach(t *testing.T) {

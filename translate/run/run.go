@@ -93,7 +93,10 @@ func Exec(argv []string, config Config) error {
 		env = append(env, launch.Prefix+setting)
 	}
 	runtime.LockOSThread()
-	restoreSignals()
+	if !restoreSignals(runtime.Version()) {
+		fmt.Fprintf(os.Stderr, "hoist: built by %s, so the program may not inherit ignored and blocked signals; build hoist with one of %s\n",
+			runtime.Version(), strings.Join(testedGo, ", "))
+	}
 	return fmt.Errorf("cannot execute %s: %w", entry, syscall.Exec(entry, argv, env))
 }
 

@@ -1,8 +1,11 @@
 package run
 
 import (
+	"go/version"
 	"reflect"
 	"runtime"
+	"slices"
+	"strings"
 	"syscall"
 
 	"golang.org/x/arch/x86/x86asm"
@@ -10,20 +13,28 @@ import (
 	"hoist/translate/rt/sys"
 )
 
+// testedGo lists the versions of Go in which the tests have shown restoreSignals to work.
+var testedGo = []string{"go1.26", "go1.27", "go1.28"}
+
 // restoreSignals gives the calling thread the ignored and blocked signals that hoist was started
-// with. Go's runtime overrides both before main and has no call that returns them, but it keeps
-// them in two variables.
-func restoreSignals() {
-	if handlers := firstVariableOf("runtime.raisebadsignal"); handlers != 0 {
-		for number, handler := range sys.Slice[sys.Addr](handlers, sys.LastSignal+1) {
-			if handler == sys.IgnoreHandler {
-				sys.SetAction(syscall.Signal(number), &sys.Action{Handler: handler}, nil)
-			}
+// with, and reports whether it could. Go's runtime overrides both before main and has no call that
+// returns them, but it keeps them in two variables, fwdSig and initSigmask.
+func restoreSignals(goVersion string) bool {
+	release, _, _ := strings.Cut(goVersion, " ") // experiments may follow
+	if !slices.Contains(testedGo, version.Lang(release)) {
+		return false
+	}
+	handlers, mask := firstVariableOf("runtime.raisebadsignal"), firstVariableOf("runtime.newm")
+	if handlers == 0 || mask == 0 {
+		return false
+	}
+	for number, handler := range sys.Slice[sys.Addr](handlers, sys.LastSignal+1) {
+		if handler == sys.IgnoreHandler {
+			sys.SetAction(syscall.Signal(number), &sys.Action{Handler: handler}, nil)
 		}
 	}
-	if mask := firstVariableOf("runtime.newm"); mask != 0 {
-		sys.SetMask(*sys.At[sys.Signals](mask))
-	}
+	sys.SetMask(*sys.At[sys.Signals](mask))
+	return true
 }
 
 // firstVariableOf returns the address of the first variable that a function of Go's runtime names.

@@ -22,11 +22,14 @@ import (
 // Package is the import path of the runtime.
 const Package = "hoist/translate/rt"
 
+// Toolchain compiles the runtime, whichever Go builds hoist, because the listing's format, the flags
+// and the registers that thunks set up are all internal to Go. The go command fetches it if need be.
+const Toolchain = "go1.26.8"
+
 // Object is compiled code and data that are not yet linked.
 type Object struct {
-	Sources  string // digest of what was compiled
-	Compiler string
-	Symbols  []Symbol
+	Sources string // digest of what was compiled
+	Symbols []Symbol
 }
 
 // Kind says where a symbol belongs.
@@ -80,21 +83,18 @@ func Compile(dir string, roots []string, supplied func(name string) bool) (*Obje
 		return nil, err
 	}
 	build := exec.Command("go", "build", "-trimpath", "-gcflags="+Package+"/...="+compilerFlags+" '-pgoprofile="+profilePath+"'", ".")
-	build.Dir, build.Env = dir, append(os.Environ(), "GOAMD64=v1", "CGO_ENABLED=0", "GOFLAGS=-buildvcs=false")
+	build.Dir, build.Env = dir, append(os.Environ(), "GOAMD64=v1", "CGO_ENABLED=0", "GOFLAGS=-buildvcs=false",
+		"GOTOOLCHAIN="+Toolchain, "GOEXPERIMENT=", "GOOS=linux", "GOARCH=amd64")
 	listing, err := build.CombinedOutput()
 	if err != nil {
-		diagnostic := regexp.MustCompile(`(?m)^\S+\.go:\d+.*`)
+		diagnostic := regexp.MustCompile(`(?m)^(\S+\.go:\d+|go: ).*`)
 		return nil, fmt.Errorf("compiling the runtime: %w\n%s", err, bytes.Join(diagnostic.FindAll(listing, -1), []byte("\n")))
-	}
-	compiler, err := exec.Command("go", "env", "GOVERSION").Output()
-	if err != nil {
-		return nil, err
 	}
 	digest := sha256.New()
 	for _, s := range sources {
 		digest.Write(s.text)
 	}
-	object := &Object{Sources: hex.EncodeToString(digest.Sum(nil)), Compiler: string(bytes.TrimSpace(compiler))}
+	object := &Object{Sources: hex.EncodeToString(digest.Sum(nil))}
 	object.Symbols, err = reach(parseListing(string(listing)), roots, supplied)
 	return object, err
 }
