@@ -11,7 +11,7 @@ import (
 )
 
 // The layers of docs/architecture.md, from the top.
-var layers = []string{"cmd", "bench", "translate", "memcheck", "callconv", "regstate", "x86"}
+var layers = []string{"cmd", "bench", "translate", "memcheck", "callconv", "regstate", "x86", "report"}
 
 // Any layer may use these, like the standard library.
 var helpers = []string{"internal/parallel", "internal/jsontext", "internal/reuse"}

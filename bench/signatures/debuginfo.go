@@ -1,84 +1,23 @@
 package main
 
 import (
-	"bytes"
 	"debug/dwarf"
-	"debug/elf"
-	"encoding/hex"
-	"fmt"
-	"path/filepath"
+
+	"hoist/x86/debuginfo"
 )
 
-// debugRoot is where Debian installs separate debug files.
-const debugRoot = "/usr/lib/debug"
-
-// openDebugFile returns the file that describes the binary at path: the binary
-// itself, or the separate file that its build id names.
-func openDebugFile(path string) (*elf.File, error) {
-	file, err := elf.Open(path)
-	if err != nil || file.Section(".debug_info") != nil {
-		return file, err
-	}
-	defer file.Close()
-	const noteHeader = 16 // three words and "GNU\0"
-	note := sectionData(file, ".note.gnu.build-id")
-	if len(note) < noteHeader+2 {
-		return nil, fmt.Errorf("%s has neither DWARF nor a build id", path)
-	}
-	id := hex.EncodeToString(note[noteHeader:])
-	file, err = elf.Open(filepath.Join(debugRoot, ".build-id", id[:2], id[2:]+".debug"))
-	if err != nil {
-		return nil, fmt.Errorf("%s: install its debug package: %w", path, err)
-	}
-	return file, nil
-}
-
-// sectionData returns a section's bytes, or nil if they cannot be had.
-func sectionData(file *elf.File, name string) []byte {
-	section := file.Section(name)
-	if section == nil {
-		return nil
-	}
-	data, _ := section.Data()
-	return data
-}
-
-// debugInfo reads DWARF entries on demand.
+// debugInfo keeps the entries that have been read of one file, and of those that it refers to.
 type debugInfo struct {
-	data    *dwarf.Data
-	reader  *dwarf.Reader
+	data    *debuginfo.DWARF
 	entries map[dwarf.Offset]*entry
-
-	// dwz moves the entries and strings that binaries share to one more file.
-	shared        *debugInfo
-	sharedStrings []byte
+	files   map[*debuginfo.DWARF]*debugInfo
 }
 
-func readDebugInfo(file *elf.File) (*debugInfo, error) {
-	data, err := file.DWARF()
-	if err != nil {
-		return nil, err
+func (d *debugInfo) of(data *debuginfo.DWARF) *debugInfo {
+	if d.files[data] == nil {
+		d.files[data] = &debugInfo{data, map[dwarf.Offset]*entry{}, d.files}
 	}
-	info := &debugInfo{data: data, reader: data.Reader(), entries: map[dwarf.Offset]*entry{}}
-	if link := sectionData(file, ".gnu_debugaltlink"); link != nil {
-		shared, err := elf.Open(cString(link))
-		if err != nil {
-			return nil, err
-		}
-		defer shared.Close()
-		info.sharedStrings = sectionData(shared, ".debug_str")
-		if shared.Section(".debug_info") != nil {
-			if info.shared, err = readDebugInfo(shared); err != nil {
-				return nil, err
-			}
-		}
-	}
-	return info, nil
-}
-
-func cString(data []byte) string {
-	text, _, _ := bytes.Cut(data, []byte{0})
-	return string(text)
+	return d.files[data]
 }
 
 // An entry is one DWARF entry. The methods treat nil as an entry with no attributes.
@@ -92,9 +31,8 @@ func (d *debugInfo) at(offset dwarf.Offset) *entry {
 	if known := d.entries[offset]; known != nil {
 		return known
 	}
-	d.reader.Seek(offset)
-	raw, err := d.reader.Next()
-	if err != nil || raw == nil {
+	raw := d.data.At(offset)
+	if raw == nil {
 		return nil
 	}
 	return d.intern(raw)
@@ -112,7 +50,7 @@ func (e *entry) children() []*entry {
 		return nil
 	}
 	if e.kids == nil {
-		reader := e.info.reader
+		reader := e.info.data.Reader()
 		reader.Seek(e.Offset)
 		_, err := reader.Next()
 		for err == nil {
@@ -138,14 +76,11 @@ func (e *entry) has(attr dwarf.Attr) bool { return e.field(attr) != nil }
 
 // ref follows a reference to another entry.
 func (e *entry) ref(attr dwarf.Attr) *entry {
-	switch field := e.field(attr); {
-	case field == nil:
-	case field.Class == dwarf.ClassReference:
-		return e.info.at(field.Val.(dwarf.Offset))
-	case field.Class == dwarf.ClassReferenceAlt && e.info.shared != nil:
-		return e.info.shared.at(dwarf.Offset(field.Val.(int64)))
+	if e == nil {
+		return nil
 	}
-	return nil
+	data, offset := e.info.data.Follow(e.field(attr))
+	return e.info.of(data).at(offset)
 }
 
 // number returns a constant attribute, or zero.
@@ -174,15 +109,10 @@ func (e *entry) holder(attr dwarf.Attr) *entry {
 }
 
 func (e *entry) name() string {
-	e = e.holder(dwarf.AttrName)
-	switch field := e.field(dwarf.AttrName); {
-	case field == nil:
+	if e = e.holder(dwarf.AttrName); e == nil {
 		return ""
-	case field.Class == dwarf.ClassStringAlt:
-		return cString(e.info.sharedStrings[field.Val.(int64):])
-	default:
-		return field.Val.(string)
 	}
+	return e.info.data.Text(e.Entry, dwarf.AttrName)
 }
 
 // dataType returns e's type without typedefs and qualifiers. It is nil for void.

@@ -2,12 +2,12 @@ package main
 
 import (
 	"debug/dwarf"
-	"debug/elf"
 	"fmt"
 	"regexp"
 	"slices"
 
 	"hoist/callconv/signature"
+	"hoist/x86/debuginfo"
 )
 
 // An exclusion is a reason to leave a function out of the score.
@@ -36,26 +36,19 @@ var cloneSuffix = regexp.MustCompile(`\.(isra|constprop|part|specialized|argprom
 
 // readPrototypes returns the functions that the DWARF of a binary describes, by entry address.
 func readPrototypes(path string) (map[uint64]prototype, error) {
-	file, err := openDebugFile(path)
-	if err != nil {
-		return nil, err
-	}
-	defer file.Close()
-	info, err := readDebugInfo(file)
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", path, err)
-	}
-	symbols, err := file.Symbols()
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", path, err)
+	module := debuginfo.Open(path, debuginfo.SystemDir)
+	defer module.Close()
+	if module.DWARF() == nil {
+		return nil, fmt.Errorf("%s has no DWARF; install its debug package", path)
 	}
 	names := map[uint64][]string{}
-	for _, symbol := range symbols {
-		if kind := elf.ST_TYPE(symbol.Info); symbol.Value != 0 && (kind == elf.STT_FUNC || kind == elf.STT_GNU_IFUNC) {
+	for _, symbol := range module.Functions() {
+		if symbol.Value != 0 {
 			names[symbol.Value] = append(names[symbol.Value], symbol.Name)
 		}
 	}
-	prototypes, err := collectPrototypes(info, names)
+	read := debugInfo{files: map[*debuginfo.DWARF]*debugInfo{}}
+	prototypes, err := collectPrototypes(read.of(module.DWARF()), names)
 	describeThunks(prototypes, names)
 	return prototypes, err
 }

@@ -90,10 +90,10 @@ func nameFrames(s *symbolize.Symbolizer, draft *os.File) error {
 	var answer []byte
 	for fields := strings.Split(string(request), "\x00"); len(fields) > 3; fields = fields[3:] {
 		addr, _ := strconv.ParseUint(fields[1], 0, 64)
-		names := s.Names(fields[0], x86.Addr(addr), fields[2])
+		names := s.Sources(fields[0], x86.Addr(addr), fields[2])
 		answer = fmt.Appendf(answer, "%d\x00", len(names))
 		for _, name := range names {
-			answer = fmt.Appendf(answer, "%s\x00%s\x00", name[0], name[1])
+			answer = fmt.Appendf(answer, "%s\x00%s\x00", name.Linkage, name.Name)
 		}
 	}
 	_, err = draft.Write(answer)

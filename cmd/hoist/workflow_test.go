@@ -12,7 +12,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"hoist/internal/testprog"
-	"hoist/translate/symbolize"
+	"hoist/report/jsonreport"
 )
 
 func buildWorkflowProgram(t *testing.T, name string, flags ...string) string {
@@ -94,7 +94,7 @@ func TestLeaksAgreeWithValgrind(t *testing.T) {
 	}
 
 	grouped := testprog.RunChecked(t, "--leak-check=full", "--num-callers=2", program, "joined")
-	assert.Regexp(t, `Direct leak of 57 byte\(s\) in 3 object\(s\) allocated from:\n.* in malloc .*\n.* in joined \S+leaks.c:\d+ .*\n\n`, grouped.Stderr)
+	assert.Regexp(t, `Direct leak of 57 byte\(s\) in 3 object\(s\) allocated from:\n.* in malloc .*\n.* in joined \S+leaks.c:\d+\n\n`, grouped.Stderr)
 	assert.Equal(t, testprog.Outcome{}, testprog.RunChecked(t, program, "plain"), "leaks are not looked for by default")
 	assert.Empty(t, testprog.RunChecked(t, "--leak-check=full", program, "library").Stderr)
 	static := buildWorkflowProgram(t, "leaks.c", "-static")
@@ -143,9 +143,9 @@ func TestJSONHasAnObjectForEachError(t *testing.T) {
 	t.Parallel()
 	outcome := testprog.RunChecked(t, "--format=json", "--keep-going", "--leak-check=full", "--gen-suppressions=all",
 		buildWorkflowProgram(t, "errors.c"), "writes", "frees", "deep")
-	var reports []symbolize.Report
+	var reports []jsonreport.Report
 	for line := range strings.Lines(outcome.Stderr) {
-		var report symbolize.Report
+		var report jsonreport.Report
 		require.NoError(t, json.Unmarshal([]byte(line), &report), line)
 		assert.Contains(t, report.Suppression, "fun:main\n}")
 		reports = append(reports, report)
@@ -153,10 +153,10 @@ func TestJSONHasAnObjectForEachError(t *testing.T) {
 	require.Len(t, reports, 3)
 	overflow, doubleFree, leak := reports[0], reports[1], reports[2]
 	assert.Equal(t, []string{"heap-buffer-overflow", "double-free", "direct-leak"}, []string{overflow.Kind, doubleFree.Kind, leak.Kind})
-	assert.Equal(t, &symbolize.Access{Type: "write", Size: 1, Address: overflow.Address}, overflow.Access)
+	assert.Equal(t, &jsonreport.Access{Type: "write", Size: 1, Address: overflow.Address}, overflow.Access)
 	assert.Equal(t, "writes", overflow.Stack[0].Function)
-	assert.Equal(t, 10, overflow.Block.Size)
+	assert.EqualValues(t, 10, overflow.Block.Size)
 	assert.Equal(t, "T0", doubleFree.Thread)
 	assert.Equal(t, "frees", doubleFree.Freed.Stack[1].Function)
-	assert.Equal(t, &symbolize.Leak{Bytes: 10, Blocks: 1}, leak.Leak)
+	assert.Equal(t, &jsonreport.Leak{Bytes: 10, Blocks: 1}, leak.Leak)
 }

@@ -3,14 +3,14 @@ package rt
 import (
 	"math/bits"
 
+	"hoist/report"
 	"hoist/translate/rt/heap"
-	"hoist/translate/rt/report"
 	"hoist/translate/rt/stack"
 	"hoist/translate/rt/sys"
 )
 
 // checkRange reports an access that touches a byte it may not, and says whether it is sound.
-func checkRange(from stack.Frame, access report.Access) bool {
+func checkRange(from stack.Frame, access Access) bool {
 	bad, found := heap.FirstBad(access.Addr, access.Size)
 	if found && !followsProbe(from, access) {
 		badAccess(from, access, bad, false)
@@ -19,8 +19,8 @@ func checkRange(from stack.Frame, access report.Access) bool {
 }
 
 //go:noinline
-func badAccess(from stack.Frame, access report.Access, bad sys.Addr, atFault bool) {
-	e := report.Error{Kind: report.Overflow, Access: access, Bad: bad, Frame: from}
+func badAccess(from stack.Frame, access Access, bad sys.Addr, atFault bool) {
+	e := Error{Kind: report.Overflow, Access: access, Bad: bad, Frame: from}
 	if block, found := heap.Nearest(bad); found && block.Freed && block.Start <= bad && bad <= block.End() {
 		e.Kind = report.UseAfterFree
 	}
@@ -53,8 +53,8 @@ func (u Use) scale() uintptr { return uintptr(u >> scaleShift & 15) }
 // active returns the bits of mask that stand for lanes.
 func (u Use) active(mask uintptr) uint64 { return uint64(mask) & (1<<u.Lanes() - 1) }
 
-func (u Use) at(a uintptr, elements uintptr) report.Access {
-	return report.Access{Addr: sys.Addr(a), Size: elements * u.Size(), Write: u&Writes != 0}
+func (u Use) at(a uintptr, elements uintptr) Access {
+	return Access{Addr: sys.Addr(a), Size: elements * u.Size(), Write: u&Writes != 0}
 }
 
 // CheckPlain checks an ordinary access at the address in AX.
@@ -67,7 +67,7 @@ func CheckPlain(r *Regs) {
 // isPartialLoad recognises the one overrun that is legal, here as in Valgrind: a naturally aligned
 // load of a word or more that is partly inside a block. It cannot fault, and compilers and string
 // functions rely on that.
-func isPartialLoad(a report.Access) bool {
+func isPartialLoad(a Access) bool {
 	if a.Write || a.Size < 4 || a.Size&(a.Size-1) != 0 || uintptr(a.Addr)&(a.Size-1) != 0 {
 		return false
 	}

@@ -2,7 +2,6 @@ package rt
 
 import (
 	"hoist/translate/rt/module"
-	"hoist/translate/rt/report"
 	"hoist/translate/rt/stack"
 	"hoist/translate/rt/sys"
 )
@@ -23,7 +22,7 @@ func MapAddress(r *Regs) { r.DI = uintptr(originalAddress(sys.Addr(r.DI))) }
 // MapAddresses precedes backtrace_symbols, whose array is not ours to change.
 func MapAddresses(r *Regs) {
 	count := uintptr(max(int32(r.SI), 0))
-	given := report.Access{Addr: sys.Addr(r.DI), Size: 8 * count}
+	given := Access{Addr: sys.Addr(r.DI), Size: 8 * count}
 	t := threadOf(threadPointer())
 	if count == 0 || t == nil || !checkRange(r.frame(), given) || !sys.ReadableRange(given.Addr, given.Size) {
 		return

@@ -1,8 +1,8 @@
 package rt
 
 import (
+	"hoist/report"
 	"hoist/translate/rt/module"
-	"hoist/translate/rt/report"
 	"hoist/translate/rt/stack"
 	"hoist/translate/rt/sys"
 )
@@ -10,12 +10,12 @@ import (
 // Misaligned reports an access at the address in AX that strict alignment forbids.
 func Misaligned(r *Regs) {
 	access := Use(r.CX).at(r.AX, 1)
-	fail(&report.Error{Kind: report.Misaligned, Access: access, Bad: access.Addr, Frame: r.frame()}, false)
+	fail(&Error{Kind: report.Misaligned, Access: access, Bad: access.Addr, Frame: r.frame()}, false)
 }
 
 // rejectedAccess recognises the fault by which the processor refuses a misaligned movaps or one of
 // its kin. The fault has no address, so that is worked out from the instruction's operand.
-func rejectedAccess(context *sys.Context) (access report.Access, rejected bool) {
+func rejectedAccess(context *sys.Context) (access Access, rejected bool) {
 	m := stack.ModuleAt(context.PC)
 	if m == nil || context.Trap != sys.ProtectionFault {
 		return access, false

@@ -3,7 +3,6 @@ package rt
 import (
 	"hoist/translate/rt/heap"
 	"hoist/translate/rt/kernel"
-	"hoist/translate/rt/report"
 	"hoist/translate/rt/sys"
 	"hoist/translate/rt/watch"
 )
@@ -24,7 +23,7 @@ func checkBuffers(r *Regs) (exposedCode bool) {
 		if b.Write && watch.Expose(b.Addr, b.Size) {
 			exposedCode = true
 		}
-		return checkRange(r.frame(), report.Access{Addr: b.Addr, Size: b.Size, Write: b.Write, ByKernel: true})
+		return checkRange(r.frame(), Access{Addr: b.Addr, Size: b.Size, Write: b.Write, ByKernel: true})
 	}).Visit(r.AX, &kernel.Args{r.DI, r.SI, r.DX, r.R10, r.R8, r.R9})
 	return exposedCode
 }

@@ -1,8 +1,8 @@
 package rt
 
 import (
+	"hoist/report"
 	"hoist/translate/rt/heap"
-	"hoist/translate/rt/report"
 	"hoist/translate/rt/stack"
 	"hoist/translate/rt/sys"
 )
@@ -62,7 +62,7 @@ func (o *operand) use(n uintptr, write bool) bool { return n <= o.room || o.chec
 
 //go:noinline
 func (o *operand) check(n uintptr, write, unterminated bool) bool {
-	return !isLookAhead(o.from) && checkRange(o.from, report.Access{
+	return !isLookAhead(o.from) && checkRange(o.from, Access{
 		Addr: o.start, Size: n * o.width, Write: write, ByKernel: o.byKernel, CharSize: uint8(o.width), Unterminated: unterminated,
 	})
 }
@@ -188,10 +188,10 @@ func checkCopy(to, from *operand, written, read uintptr) {
 	if !to.use(written, true) {
 		return
 	}
-	target := report.Access{Addr: to.start, Size: written * to.width, Write: true}
-	source := report.Access{Addr: from.start, Size: read * from.width}
+	target := Access{Addr: to.start, Size: written * to.width, Write: true}
+	source := Access{Addr: from.start, Size: read * from.width}
 	if shared := max(target.Addr, source.Addr); shared < min(target.End(), source.End()) {
-		fail(&report.Error{Kind: report.Overlap, Access: target, Source: source, Bad: shared, Frame: to.from}, false)
+		fail(&Error{Kind: report.Overlap, Access: target, Source: source, Bad: shared, Frame: to.from}, false)
 	}
 }
 

@@ -3,7 +3,7 @@ package rt
 import (
 	"syscall"
 
-	"hoist/translate/rt/report"
+	"hoist/report"
 	"hoist/translate/rt/stack"
 	"hoist/translate/rt/sys"
 )
@@ -36,8 +36,8 @@ func crashForLackOfStack(info *signalInfo, context *sys.Context) {
 	crash(syscall.SIGSEGV, info, context)
 }
 
-func describeCrash(signal syscall.Signal, address sys.Addr, context *sys.Context) report.Error {
-	e := report.Error{Kind: report.WildAccess, Access: report.Access{Addr: address, Write: context.Wrote()}, Frame: frameOf(context), Fatal: true}
+func describeCrash(signal syscall.Signal, address sys.Addr, context *sys.Context) Error {
+	e := Error{Kind: report.WildAccess, Access: Access{Addr: address, Write: context.Wrote()}, Frame: frameOf(context), Fatal: true}
 	at, _ := stack.Locate(context.PC)
 	switch misaligned, rejected := rejectedAccess(context); {
 	case signal == syscall.SIGFPE:

@@ -3,10 +3,10 @@ package rt
 import (
 	"syscall"
 
+	"hoist/report"
 	"hoist/translate/rt/debugger"
 	"hoist/translate/rt/leak"
 	"hoist/translate/rt/options"
-	"hoist/translate/rt/report"
 	"hoist/translate/rt/stack"
 	"hoist/translate/rt/sys"
 )
@@ -15,6 +15,7 @@ import (
 type reporter struct {
 	lock  sys.Lock
 	text  [1 << 20]byte
+	draft sys.Text // in text
 	path  [sys.MaxPath]byte
 	stack [options.MaxCallers + 2*stack.Depth]sys.Addr
 	shelf sys.Shelf
@@ -28,23 +29,19 @@ func (r *reporter) Reset() {
 	forgetErrors()
 }
 
-func (r *reporter) style() report.Style {
-	const defaultCallers = 48
-	o := &process.options
-	s := report.Style{Pid: sys.Pid(), Callers: int(o.Callers), ASan: o.ASan}
-	if s.Callers == 0 {
-		s.Callers = defaultCallers
-	}
-	return s
+// layout returns an empty text. The caller holds the reporting lock.
+func layout() report.Text {
+	reporting.draft = sys.NewText(reporting.text[:])
+	return report.Text{Text: &reporting.draft, ASan: process.options.ASan}
 }
 
 // fail deals with an error. It returns if the program is to go on: the error is suppressed, or
 // the user asked for that. atFault says that the error's frame was stopped by a signal, not at a call.
 //
 //go:noinline
-func fail(e *report.Error, atFault bool) {
+func fail(e *Error, atFault bool) {
 	exitIfReleasing()
-	survivable := process.options.KeepGoing || suppressions.count > 0 || e.Kind.IsWarning()
+	survivable := process.options.KeepGoing || suppressions.count > 0 || e.Kind.Is(report.Warning)
 	if survivable && !makeWay(e, atFault) {
 		survivable = false
 	}
@@ -63,7 +60,7 @@ func fail(e *report.Error, atFault bool) {
 	if !suppressed && isNewContext(e) || !survivable {
 		printError(e, atFault)
 	}
-	if !survivable || !suppressed && !process.options.KeepGoing && !e.Kind.IsWarning() {
+	if !survivable || !suppressed && !process.options.KeepGoing && !e.Kind.Is(report.Warning) {
 		tally.errors.Add(1)
 		if atFault && process.options.KeepGoing && process.options.ExitCode == 0 {
 			die(syscall.SIGSEGV, callerOf(e, atFault)) // the program's own status is wanted
@@ -84,7 +81,7 @@ func walk(buf stack.Trace, f stack.Frame, atFault bool) stack.Trace {
 }
 
 // callerOf returns the frame of an error with a PC that can pass for a return address.
-func callerOf(e *report.Error, atFault bool) stack.Frame {
+func callerOf(e *Error, atFault bool) stack.Frame {
 	f := e.Frame
 	if atFault {
 		f.PC++
@@ -92,27 +89,26 @@ func callerOf(e *report.Error, atFault bool) stack.Frame {
 	return f
 }
 
-func printError(e *report.Error, atFault bool) {
-	e.Thread = ownThreadID()
-	text, style := sys.NewText(reporting.text[:]), reporting.style()
-	style.Error(&text, e)
+func printError(e *Error, atFault bool) {
+	text := layout()
+	text.Report(describe(e))
 	if !e.Fatal {
-		offerSuppression(&text, errorClass(e), e.Stack)
+		offerSuppression(text.Text, errorClass(e), e.Stack)
 	}
 	out := openOutput()
-	out.failsRun = !e.Fatal && !e.Kind.IsWarning()
-	out.write(&text)
+	out.failsRun = !e.Fatal && !e.Kind.Is(report.Warning)
+	out.write(text.Text)
 	out.close()
-	if !e.Kind.IsWarning() {
+	if !e.Kind.Is(report.Warning) {
 		debugger.Report(callerOf(e, atFault))
 	}
 }
 
 func printErrorCounts() {
 	if o := &process.options; o.KeepGoing && !o.Quiet && !o.JSON && tally.errors.Load() > 0 {
-		text, style, out := sys.NewText(reporting.text[:]), reporting.style(), openLog()
-		style.Counts(&text, uintptr(tally.errors.Load()), tally.contexts, uintptr(tally.suppressed.Load()))
-		out.write(&text)
+		text, out := layout(), openLog()
+		text.Counts(sys.Pid(), uintptr(tally.errors.Load()), tally.contexts, uintptr(tally.suppressed.Load()))
+		out.write(text.Text)
 		out.close()
 	}
 }

@@ -3,6 +3,7 @@ package rt
 import (
 	"syscall"
 
+	"hoist/report"
 	"hoist/translate/rt/debugger"
 	"hoist/translate/rt/launch"
 	"hoist/translate/rt/leak"
@@ -46,8 +47,8 @@ func printLeaks(groups []leak.Group) (failed bool) {
 	if o.Leaks != options.FullLeaks {
 		shown, failing = 0, 0
 	}
-	var totals [leak.KindCount]leak.Total
-	var listed leak.Total
+	var totals [report.LeakKindCount]report.Total
+	var listed report.Total
 	listsError := false
 	for i := range groups {
 		g := &groups[i]
@@ -67,24 +68,26 @@ func printLeaks(groups []leak.Group) (failed bool) {
 	if listed.Blocks == 0 && !wantsTotals && !failed {
 		return false
 	}
-	text, style, out := sys.NewText(reporting.text[:]), reporting.style(), openOutput()
+	text, out := layout(), openOutput()
 	if out.failsRun = failed; listed.Blocks > 0 {
-		style.LeakHeadline(&text, listsError)
+		text.LeakHeadline(sys.Pid(), listsError)
 	}
 	for i := range groups {
 		if g := &groups[i]; shown.Has(g.Kind) {
-			style.Leak(&text, g)
-			offerSuppression(&text, leakClass(g), g.Stack.Trace())
-			out.write(&text)
+			r := newReport(g.Kind.Kind(), g.Stack.Trace())
+			r.Leak = g.Total
+			text.Report(r)
+			offerSuppression(text.Text, leakClass(g), g.Stack.Trace())
+			out.write(text.Text)
 		}
 	}
 	if wantsTotals {
-		style.LeakTotals(&text, &totals)
+		text.LeakTotals(sys.Pid(), &totals)
 	}
 	if listed.Blocks > 0 {
-		style.LeakSummary(&text, listed, listsError)
+		text.LeakSummary(listed, listsError)
 	}
-	out.write(&text)
+	out.write(text.Text)
 	out.close()
 	return failed
 }

@@ -4,8 +4,8 @@ import (
 	"math/bits"
 	"syscall"
 
+	"hoist/report"
 	"hoist/translate/rt/heap"
-	"hoist/translate/rt/report"
 	"hoist/translate/rt/sys"
 )
 
@@ -15,9 +15,9 @@ func (t *thread) event(from Caller) heap.Event {
 	return heap.Event{Stack: uint32(t.stacks.Save(from.frame())), Thread: t.id}
 }
 
-func allocate(from Caller, size, alignment uintptr, zeroed bool, family heap.Family) (sys.Addr, syscall.Errno) {
+func allocate(from Caller, size, alignment uintptr, zeroed bool, family report.Family) (sys.Addr, syscall.Errno) {
 	// A failed operator new goes on to malloc, which then warns.
-	if family == heap.Malloc && refusesNegative(from, size) {
+	if family == report.Malloc && refusesNegative(from, size) {
 		return 0, syscall.ENOMEM
 	}
 	if t := threadOf(from.TCB); t != nil {
@@ -29,7 +29,7 @@ func allocate(from Caller, size, alignment uintptr, zeroed bool, family heap.Fam
 }
 
 // allocateAligned takes a power of two.
-func allocateAligned(from Caller, size, alignment uintptr, family heap.Family) (sys.Addr, syscall.Errno) {
+func allocateAligned(from Caller, size, alignment uintptr, family report.Family) (sys.Addr, syscall.Errno) {
 	block, err := allocate(from, size, alignment, false, family)
 	heap.NoteAlignment(block, alignment)
 	return block, err
@@ -45,12 +45,12 @@ func refusesNegative(from Caller, size uintptr) bool {
 
 //go:noinline
 func warnOfSize(from Caller, size uintptr) {
-	fail(&report.Error{Kind: report.NegativeSize, Given: heap.Form{Size: size}, Frame: from.frame()}, false)
+	fail(&Error{Kind: report.NegativeSize, Given: report.Form{Size: size}, Frame: from.frame()}, false)
 }
 
 // Malloc is malloc.
 func Malloc(from Caller, size uintptr) (sys.Addr, syscall.Errno) {
-	return allocate(from, size, heap.MinRedzone, false, heap.Malloc)
+	return allocate(from, size, heap.MinRedzone, false, report.Malloc)
 }
 
 // Calloc is calloc.
@@ -60,7 +60,7 @@ func Calloc(from Caller, count, size uintptr) (sys.Addr, syscall.Errno) {
 		_ = refusesNegative(from, count) || refusesNegative(from, size)
 		return 0, syscall.ENOMEM
 	}
-	return allocate(from, uintptr(total), heap.MinRedzone, true, heap.Malloc)
+	return allocate(from, uintptr(total), heap.MinRedzone, true, report.Malloc)
 }
 
 // Free is free.
@@ -71,12 +71,12 @@ func Free(from Caller, p sys.Addr) (sys.Addr, syscall.Errno) {
 
 // FreeSized is free_sized.
 func FreeSized(from Caller, p sys.Addr, size uintptr) (sys.Addr, syscall.Errno) {
-	return FreeAlignedSized(from, p, heap.AnyAlignment, size)
+	return FreeAlignedSized(from, p, report.AnyAlignment, size)
 }
 
 // FreeAlignedSized is free_aligned_sized.
 func FreeAlignedSized(from Caller, p sys.Addr, alignment, size uintptr) (sys.Addr, syscall.Errno) {
-	release(from, p, heap.Form{Size: size, Alignment: alignment, Family: heap.Malloc})
+	release(from, p, report.Form{Size: size, Alignment: alignment, Family: report.Malloc})
 	return 0, 0
 }
 
@@ -110,7 +110,7 @@ func Memalign(from Caller, alignment, size uintptr) (sys.Addr, syscall.Errno) {
 	if alignment > 1<<63 {
 		return 0, syscall.EINVAL
 	}
-	return allocateAligned(from, size, 1<<bits.Len(uint(max(alignment, 1)-1)), heap.Malloc)
+	return allocateAligned(from, size, 1<<bits.Len(uint(max(alignment, 1)-1)), report.Malloc)
 }
 
 // AlignedAlloc is aligned_alloc as C17 has it: it takes only a power of two.
@@ -131,8 +131,8 @@ func PosixMemalign(from Caller, out sys.Addr, alignment, size uintptr) (status, 
 	if alignment < 8 || alignment&(alignment-1) != 0 {
 		return syscall.EINVAL, 0
 	}
-	block, err := allocateAligned(from, size, alignment, heap.Malloc)
-	if err == 0 && checkRange(from.frame(), report.Access{Addr: out, Size: 8, Write: true}) {
+	block, err := allocateAligned(from, size, alignment, report.Malloc)
+	if err == 0 && checkRange(from.frame(), Access{Addr: out, Size: 8, Write: true}) {
 		*sys.At[sys.Addr](out) = block
 	}
 	return err, err

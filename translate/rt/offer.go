@@ -3,6 +3,7 @@ package rt
 import (
 	"math/bits"
 
+	"hoist/report"
 	"hoist/translate/rt/heap"
 	"hoist/translate/rt/stack"
 	"hoist/translate/rt/sys"
@@ -124,7 +125,7 @@ func reshape(from Caller, p sys.Addr, shape Shape, r *Regs) sys.Addr {
 		moved, _ := Realloc(from, p, uintptr(size))
 		return moved
 	}
-	block, _ := allocate(from, uintptr(size), max(alignment, heap.MinRedzone), zeroed, heap.Malloc)
+	block, _ := allocate(from, uintptr(size), max(alignment, heap.MinRedzone), zeroed, report.Malloc)
 	if block != 0 && p != 0 {
 		kept, _ := UsableSize(from, p)
 		copy(sys.Slice[byte](block, uintptr(size)), sys.Slice[byte](p, kept))

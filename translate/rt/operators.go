@@ -1,6 +1,7 @@
 package rt
 
 import (
+	"hoist/report"
 	"hoist/translate/rt/heap"
 	"hoist/translate/rt/sys"
 )
@@ -10,7 +11,7 @@ import (
 // new-handler and throws bad_alloc.
 
 // newBlock takes 0 for the default alignment.
-func newBlock(from Caller, size, alignment uintptr, family heap.Family) sys.Addr {
+func newBlock(from Caller, size, alignment uintptr, family report.Family) sys.Addr {
 	if process.forwardNew || alignment&(alignment-1) != 0 {
 		return 0
 	}
@@ -23,66 +24,66 @@ func newBlock(from Caller, size, alignment uintptr, family heap.Family) sys.Addr
 	return block
 }
 
-func deleteBlock(from Caller, p sys.Addr, size, alignment uintptr, family heap.Family) (done uintptr) {
+func deleteBlock(from Caller, p sys.Addr, size, alignment uintptr, family report.Family) (done uintptr) {
 	if process.forwardNew {
 		return 0
 	}
-	release(from, p, heap.Form{Size: size, Alignment: alignment, Family: family})
+	release(from, p, report.Form{Size: size, Alignment: alignment, Family: family})
 	return 1
 }
 
 // New is operator new.
-func New(from Caller, size uintptr) sys.Addr { return newBlock(from, size, 0, heap.New) }
+func New(from Caller, size uintptr) sys.Addr { return newBlock(from, size, 0, report.New) }
 
 // NewArray is operator new[].
-func NewArray(from Caller, size uintptr) sys.Addr { return newBlock(from, size, 0, heap.NewArray) }
+func NewArray(from Caller, size uintptr) sys.Addr { return newBlock(from, size, 0, report.NewArray) }
 
 // NewAligned is operator new with an alignment.
 func NewAligned(from Caller, size, alignment uintptr) sys.Addr {
-	return newBlock(from, size, alignment, heap.New)
+	return newBlock(from, size, alignment, report.New)
 }
 
 // NewArrayAligned is operator new[] with an alignment.
 func NewArrayAligned(from Caller, size, alignment uintptr) sys.Addr {
-	return newBlock(from, size, alignment, heap.NewArray)
+	return newBlock(from, size, alignment, report.NewArray)
 }
 
 // Delete is operator delete.
 func Delete(from Caller, p sys.Addr) uintptr {
-	return deleteBlock(from, p, heap.AnySize, 0, heap.New)
+	return deleteBlock(from, p, report.AnySize, 0, report.New)
 }
 
 // DeleteSized is operator delete with a size.
 func DeleteSized(from Caller, p sys.Addr, size uintptr) uintptr {
-	return deleteBlock(from, p, size, 0, heap.New)
+	return deleteBlock(from, p, size, 0, report.New)
 }
 
 // DeleteAligned is operator delete with an alignment.
 func DeleteAligned(from Caller, p sys.Addr, alignment uintptr) uintptr {
-	return deleteBlock(from, p, heap.AnySize, alignment, heap.New)
+	return deleteBlock(from, p, report.AnySize, alignment, report.New)
 }
 
 // DeleteSizedAligned is operator delete with both.
 func DeleteSizedAligned(from Caller, p sys.Addr, size, alignment uintptr) uintptr {
-	return deleteBlock(from, p, size, alignment, heap.New)
+	return deleteBlock(from, p, size, alignment, report.New)
 }
 
 // DeleteArray is operator delete[].
 func DeleteArray(from Caller, p sys.Addr) uintptr {
-	return deleteBlock(from, p, heap.AnySize, 0, heap.NewArray)
+	return deleteBlock(from, p, report.AnySize, 0, report.NewArray)
 }
 
 // DeleteArraySized is operator delete[] with a size.
 func DeleteArraySized(from Caller, p sys.Addr, size uintptr) uintptr {
-	return deleteBlock(from, p, size, 0, heap.NewArray)
+	return deleteBlock(from, p, size, 0, report.NewArray)
 }
 
 // DeleteArrayAligned is operator delete[] with an alignment.
 func DeleteArrayAligned(from Caller, p sys.Addr, alignment uintptr) uintptr {
-	return deleteBlock(from, p, heap.AnySize, alignment, heap.NewArray)
+	return deleteBlock(from, p, report.AnySize, alignment, report.NewArray)
 }
 
 // DeleteArraySizedAligned is operator delete[] with both.
 func DeleteArraySizedAligned(from Caller, p sys.Addr, size, alignment uintptr) uintptr {
-	return deleteBlock(from, p, size, alignment, heap.NewArray)
+	return deleteBlock(from, p, size, alignment, report.NewArray)
 }

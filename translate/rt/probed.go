@@ -6,7 +6,6 @@ import (
 	"syscall"
 
 	"hoist/translate/rt/heap"
-	"hoist/translate/rt/report"
 	"hoist/translate/rt/stack"
 	"hoist/translate/rt/sys"
 )
@@ -48,7 +47,7 @@ func notesProbe(r *Regs) bool {
 }
 
 // followsProbe reports whether an access reads a word of a page that its function has probed.
-func followsProbe(from stack.Frame, access report.Access) bool {
+func followsProbe(from stack.Frame, access Access) bool {
 	if access.Write || access.ByKernel || access.Size != 8 || probed.count.Load() == 0 {
 		return false
 	}

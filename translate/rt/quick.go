@@ -3,6 +3,7 @@ package rt
 import (
 	"math/bits"
 
+	"hoist/report"
 	"hoist/translate/rt/heap"
 	"hoist/translate/rt/sys"
 )
@@ -11,7 +12,7 @@ import (
 // instructions: they call nothing, so nothing is spilled. They return 0 to decline.
 
 //hoist:inline
-func quickAllocate(from Caller, size uintptr, family heap.Family) (sys.Addr, heap.Ahead) {
+func quickAllocate(from Caller, size uintptr, family report.Family) (sys.Addr, heap.Ahead) {
 	if t := findThread(threadBucket(from.TCB), from.TCB); t != nil {
 		if id, _ := t.stacks.Recall(from.frame()); id != 0 {
 			return t.cache.QuickAllocate(size, family, heap.Event{Stack: uint32(id), Thread: t.id})
@@ -21,7 +22,7 @@ func quickAllocate(from Caller, size uintptr, family heap.Family) (sys.Addr, hea
 }
 
 //hoist:inline
-func quickRelease(from Caller, p sys.Addr, size uintptr, family heap.Family) (done uintptr) {
+func quickRelease(from Caller, p sys.Addr, size uintptr, family report.Family) (done uintptr) {
 	if p == 0 {
 		return 1
 	}
@@ -40,7 +41,7 @@ func quickRelease(from Caller, p sys.Addr, size uintptr, family heap.Family) (do
 //go:nosplit
 //hoist:inline
 func QuickMalloc(from Caller, size uintptr) (sys.Addr, heap.Ahead) {
-	return quickAllocate(from, size, heap.Malloc)
+	return quickAllocate(from, size, report.Malloc)
 }
 
 // QuickCalloc tries Calloc. Small blocks are always zeroed.
@@ -49,7 +50,7 @@ func QuickMalloc(from Caller, size uintptr) (sys.Addr, heap.Ahead) {
 //hoist:inline
 func QuickCalloc(from Caller, count, size uintptr) (sys.Addr, heap.Ahead) {
 	if overflow, total := bits.Mul(uint(count), uint(size)); overflow == 0 {
-		return quickAllocate(from, uintptr(total), heap.Malloc)
+		return quickAllocate(from, uintptr(total), report.Malloc)
 	}
 	return 0, heap.Ahead{}
 }
@@ -59,11 +60,11 @@ func QuickCalloc(from Caller, count, size uintptr) (sys.Addr, heap.Ahead) {
 //go:nosplit
 //hoist:inline
 func QuickFree(from Caller, p sys.Addr) uintptr {
-	return quickRelease(from, p, heap.AnySize, heap.Malloc)
+	return quickRelease(from, p, report.AnySize, report.Malloc)
 }
 
 //hoist:inline
-func quickNew(from Caller, size uintptr, family heap.Family) (sys.Addr, heap.Ahead) {
+func quickNew(from Caller, size uintptr, family report.Family) (sys.Addr, heap.Ahead) {
 	if process.forwardNew {
 		return 0, heap.Ahead{}
 	}
@@ -71,7 +72,7 @@ func quickNew(from Caller, size uintptr, family heap.Family) (sys.Addr, heap.Ahe
 }
 
 //hoist:inline
-func quickDelete(from Caller, p sys.Addr, size uintptr, family heap.Family) uintptr {
+func quickDelete(from Caller, p sys.Addr, size uintptr, family report.Family) uintptr {
 	if process.forwardNew {
 		return 0
 	}
@@ -83,7 +84,7 @@ func quickDelete(from Caller, p sys.Addr, size uintptr, family heap.Family) uint
 //go:nosplit
 //hoist:inline
 func QuickNew(from Caller, size uintptr) (sys.Addr, heap.Ahead) {
-	return quickNew(from, size, heap.New)
+	return quickNew(from, size, report.New)
 }
 
 // QuickNewArray tries NewArray.
@@ -91,7 +92,7 @@ func QuickNew(from Caller, size uintptr) (sys.Addr, heap.Ahead) {
 //go:nosplit
 //hoist:inline
 func QuickNewArray(from Caller, size uintptr) (sys.Addr, heap.Ahead) {
-	return quickNew(from, size, heap.NewArray)
+	return quickNew(from, size, report.NewArray)
 }
 
 // QuickDelete tries Delete.
@@ -99,7 +100,7 @@ func QuickNewArray(from Caller, size uintptr) (sys.Addr, heap.Ahead) {
 //go:nosplit
 //hoist:inline
 func QuickDelete(from Caller, p sys.Addr) uintptr {
-	return quickDelete(from, p, heap.AnySize, heap.New)
+	return quickDelete(from, p, report.AnySize, report.New)
 }
 
 // QuickDeleteArray tries DeleteArray.
@@ -107,7 +108,7 @@ func QuickDelete(from Caller, p sys.Addr) uintptr {
 //go:nosplit
 //hoist:inline
 func QuickDeleteArray(from Caller, p sys.Addr) uintptr {
-	return quickDelete(from, p, heap.AnySize, heap.NewArray)
+	return quickDelete(from, p, report.AnySize, report.NewArray)
 }
 
 // QuickDeleteSized tries DeleteSized.
@@ -115,7 +116,7 @@ func QuickDeleteArray(from Caller, p sys.Addr) uintptr {
 //go:nosplit
 //hoist:inline
 func QuickDeleteSized(from Caller, p sys.Addr, size uintptr) uintptr {
-	return quickDelete(from, p, size, heap.New)
+	return quickDelete(from, p, size, report.New)
 }
 
 // QuickDeleteArraySized tries DeleteArraySized.
@@ -123,5 +124,5 @@ func QuickDeleteSized(from Caller, p sys.Addr, size uintptr) uintptr {
 //go:nosplit
 //hoist:inline
 func QuickDeleteArraySized(from Caller, p sys.Addr, size uintptr) uintptr {
-	return quickDelete(from, p, size, heap.NewArray)
+	return quickDelete(from, p, size, report.NewArray)
 }

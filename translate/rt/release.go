@@ -1,16 +1,16 @@
 package rt
 
 import (
+	"hoist/report"
 	"hoist/translate/rt/heap"
-	"hoist/translate/rt/report"
 	"hoist/translate/rt/stack"
 	"hoist/translate/rt/sys"
 )
 
 // byFree is what free and realloc say of a block.
-var byFree = heap.Form{Size: heap.AnySize, Alignment: heap.AnyAlignment, Family: heap.Malloc}
+var byFree = report.Form{Size: report.AnySize, Alignment: report.AnyAlignment, Family: report.Malloc}
 
-func release(from Caller, p sys.Addr, given heap.Form) {
+func release(from Caller, p sys.Addr, given report.Form) {
 	if p == 0 {
 		return
 	}
@@ -22,7 +22,7 @@ func release(from Caller, p sys.Addr, given heap.Form) {
 }
 
 // owned returns the block at p if it may be released, and reports a call that does not fit it.
-func owned(from Caller, p sys.Addr, given heap.Form) (heap.Live, bool) {
+func owned(from Caller, p sys.Addr, given report.Form) (heap.Live, bool) {
 	block, live := heap.Find(p)
 	if form := block.Form(); !live || form.Family != given.Family || !sameType(form, given) {
 		badRelease(from, p, given, live)
@@ -31,15 +31,15 @@ func owned(from Caller, p sys.Addr, given heap.Form) (heap.Live, bool) {
 }
 
 // sameType takes an alignment below a word's for none, as AddressSanitizer does.
-func sameType(block, given heap.Form) bool {
+func sameType(block, given report.Form) bool {
 	const word = 8
-	return (given.Size == heap.AnySize || given.Size == block.Size) &&
-		(given.Alignment == heap.AnyAlignment || given.Alignment == block.Alignment || max(given.Alignment, block.Alignment) < word)
+	return (given.Size == report.AnySize || given.Size == block.Size) &&
+		(given.Alignment == report.AnyAlignment || given.Alignment == block.Alignment || max(given.Alignment, block.Alignment) < word)
 }
 
 //go:noinline
-func badRelease(from Caller, p sys.Addr, given heap.Form, live bool) {
-	e := report.Error{Kind: report.BadFree, Access: report.Access{Addr: p}, Bad: p, Given: given, Frame: from.frame()}
+func badRelease(from Caller, p sys.Addr, given report.Form, live bool) {
+	e := Error{Kind: report.BadFree, Access: Access{Addr: p}, Bad: p, Given: given, Frame: from.frame()}
 	switch block, found := heap.Nearest(p); {
 	case !live:
 		if found && block.Start == p {
@@ -59,12 +59,12 @@ func badRelease(from Caller, p sys.Addr, given heap.Form, live bool) {
 
 // isFromRetry recognises a block that the library's operator new has got after ours had failed:
 // from malloc, once the new-handler had made room, or for an array from the plain operator.
-func isFromRetry(block heap.Block, releaser heap.Family) bool {
-	if process.failedNew == 0 || releaser == heap.Malloc {
+func isFromRetry(block heap.Block, releaser report.Family) bool {
+	if process.failedNew == 0 || releaser == report.Malloc {
 		return false
 	}
-	if block.Family != heap.Malloc {
-		return block.Family == heap.New && block.Size == process.failedNew
+	if block.Family != report.Malloc {
+		return block.Family == report.New && block.Size == process.failedNew
 	}
 	var buf [3]stack.Location
 	for _, at := range stack.ID(block.Allocation.Stack).Trace().Visible(buf[:]) {

@@ -5,7 +5,6 @@ import (
 
 	"hoist/translate/rt/heap"
 	"hoist/translate/rt/module"
-	"hoist/translate/rt/report"
 	"hoist/translate/rt/stack"
 	"hoist/translate/rt/sys"
 )
@@ -50,7 +49,7 @@ func handleFault(signal syscall.Signal, context *sys.Context, address sys.Addr) 
 	}
 	bad, found := heap.FirstBad(address, 1)
 	if found {
-		badAccess(frameOf(context), report.Access{Addr: address, Write: context.Wrote()}, bad, true)
+		badAccess(frameOf(context), Access{Addr: address, Write: context.Wrote()}, bad, true)
 	}
 	return found
 }

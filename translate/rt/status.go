@@ -171,7 +171,7 @@ func showRecords(records string) {
 		return
 	}
 	var buf [40]byte
-	text, own, style, out := sys.NewText(reporting.text[:]), sys.NewText(buf[:]), reporting.style(), openOutput()
+	text, own, out := layout(), sys.NewText(buf[:]), openOutput()
 	appendFileID(&own, out.to)
 	logStyle := process.options.Log.Style
 	for previous := uintptr(0); records != ""; {
@@ -185,12 +185,12 @@ func showRecords(records string) {
 		}
 		repeats := field[2] != own.String() && logStyle != options.Pattern && logStyle != options.Prefix
 		if pid != previous && !process.options.JSON {
-			style.FailedChild(&text, pid, field[1], repeats)
+			text.FailedChild(sys.Pid(), pid, field[1], repeats)
 		}
 		if previous = pid; repeats {
 			text.Add(field[3])
 		}
-		out.write(&text)
+		out.write(text.Text)
 	}
 	out.close()
 }

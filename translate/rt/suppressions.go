@@ -1,9 +1,9 @@
 package rt
 
 import (
+	"hoist/report"
 	"hoist/translate/rt/leak"
 	"hoist/translate/rt/options"
-	"hoist/translate/rt/report"
 	"hoist/translate/rt/stack"
 	"hoist/translate/rt/suppress"
 	"hoist/translate/rt/sys"
@@ -99,7 +99,7 @@ func offerSuppression(t *sys.Text, e suppress.Error, trace stack.Trace) {
 }
 
 // errorClass says how Valgrind would class an error.
-func errorClass(e *report.Error) suppress.Error {
+func errorClass(e *Error) suppress.Error {
 	switch e.Kind {
 	case report.DoubleFree, report.BadFree, report.Mismatch, report.TypeMismatch:
 		return suppress.Error{Class: suppress.Free}

@@ -4,8 +4,8 @@ import (
 	"sync/atomic"
 	"unsafe"
 
+	"hoist/report"
 	"hoist/translate/rt/heap"
-	"hoist/translate/rt/report"
 	"hoist/translate/rt/stack"
 	"hoist/translate/rt/step"
 	"hoist/translate/rt/sys"
@@ -27,7 +27,7 @@ type damage uint64
 
 const damageShift = 47
 
-func damageOf(e *report.Error) damage {
+func damageOf(e *Error) damage {
 	if !heap.Holds(e.Bad) || e.Kind != report.Overflow && e.Kind != report.UseAfterFree {
 		return 0
 	}
@@ -55,7 +55,7 @@ var (
 )
 
 // makeWay sees to it that a bad access has memory to use, and reports whether it can go on.
-func makeWay(e *report.Error, atFault bool) bool {
+func makeWay(e *Error, atFault bool) bool {
 	d := damageOf(e)
 	if atFault && (d == 0 || sys.Readable(d.start()&^7)) {
 		return false // no missing page is to blame, so the instruction would only fault again
@@ -65,7 +65,7 @@ func makeWay(e *report.Error, atFault bool) bool {
 
 // goOn counts an error that the program survives. A suppressed write keeps its effect. A string
 // that runs past its block ends there, as it most likely does natively, and not after all the poison.
-func goOn(e *report.Error, s *site, atFault bool) {
+func goOn(e *Error, s *site, atFault bool) {
 	if s.suppressed {
 		tally.suppressed.Add(1)
 		if e.Kind == report.Overflow && e.Access.Unterminated && e.Bad > e.Access.Addr {
@@ -73,7 +73,7 @@ func goOn(e *report.Error, s *site, atFault bool) {
 		}
 		return
 	}
-	if e.Kind.IsWarning() {
+	if e.Kind.Is(report.Warning) {
 		return
 	}
 	tally.errors.Add(1)

@@ -3,8 +3,8 @@ package rt
 import (
 	"sync/atomic"
 
+	"hoist/report"
 	"hoist/translate/rt/options"
-	"hoist/translate/rt/report"
 	"hoist/translate/rt/stack"
 	"hoist/translate/rt/sys"
 )
@@ -49,7 +49,7 @@ func (k siteKey) with(word uintptr) siteKey {
 	return k ^ k>>29 | 1
 }
 
-func keyOfKind(e *report.Error) siteKey {
+func keyOfKind(e *Error) siteKey {
 	key := siteKey(0).with(uintptr(e.Kind) << 8)
 	if e.Access.Write {
 		key = key.with(1 << 8)
@@ -61,7 +61,7 @@ func keyOfKind(e *report.Error) siteKey {
 const ownFrames = 2
 
 //go:noinline
-func keyOfSite(e *report.Error, atFault bool) siteKey {
+func keyOfSite(e *Error, atFault bool) siteKey {
 	if suppressions.count > 0 {
 		return keyForSuppressions(e, atFault)
 	}
@@ -72,7 +72,7 @@ func keyOfSite(e *report.Error, atFault bool) siteKey {
 // keyForSuppressions stands apart, so that other errors do not need its stack.
 //
 //go:noinline
-func keyForSuppressions(e *report.Error, atFault bool) siteKey {
+func keyForSuppressions(e *Error, atFault bool) siteKey {
 	var buf [options.MaxCallers + ownFrames]sys.Addr
 	return keyOfKind(e).with(min(e.Access.Size, 64) << 8).withAll(walk(buf[:matchedFrames()+ownFrames], e.Frame, atFault))
 }
@@ -119,7 +119,7 @@ func addSite(key siteKey, suppressed bool) *site {
 
 // isNewContext records the context of an error whose stack has been walked. Once the table is
 // full, further errors are only counted.
-func isNewContext(e *report.Error) bool {
+func isNewContext(e *Error) bool {
 	var buf [contextFrames]stack.Location
 	key := keyOfKind(e).with(contextFrames << 8)
 	for _, at := range e.Stack.Visible(buf[:]) {
@@ -128,7 +128,7 @@ func isNewContext(e *report.Error) bool {
 	if findSite(key) != nil || addSite(key, false) == &tally.overflow[0] && tally.contexts > 0 {
 		return false
 	}
-	if !e.Kind.IsWarning() {
+	if !e.Kind.Is(report.Warning) {
 		tally.contexts++
 	}
 	return true

@@ -7,7 +7,6 @@ import (
 	"golang.org/x/sys/unix"
 
 	"hoist/translate/rt/kernel"
-	"hoist/translate/rt/report"
 	"hoist/translate/rt/sys"
 )
 
@@ -37,7 +36,7 @@ func CheckVDSOCall(r *Regs) {
 	from := r.frame()
 	from.PC, from.SP = *sys.At[sys.Addr](from.SP), from.SP+8 // the stub's caller
 	kernel.Visitor(func(b kernel.Buffer) bool {
-		return checkRange(from, report.Access{Addr: b.Addr, Size: b.Size, Write: b.Write, ByKernel: true})
+		return checkRange(from, Access{Addr: b.Addr, Size: b.Size, Write: b.Write, ByKernel: true})
 	}).Visit(VDSOFunctions[r.AX].number, &kernel.Args{r.DI, r.SI, r.DX})
 }
 

@@ -2,130 +2,105 @@ package symbolize
 
 import (
 	"bufio"
+	"cmp"
 	"io"
-	"regexp"
-	"strconv"
 	"strings"
-	"sync"
 
+	"hoist/internal/jsontext"
+	"hoist/report"
+	"hoist/report/jsonreport"
+	"hoist/report/logs"
+	"hoist/translate/rt/sys"
 	"hoist/x86"
 )
 
-// A role is the part that a line plays in a report.
-type role uint8
-
-const (
-	other       role = iota // such as the program's own output
-	headline                // ==12==ERROR: hoist: heap-buffer-overflow on address ...
-	access                  // READ of size 4 at ...
-	frame                   //     #0 0x... in main (/bin/prog+0x1234)
-	position                // 0x... is located 0 bytes after 8-byte region [...)
-	event                   // freed by thread T0 here:
-	leak                    // Direct leak of 8 byte(s) in 1 object(s) allocated from:
-	instruction             // Faulting instruction: ...
-	summary                 // SUMMARY: hoist: ...
-	roleCount
-)
-
-const instructionLabel = "Faulting instruction: "
-
-// keywords spare most lines the patterns.
-var keywords = [roleCount]string{
-	headline: "==", access: " thread T", frame: "    #", position: " is located ", event: " here:",
-	leak: " allocated from:", instruction: instructionLabel, summary: "SUMMARY: ",
-}
-
-var patterns = sync.OnceValue(func() (compiled [roleCount]*regexp.Regexp) {
-	const tool = `(?:hoist|AddressSanitizer|LeakSanitizer)`
-	for r, pattern := range map[role]string{
-		headline:    `==(\d+)==(?:ERROR|WARNING|NOTE): ` + tool + `: (.*?(0x[0-9a-f]+).*?(?: in thread (T\S+))?|.*)$`,
-		access:      `(READ|WRITE) of (?:size (\d+)|unknown size) at (\S+) thread (T\S+)$`,
-		frame:       `    #(\d+) (0x[0-9a-f]+)(?: in (.*?))??(?: ([^ (]\S*):(\d+))? \((?:([^)].*)\+0x([0-9a-f]+)|<unknown module>)\)$`,
-		position:    `0x[0-9a-f]+ is located (\d+) bytes (before|after|inside)(?: of)? (\d+)-byte region \[(0x[0-9a-f]+),`,
-		event:       `(?:previously )?(freed|allocated) by thread (T\S+) here:$`,
-		leak:        `(\w+ (?:leak|memory)) of (\d+) byte\(s\) in (\d+) object\(s\) allocated from:$`,
-		instruction: instructionLabel + `(.*)$`,
-		summary:     `(SUMMARY: ` + tool + `: (\S+)).*$`,
-	} {
-		compiled[r] = regexp.MustCompile(pattern)
-	}
-	return compiled
-})
-
-// A logLine is a line of a log, with the groups of its role's pattern.
-type logLine struct {
-	text   string // with its line end
-	prefix string // what comes before the match, such as a time stamp
-	role   role
-	fields []string
-	frames []Frame // what a frame stands for; nil if the line is complete as it is
-}
-
-// scan reads a log line by line. It resolves frames, and adds the faulting instruction to each
-// report that lacks it. Very long lines pass in pieces, as other text.
-func (s *Symbolizer) scan(log io.Reader, visit func(logLine)) error {
-	const longestLine = 64 << 10
+// complete reads a log. It resolves the frames that have no source line yet, and adds the faulting
+// instruction to each report that lacks it.
+func (s *Symbolizer) complete(log io.Reader, visit func(logs.Line)) error {
 	var faulting string
-	var previous role
-	for in := bufio.NewReaderSize(log, longestLine); ; {
-		text, err := in.ReadSlice('\n')
-		l := classify(string(text))
-		switch l.role {
-		case frame:
-			if path, addr, raw := rawFrame(l.fields); raw {
-				l.frames = s.Resolve(path, addr, unescape(l.fields[3]))
-				if previous == access {
-					faulting = s.module(path).accessAt(addr)
-				}
+	var previous logs.Role
+	return logs.Scan(log, func(l logs.Line) {
+		switch l.Role {
+		case logs.Frame:
+			raw := l.Frames[0]
+			if raw.Module == "" || raw.File != "" {
+				break
 			}
-		case headline, instruction:
+			l.Frames = s.Resolve(raw.Module, x86.Addr(raw.Offset), raw.Function)
+			for i := range l.Frames {
+				l.Frames[i].PC = raw.PC
+			}
+			if previous == logs.Access {
+				faulting = s.accessAt(raw.Module, x86.Addr(raw.Offset))
+			}
+		case logs.Headline, logs.Instruction:
 			faulting = ""
-		case summary:
+		case logs.Summary:
 			if faulting != "" {
-				visit(classify(l.prefix + instructionLabel + faulting + "\n"))
+				visit(logs.Classify(l.Prefix + report.InstructionLabel + faulting + "\n"))
 			}
 		}
 		visit(l)
-		if previous = l.role; err == io.EOF {
-			return nil
-		} else if err != nil && err != bufio.ErrBufferFull {
-			return err
-		}
-	}
+		previous = l.Role
+	})
 }
 
-// classify takes the match that starts first, since a name within a line may look like anything.
-func classify(text string) logLine {
-	bare := strings.TrimSuffix(strings.TrimRight(text, " \t\r\n"), plainColor)
-	l := logLine{text: text}
-	for r := other + 1; r < roleCount; r++ {
-		if !strings.Contains(bare, keywords[r]) {
-			continue
-		}
-		if fields := patterns()[r].FindStringSubmatch(bare); fields != nil && (l.role == other || len(fields[0]) > len(l.fields[0])) {
-			l.role, l.fields, l.prefix = r, fields, strings.TrimSuffix(bare, fields[0])
-		}
-	}
-	return l
+// JSON writes each report of a log as one object on a line of its own, and drops the rest.
+func (s *Symbolizer) JSON(w io.Writer, log io.Reader) error {
+	var failure error
+	out := jsontext.NewEncoder(w)
+	reports := logs.Builder{Emit: func(r *report.Report) { failure = cmp.Or(failure, out.Encode(jsonreport.From(r))) }}
+	err := s.complete(log, reports.Add)
+	reports.Flush()
+	return cmp.Or(err, failure)
 }
 
-// rawFrame returns the place of a frame, and whether it has a module and no source line yet.
-func rawFrame(fields []string) (path string, addr x86.Addr, raw bool) {
-	offset, err := strconv.ParseUint(fields[7], 16, 64)
-	return unescape(fields[6]), x86.Addr(offset), err == nil && fields[4] == ""
+// colors holds the parameters of a terminal's SGR sequence for each role that stands out.
+var colors = [logs.RoleCount]string{
+	logs.Headline: "1;31", logs.Access: "1;34", logs.Leak: "1;34", logs.Position: "1;32", logs.Event: "1;35", logs.Summary: "1",
 }
 
-// unescape undoes sys.Text's Name.
-func unescape(name string) string {
-	var out []byte
-	for i := 0; i < len(name); i++ {
-		c := name[i]
-		if strings.HasPrefix(name[i:], `\x`) && i+4 <= len(name) {
-			if n, err := strconv.ParseUint(name[i+2:i+4], 16, 8); err == nil && (n < ' ' || n == 0x7f || n == 0xc2) {
-				c, i = byte(n), i+3
+// Text copies a log to w and completes the reports in it. Everything else passes unchanged.
+func (s *Symbolizer) Text(w io.Writer, log io.Reader, color bool) error {
+	out, buf := bufio.NewWriter(w), make([]byte, 1<<20)
+	var number int
+	var innermost *report.Frame // of the current report
+	var previous logs.Role
+	err := s.complete(log, func(l logs.Line) {
+		if l.Role == logs.Frame && previous != logs.Frame {
+			if number = 0; previous == logs.Headline || previous == logs.Access || previous == logs.Form {
+				innermost = &l.Frames[0]
 			}
 		}
-		out = append(out, c)
-	}
-	return string(out)
+		text := sys.NewText(buf)
+		switch layout := (report.Text{Text: &text}); {
+		case l.Role == logs.Headline:
+			innermost = nil
+		case l.Role == logs.Summary && innermost != nil:
+			layout.Add(l.Prefix, l.Verdict())
+			layout.Summary(innermost)
+			l.Text, innermost = text.String()+"\n", nil
+		case l.Role == logs.Frame:
+			for i := range l.Frames {
+				layout.Add(l.Prefix)
+				layout.Frame(number, &l.Frames[i])
+				number++
+			}
+			l.Text = text.String()
+		}
+		if previous = l.Role; color && colors[l.Role] != "" {
+			l.Text = "\x1b[" + colors[l.Role] + "m" + strings.TrimRight(l.Text, "\r\n") + logs.PlainColor + "\n"
+		}
+		if out.WriteString(l.Text); l.Role == logs.Summary {
+			out.Flush()
+		}
+	})
+	return cmp.Or(err, out.Flush())
+}
+
+// Printable escapes the control characters in text that may hold names from a binary.
+func Printable(text string) string {
+	escaped := sys.NewText(make([]byte, 4*len(text)+1))
+	escaped.Name(text)
+	return escaped.String()
 }

@@ -9,88 +9,80 @@ import (
 
 	"github.com/ianlancetaylor/demangle"
 
+	"hoist/report"
 	"hoist/x86"
+	"hoist/x86/debuginfo"
 )
 
 // DebugDir is where the system keeps separate debug files.
-const DebugDir = "/usr/lib/debug"
-
-// A Frame is one function of a stack. Whatever is not known is empty.
-type Frame struct {
-	PC       string `json:"pc,omitempty"`
-	Function string `json:"function,omitempty"`
-	File     string `json:"file,omitempty"`
-	Line     int    `json:"line,omitempty"`
-	Inlined  bool   `json:"inlined,omitempty"`
-	Module   string `json:"module,omitempty"`
-	Offset   string `json:"offset,omitempty"`
-
-	bare string // the name with no scope or parameters, until it has been demangled
-}
+const DebugDir = debuginfo.SystemDir
 
 // A Symbolizer keeps the modules that it has read. It is for one goroutine.
 type Symbolizer struct {
 	debugDirs []string
-	modules   map[string]*module
+	modules   map[string]*debuginfo.Module
 }
 
 // New returns a Symbolizer that looks for separate debug files in the given folders.
 func New(debugDirs ...string) *Symbolizer {
-	return &Symbolizer{debugDirs, map[string]*module{}}
+	return &Symbolizer{debugDirs, map[string]*debuginfo.Module{}}
 }
 
 // Close closes the modules.
 func (s *Symbolizer) Close() {
 	for _, m := range s.modules {
-		m.close()
+		m.Close()
 	}
 	clear(s.modules)
 }
 
-func (s *Symbolizer) module(path string) *module {
+func (s *Symbolizer) module(path string) *debuginfo.Module {
 	if s.modules[path] == nil {
-		s.modules[path] = openModule(path, s.debugDirs)
+		s.modules[path] = debuginfo.Open(path, s.debugDirs...)
 	}
 	return s.modules[path]
 }
 
 // Resolve returns the functions at a link-time address of a module, innermost first. There is
 // always one. name is the symbol there, if the caller knows it.
-func (s *Symbolizer) Resolve(path string, addr x86.Addr, name string) []Frame {
-	frames := s.functionsAt(path, addr, name)
-	for i := range frames {
-		const longestName = 12 // bits
-		f := &frames[i]
-		f.Function, f.bare = demangle.Filter(f.Function, demangle.MaxLength(longestName)), ""
-		f.Module, f.Offset, f.Inlined = path, addr.String(), i < len(frames)-1
+func (s *Symbolizer) Resolve(path string, addr x86.Addr, name string) (frames []report.Frame) {
+	const longestName = 12 // bits
+	sources := s.Sources(path, addr, name)
+	for i, source := range sources {
+		frames = append(frames, report.Frame{
+			Function: demangle.Filter(source.Linkage, demangle.MaxLength(longestName)), File: source.File, Line: source.Line,
+			Inlined: i < len(sources)-1, Module: path, Offset: uint64(addr),
+		})
 	}
 	return frames
 }
 
-// Names is Resolve for suppressions. It gives each function's mangled name and its bare one.
-func (s *Symbolizer) Names(path string, addr x86.Addr, name string) (names [][2]string) {
-	for _, f := range s.functionsAt(path, addr, name) {
-		names = append(names, [2]string{f.Function, f.bare})
-	}
-	return names
-}
-
-func (s *Symbolizer) functionsAt(path string, addr x86.Addr, name string) []Frame {
+// Sources is Resolve for suppressions, which have mangled names or bare ones.
+func (s *Symbolizer) Sources(path string, addr x86.Addr, name string) (sources []debuginfo.Source) {
 	m := s.module(path)
 	if name == "" {
-		name = m.symbolAt(addr)
+		name = m.SymbolAt(addr)
 	}
-	var frames []Frame
 	if !isPlumbing(name) {
-		frames = m.sourceAt(addr)
+		sources = m.SourceAt(addr)
 	}
-	if len(frames) == 0 {
-		frames = []Frame{{}}
+	if len(sources) == 0 {
+		sources = []debuginfo.Source{{}}
 	}
 	if name != "" {
-		frames[len(frames)-1].Function = name
+		sources[len(sources)-1].Linkage = name
 	}
-	return frames
+	return sources
+}
+
+// accessAt returns the instruction at addr if it uses memory. The first one of a string
+// function, where an error in its arguments is reported, does not.
+func (s *Symbolizer) accessAt(path string, addr x86.Addr) string {
+	code := s.module(path).Code(addr)
+	if inst, err := x86.Decode(code, addr); err != nil || !inst.HasAccess() {
+		return ""
+	}
+	return x86.Format(code, addr)
 }
 
 // isPlumbing recognises the allocator and the resolver of memcpy, whose own code never ran, and the C library's start-up.

@@ -16,6 +16,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"hoist/internal/testprog"
+	"hoist/report"
+	"hoist/report/jsonreport"
 	"hoist/x86"
 )
 
@@ -96,7 +98,7 @@ func TestSeparateDebugFiles(t *testing.T) {
 func TestNamesInASharedDebugFile(t *testing.T) {
 	program, twin := build(t, "g++", "-g"), build(t, "g++", "-g")
 	start := symbolAddr(t, program, "main")
-	describe := func() (frames []Frame) {
+	describe := func() (frames []report.Frame) {
 		s := New()
 		defer s.Close()
 		for addr := start; addr < start+200; addr++ {
@@ -128,14 +130,14 @@ func TestDamagedModulesLoseOnlyTheirLines(t *testing.T) {
 	}
 }
 
-func completed(t *testing.T, log string) (text string, reports []Report) {
+func completed(t *testing.T, log string) (text string, reports []jsonreport.Report) {
 	var asText, asJSON bytes.Buffer
 	s := New()
 	defer s.Close()
 	require.NoError(t, s.Text(&asText, strings.NewReader(log), false))
 	require.NoError(t, s.JSON(&asJSON, strings.NewReader(log)))
 	for line := range strings.Lines(asJSON.String()) {
-		reports = append(reports, Report{})
+		reports = append(reports, jsonreport.Report{})
 		require.NoError(t, json.Unmarshal([]byte(line), &reports[len(reports)-1]))
 	}
 	return asText.String(), reports
@@ -146,27 +148,27 @@ func TestLog(t *testing.T) {
 	addr, folder := symbolAddr(t, built, "_ZNK4shop4Till5totalEi"), t.TempDir()
 	program := folder + "/a (\"b\") \x1b[2J"
 	require.NoError(t, os.Rename(built, program))
-	for New().module(program).accessAt(addr) == "" {
+	for New().accessAt(program, addr) == "" {
 		addr++
 	}
 	own := "the program's own\x00 line\r\n" + strings.Repeat("long ", 30000) + "\n"
 	log := own + "==7==ERROR: hoist: heap-use-after-free on address 0x10 at pc 0x1 bp 0x2 sp 0x3\nREAD of size 4 at 0x10 thread T2\n" +
 		fmt.Sprintf("    #0 0x1 (%s+%v)\n", Printable(program), addr) +
-		"    #1 0x2 in _ZN4core3ptr4read17h0123456789abcdefE (/gone+0x5)\n    #2 0x3 in _RNvCs1234_5crate4main (/dev/zero+0x6)\n" +
+		"    #1 0x2 in _ZN4core3ptr4read17h0123456789abcdefE (/gone\\x1b[2J+0x5)\n    #2 0x3 in _RNvCs1234_5crate4main (/dev/zero+0x6)\n" +
 		"    #3 0x4 (<unknown module>)\n\nSUMMARY: hoist: heap-use-after-free (x+0x1)\nno line end"
 
 	text, reports := completed(t, log)
 	assert.True(t, strings.HasPrefix(text, own) && strings.HasSuffix(text, "\nno line end"))
-	assert.Regexp(t, `#0 0x1 in shop::Till::peek\(int\) const /\S+/till.cc:6 \(.*\\x1b\[2J\+0x\w+\)
-    #1 0x1 in shop::Till::total\(int\) const /\S+/till.cc:9 .*
-    #2 0x2 in core::ptr::read \(/gone\+0x5\)
+	assert.Regexp(t, `#0 0x1 in shop::Till::peek\(int\) const /\S+/till.cc:6
+    #1 0x1 in shop::Till::total\(int\) const /\S+/till.cc:9
+    #2 0x2 in core::ptr::read \(/gone\\x1b\[2J\+0x5\)
     #3 0x3 in crate::main \(/dev/zero\+0x6\)
     #4 0x4 \(<unknown module>\)
 
 Faulting instruction: mov .*
 SUMMARY: hoist: heap-use-after-free /\S+/till.cc:6 in shop::Till::peek`, text[len(own):])
 	require.Len(t, reports, 1)
-	assert.Equal(t, &Access{"read", 4, "0x10"}, reports[0].Access)
+	assert.Equal(t, &jsonreport.Access{Type: "read", Size: 4, Address: "0x10"}, reports[0].Access)
 	assert.Equal(t, program, reports[0].Stack[0].Module)
 	assert.True(t, reports[0].Stack[0].Inlined)
 
@@ -184,6 +186,9 @@ SUMMARY: hoist: heap-use-after-free /\S+/till.cc:6 in shop::Till::peek`, text[le
 
 	again, reportsAgain := completed(t, text)
 	assert.Equal(t, text[len(own):], again[len(own):], "completing twice")
-	reports[0].Stack[0].Inlined = false // which the text does not say
+	for i := range 2 {
+		f := &reports[0].Stack[i]
+		f.Inlined, f.Module, f.Offset = false, "", "" // which the text does not say
+	}
 	assert.Equal(t, reports, reportsAgain)
 }

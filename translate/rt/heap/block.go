@@ -3,28 +3,9 @@ package heap
 import (
 	"math/bits"
 
+	"hoist/report"
 	"hoist/translate/rt/sys"
 )
-
-// Family is a set of functions that may release one another's blocks.
-type Family uint8
-
-// The families. The zero value marks a chunk that has never held a block.
-const (
-	Malloc Family = iota + 1
-	New
-	NewArray
-)
-
-// A Form is how a block was asked for, or what a call that releases it says of that.
-type Form struct {
-	Size      uintptr
-	Alignment uintptr // 0 if none was given
-	Family    Family
-}
-
-// What a release that does not state them has for a size and an alignment.
-const AnySize, AnyAlignment = ^uintptr(0), ^uintptr(0)
 
 // ThreadID numbers threads from 0, the main thread.
 type ThreadID uint32
@@ -57,17 +38,17 @@ const (
 	lowMask     = 1<<threadBits - 1
 )
 
-func (r *record) allocate(size uintptr, family Family, by Event) {
+func (r *record) allocate(size uintptr, family report.Family, by Event) {
 	r.state = state(size)<<sizeShift | state(family)<<familyShift | state(by.Thread)<<threadBits
 	r.allocStack = by.Stack
 }
 
-func (s state) live() bool     { return s > 0 }
-func (s state) size() uintptr  { return uintptr(s&^freedBit) >> sizeShift }
-func (s state) family() Family { return Family(s >> familyShift & 3) }
+func (s state) live() bool            { return s > 0 }
+func (s state) size() uintptr         { return uintptr(s&^freedBit) >> sizeShift }
+func (s state) family() report.Family { return report.Family(s >> familyShift & 3) }
 
-func (s state) form() Form {
-	form := Form{Size: s.size(), Family: s.family()}
+func (s state) form() report.Form {
+	form := report.Form{Size: s.size(), Family: s.family()}
 	if log := s & lowMask; s.live() && log != 0 {
 		form.Alignment = 1 << log
 	}
@@ -75,14 +56,14 @@ func (s state) form() Form {
 }
 
 // isPlain reports whether the block is live, of a family, and of the default alignment.
-func (s state) isPlain(family Family) bool {
+func (s state) isPlain(family report.Family) bool {
 	return (s^state(family)<<familyShift)&(3<<familyShift|lowMask) == 0 && s.live()
 }
 
 // A Block describes an allocation, live or freed.
 type Block struct {
 	Start sys.Addr
-	Form
+	report.Form
 	Freed            bool
 	Allocation, Free Event
 }

@@ -3,6 +3,7 @@ package heap
 import (
 	"unsafe"
 
+	"hoist/report"
 	"hoist/translate/rt/sys"
 )
 
@@ -49,7 +50,7 @@ type Ahead struct{ Start, End, Record sys.Addr }
 // QuickAllocate is Allocate with the usual alignment. It returns 0 if it declines.
 //
 //hoist:inline
-func (c *Cache) QuickAllocate(size uintptr, family Family, by Event) (sys.Addr, Ahead) {
+func (c *Cache) QuickAllocate(size uintptr, family report.Family, by Event) (sys.Addr, Ahead) {
 	if size-1 < commonLimit {
 		// A size that is still unknown leads to class 0, which never has a chunk.
 		class := classID(commonClasses[granulesOf(size)])
@@ -63,7 +64,7 @@ func (c *Cache) QuickAllocate(size uintptr, family Family, by Event) (sys.Addr, 
 }
 
 //hoist:inline
-func (l *lane) hand(class classID, size uintptr, family Family, by Event) (sys.Addr, Ahead) {
+func (l *lane) hand(class classID, size uintptr, family report.Family, by Event) (sys.Addr, Ahead) {
 	coming := sys.At[[prefetchDistance + 1]chunkID](sys.AddrOf(l.take.next()))
 	chunk, later := coming[0], coming[prefetchDistance]
 	class.record(chunk).allocate(size, family, by)
@@ -72,7 +73,7 @@ func (l *lane) hand(class classID, size uintptr, family Family, by Event) (sys.A
 
 // Allocate returns a new block of size bytes, or 0 when memory has run out. alignment is a power
 // of two. The block is zeroed if zeroed is set.
-func (c *Cache) Allocate(size, alignment uintptr, zeroed bool, family Family, by Event) sys.Addr {
+func (c *Cache) Allocate(size, alignment uintptr, zeroed bool, family report.Family, by Event) sys.Addr {
 	class := classOfBlock(size)
 	if alignment > MinRedzone {
 		for class < smallClasses && class.chunkSize()&(alignment-1) != 0 {
@@ -90,7 +91,7 @@ func (c *Cache) Allocate(size, alignment uintptr, zeroed bool, family Family, by
 }
 
 // take returns a small block that is still poisoned, or 0.
-func (c *Cache) take(class classID, size uintptr, family Family, by Event) sys.Addr {
+func (c *Cache) take(class classID, size uintptr, family report.Family, by Event) sys.Addr {
 	l := &c.lanes[class]
 	if l.take.done() {
 		if l.ready = refill(class, l.ready); l.ready != nil {
@@ -109,11 +110,11 @@ func (c *Cache) take(class classID, size uintptr, family Family, by Event) sys.A
 // be AnySize, and of the default alignment. It reports whether it did.
 //
 //hoist:inline
-func (c *Cache) QuickFree(a sys.Addr, size uintptr, family Family, by Event) bool {
+func (c *Cache) QuickFree(a sys.Addr, size uintptr, family report.Family, by Event) bool {
 	if class := classAt(a); class <= commonClassLimit {
 		g, l := &geometries[class], &c.lanes[class]
 		if chunk, offset := g.locate(a); offset == 0 && chunk < g.chunks && !l.put.done() {
-			if block := class.liveAt(a, chunkID(chunk)); block.state.isPlain(family) && (size == AnySize || size == block.Size()) && block.release(by) {
+			if block := class.liveAt(a, chunkID(chunk)); block.state.isPlain(family) && (size == report.AnySize || size == block.Size()) && block.release(by) {
 				l.hold(block)
 				// The chunk's size comes sooner than the block's, whose record has often left the caches.
 				poisonShort(a, max(g.size-MinRedzone, 2*MinRedzone))
@@ -180,8 +181,8 @@ func (c *Cache) Resize(block Live, size uintptr, by Event) (sys.Addr, bool) {
 		return start, true
 	}
 	if class := classOfBlock(size); class >= smallClasses {
-		start = allocateLarge(size, MinRedzone, false, Malloc, by)
-	} else if start = c.take(class, size, Malloc, by); start != 0 {
+		start = allocateLarge(size, MinRedzone, false, report.Malloc, by)
+	} else if start = c.take(class, size, report.Malloc, by); start != 0 {
 		copied := min(size, block.Size()) &^ (MinRedzone - 1)
 		unpoison(start.Plus(copied), size-copied)
 	}

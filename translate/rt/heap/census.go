@@ -1,6 +1,9 @@
 package heap
 
-import "hoist/translate/rt/sys"
+import (
+	"hoist/report"
+	"hoist/translate/rt/sys"
+)
 
 // A Census numbers every chunk of a heap that has stopped changing.
 type Census struct{ first [classCount + 1]uintptr }
@@ -44,8 +47,8 @@ func (c *Census) Holder(a sys.Addr) (number, offset uintptr, found bool) {
 
 // isEmptyArray recognises the block of `new T[0]`, which ends at a. All it has is a cookie that ends
 // in the count, and the program holds it by its end.
-func isEmptyArray(end sys.Addr, size uintptr, family Family) bool {
+func isEmptyArray(end sys.Addr, size uintptr, family report.Family) bool {
 	const word = 8
-	isCookie := size == word || family == NewArray && size > word && size&(size-1) == 0
+	isCookie := size == word || family == report.NewArray && size > word && size&(size-1) == 0
 	return isCookie && sys.Readable(end-word) && *sys.At[uintptr](end - word) == 0
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"hoist/report"
 	"hoist/translate/rt/sys"
 )
 
@@ -83,18 +84,18 @@ func TestRandomUse(t *testing.T) {
 			require.Equal(t, int(kept), bytes.Count(sys.Slice[byte](addrs[i], kept), []byte{old.fill}))
 		} else {
 			if live {
-				require.False(t, c.QuickFree(addrs[i], AnySize, New, Event{}))
-				require.True(t, c.QuickFree(addrs[i], AnySize, Malloc, Event{}) || c.Free(block, Event{}))
-				require.False(t, c.QuickFree(addrs[i], AnySize, Malloc, Event{}))
+				require.False(t, c.QuickFree(addrs[i], report.AnySize, report.New, Event{}))
+				require.True(t, c.QuickFree(addrs[i], report.AnySize, report.Malloc, Event{}) || c.Free(block, Event{}))
+				require.False(t, c.QuickFree(addrs[i], report.AnySize, report.Malloc, Event{}))
 				require.False(t, Addressable(addrs[i], 1))
 				require.True(t, !holdsSmall(addrs[i]) || allPoison(addrs[i], old.size))
 			}
 			alignment, zeroed := uintptr(1)<<random.IntN(14), random.IntN(2) == 0
 			if addrs[i] = 0; alignment <= MinRedzone {
-				addrs[i], _ = c.QuickAllocate(size, Malloc, Event{})
+				addrs[i], _ = c.QuickAllocate(size, report.Malloc, Event{})
 			}
 			if addrs[i] == 0 {
-				addrs[i] = c.Allocate(size, alignment, zeroed, Malloc, Event{})
+				addrs[i] = c.Allocate(size, alignment, zeroed, report.Malloc, Event{})
 			}
 			require.Zero(t, uintptr(addrs[i])%alignment)
 			require.True(t, !zeroed || bytes.Count(sys.Slice[byte](addrs[i], size), []byte{0}) == int(size))
@@ -109,11 +110,11 @@ func TestRandomUse(t *testing.T) {
 func TestQuarantineDelaysReuseAndThenEnds(t *testing.T) {
 	for _, size := range []uintptr{48, 3000, 200_000} {
 		var c Cache
-		first := c.Allocate(size, MinRedzone, false, Malloc, Event{})
+		first := c.Allocate(size, MinRedzone, false, report.Malloc, Event{})
 		var freed uintptr
 		for a := first; ; freed += size {
 			mustFree(t, &c, a)
-			if a = c.Allocate(size, MinRedzone, false, Malloc, Event{}); a == first {
+			if a = c.Allocate(size, MinRedzone, false, report.Malloc, Event{}); a == first {
 				break
 			}
 			require.Less(t, freed, uintptr(20*defaultQuarantine), "size %d is never reused", size)
@@ -125,18 +126,18 @@ func TestQuarantineDelaysReuseAndThenEnds(t *testing.T) {
 func TestRecordsKeepTheirEvents(t *testing.T) {
 	var c Cache
 	born, died := Event{Stack: 7, Thread: UnknownThread}, Event{Stack: 9, Thread: 3}
-	a := c.Allocate(33, MinRedzone, false, NewArray, born)
+	a := c.Allocate(33, MinRedzone, false, report.NewArray, born)
 	live, _ := Find(a)
 	c.Free(live, died)
 	block, _ := Nearest(a + 5)
-	assert.Equal(t, Block{Start: a, Form: Form{Size: 33, Family: NewArray}, Freed: true, Allocation: born, Free: died}, block)
+	assert.Equal(t, Block{Start: a, Form: report.Form{Size: 33, Family: report.NewArray}, Freed: true, Allocation: born, Free: died}, block)
 }
 
 func TestOnlyOneOfTwoRacingThreadsFreesABlock(t *testing.T) {
 	Share()
 	for _, size := range []uintptr{40, 5000, 300_000} {
 		var first, second Cache
-		block, _ := Find(first.Allocate(size, MinRedzone, false, Malloc, Event{}))
+		block, _ := Find(first.Allocate(size, MinRedzone, false, report.Malloc, Event{}))
 		require.True(t, first.Free(block, Event{Thread: 1}))
 		assert.False(t, second.Free(block, Event{Thread: 2}))
 		_, live := second.Resize(block, size+1, Event{Thread: 2})
@@ -148,7 +149,7 @@ func TestOnlyOneOfTwoRacingThreadsFreesABlock(t *testing.T) {
 
 func TestAFailedResizeKeepsTheBlock(t *testing.T) {
 	var c Cache
-	a := c.Allocate(40, MinRedzone, false, Malloc, Event{})
+	a := c.Allocate(40, MinRedzone, false, report.Malloc, Event{})
 	block, _ := Find(a)
 	moved, live := c.Resize(block, MaxSize+1, Event{})
 	assert.Zero(t, moved)
@@ -159,7 +160,7 @@ func TestAFailedResizeKeepsTheBlock(t *testing.T) {
 func TestImpossibleSizesFail(t *testing.T) {
 	var c Cache
 	for _, size := range []uintptr{MaxSize + 1, 1 << 63, ^uintptr(0)} {
-		assert.Zero(t, c.Allocate(size, MinRedzone, false, Malloc, Event{}))
+		assert.Zero(t, c.Allocate(size, MinRedzone, false, report.Malloc, Event{}))
 	}
 }
 
@@ -176,7 +177,7 @@ func TestThreadsFreeEachOthersBlocks(t *testing.T) {
 			var c Cache
 			defer c.Flush()
 			for i := range 20_000 {
-				a := c.Allocate(uintptr(8+(i*37+id)%2000), MinRedzone, false, Malloc, Event{})
+				a := c.Allocate(uintptr(8+(i*37+id)%2000), MinRedzone, false, report.Malloc, Event{})
 				*sys.At[sys.Addr](a) = a
 				passed <- a
 				a = <-passed

@@ -1,6 +1,9 @@
 package heap
 
-import "hoist/translate/rt/sys"
+import (
+	"hoist/report"
+	"hoist/translate/rt/sys"
+)
 
 // A large block has a mapping of its own: a page of poison, the block, and poison to the end of
 // the last page. Freeing it takes the mapping away, so a stale access faults, and the pages move
@@ -124,7 +127,7 @@ func setEnd(start sys.Addr, oldSize, size uintptr) {
 }
 
 //go:noinline
-func allocateLarge(size, alignment uintptr, zeroed bool, family Family, by Event) sys.Addr {
+func allocateLarge(size, alignment uintptr, zeroed bool, family report.Family, by Event) sys.Addr {
 	if size > MaxSize || alignment > MaxSize {
 		return 0
 	}
@@ -205,6 +208,6 @@ func moveLarge(block Live, size uintptr, by Event) sys.Addr {
 	}
 	retire(from, block.chunk)
 	setEnd(start, oldSize, size)
-	to.record(chunk).allocate(size, Malloc, by)
+	to.record(chunk).allocate(size, report.Malloc, by)
 	return start
 }

@@ -4,6 +4,7 @@ import (
 	"math/bits"
 	"sync/atomic"
 
+	"hoist/report"
 	"hoist/translate/rt/sys"
 )
 
@@ -36,7 +37,7 @@ func (c classID) liveAt(start sys.Addr, chunk chunkID) Live {
 func (b Live) Size() uintptr { return uintptr(b.state) >> sizeShift }
 
 // Form returns how the block was asked for.
-func (b Live) Form() Form { return b.state.form() }
+func (b Live) Form() report.Form { return b.state.form() }
 
 // NoteAlignment records the alignment, a power of two, that the caller's new block was asked to have.
 func NoteAlignment(a sys.Addr, alignment uintptr) {

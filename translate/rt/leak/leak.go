@@ -6,6 +6,7 @@ package leak
 import (
 	"unsafe"
 
+	"hoist/report"
 	"hoist/translate/rt/heap"
 	"hoist/translate/rt/stack"
 	"hoist/translate/rt/sys"
@@ -16,9 +17,9 @@ type Search struct {
 	census   heap.Census
 	area     sys.Area
 	used     uintptr
-	kinds    []Kind   // by chunk number; Definite until something reaches the block
-	released []bool   // the same, if there was memory for it
-	work     []uint32 // chunks whose contents are still to be scanned
+	kinds    []report.LeakKind // by chunk number; Definite until something reaches the block
+	released []bool            // the same, if there was memory for it
+	work     []uint32          // chunks whose contents are still to be scanned
 	pending  int
 	leader   uintptr // the lost block that is being followed
 	world    world
@@ -62,14 +63,14 @@ func (s *Search) classify(exit stack.Frame, registers []uintptr, shelf *sys.Shel
 	if kinds == 0 || work == 0 || count>>32 != 0 {
 		return false
 	}
-	s.kinds, s.work = sys.Slice[Kind](kinds, count), sys.Slice[uint32](work, 2*count)
-	s.scanWords(registers, Reachable)
+	s.kinds, s.work = sys.Slice[report.LeakKind](kinds, count), sys.Slice[uint32](work, 2*count)
+	s.scanWords(registers, report.Reachable)
 	if !s.scanRoots(exit, shelf) {
 		return false
 	}
 	s.drain()
 	for number := range count {
-		if _, live := s.census.Live(number); live && s.kinds[number] == Definite {
+		if _, live := s.census.Live(number); live && s.kinds[number] == report.Definite {
 			s.follow(number)
 		}
 	}
@@ -106,7 +107,7 @@ func words(start, end sys.Addr) []uintptr {
 }
 
 // scanWords marks what the words point to, given the kind of the memory that holds them.
-func (s *Search) scanWords(words []uintptr, from Kind) {
+func (s *Search) scanWords(words []uintptr, from report.LeakKind) {
 	for _, word := range words {
 		if !heap.Holds(sys.Addr(word)) {
 			continue
@@ -121,21 +122,21 @@ func (s *Search) scanWords(words []uintptr, from Kind) {
 }
 
 // reached returns the kind of a block once a pointer to the given offset in it has been seen.
-func (s *Search) reached(number, offset uintptr, from Kind) Kind {
+func (s *Search) reached(number, offset uintptr, from report.LeakKind) report.LeakKind {
 	old := s.kinds[number]
 	switch from {
-	case Reachable, Possible:
-		if old == Reachable || from == Reachable && (offset == 0 || s.standsForBlock(number, offset)) {
-			return Reachable
+	case report.Reachable, report.Possible:
+		if old == report.Reachable || from == report.Reachable && (offset == 0 || s.standsForBlock(number, offset)) {
+			return report.Reachable
 		}
-		return Possible
-	case Suppressed:
-		if old == Indirect {
-			return Suppressed
+		return report.Possible
+	case report.Suppressed:
+		if old == report.Indirect {
+			return report.Suppressed
 		}
 	default:
-		if old == Definite && number != s.leader {
-			return Indirect
+		if old == report.Definite && number != s.leader {
+			return report.Indirect
 		}
 	}
 	return old
@@ -156,17 +157,11 @@ func (s *Search) standsForBlock(number, offset uintptr) bool {
 		rest >= 8 && stack.ModuleAt(sys.Addr(word[offset/8])) != nil && stack.ModuleAt(sys.Addr(word[0])) != nil
 }
 
-// A Total counts blocks.
-type Total struct{ Bytes, Blocks uintptr }
-
-// Add adds other to t.
-func (t *Total) Add(other Total) { t.Bytes, t.Blocks = t.Bytes+other.Bytes, t.Blocks+other.Blocks }
-
 // A Group is the blocks of one kind that one stack allocated.
 type Group struct {
-	Total
+	report.Total
 	Stack stack.ID
-	Kind  Kind
+	Kind  report.LeakKind
 }
 
 // Groups returns the groups, by kind and then largest first, or false if memory has run out.
@@ -176,16 +171,16 @@ func (s *Search) Groups() ([]Group, bool) {
 		block, _ := s.census.Live(uintptr(number))
 		stacks = max(stacks, uintptr(block.Allocation.Stack)+1)
 	}
-	at := s.reserve(stacks * uintptr(KindCount) * unsafe.Sizeof(Group{}))
+	at := s.reserve(stacks * uintptr(report.LeakKindCount) * unsafe.Sizeof(Group{}))
 	if at == 0 {
 		return nil, false
 	}
-	groups := sys.Slice[Group](at, stacks*uintptr(KindCount))
+	groups := sys.Slice[Group](at, stacks*uintptr(report.LeakKindCount))
 	for number, kind := range s.kinds {
 		if block, live := s.census.Live(uintptr(number)); live && !s.isReleased(number) {
 			g := &groups[uintptr(kind)*stacks+uintptr(block.Allocation.Stack)]
 			g.Stack, g.Kind = stack.ID(block.Allocation.Stack), kind
-			g.Add(Total{block.Size, 1})
+			g.Add(report.Total{Bytes: block.Size, Blocks: 1})
 		}
 	}
 	n := 0
@@ -229,14 +224,14 @@ func (s *Search) Suppress(groups []Group) bool {
 	if at == 0 {
 		return false
 	}
-	chosen := sys.Slice[Kinds](at, stacks)
+	chosen := sys.Slice[report.LeakKinds](at, stacks)
 	for i := range groups {
 		chosen[groups[i].Stack] |= 1 << groups[i].Kind
 	}
 	for number, kind := range s.kinds {
 		block, live := s.census.Live(uintptr(number))
 		if id := uintptr(block.Allocation.Stack); live && id < stacks && chosen[id].Has(kind) {
-			if s.kinds[number] = Suppressed; Lost.Has(kind) {
+			if s.kinds[number] = report.Suppressed; report.Lost.Has(kind) {
 				s.follow(uintptr(number))
 			}
 		}

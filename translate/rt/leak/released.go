@@ -3,6 +3,7 @@ package leak
 import (
 	"syscall"
 
+	"hoist/report"
 	"hoist/translate/rt/heap"
 	"hoist/translate/rt/stack"
 	"hoist/translate/rt/sys"
@@ -32,7 +33,7 @@ func (s *Search) omitReleased(release func() bool) {
 	isStatic := !release()
 	sys.Call(syscall.SYS_ALARM, 0)
 	for number, kind := range s.kinds {
-		if kind != Reachable && kind != Possible {
+		if kind != report.Reachable && kind != report.Possible {
 			continue
 		}
 		if block, live := s.census.Live(uintptr(number)); !live || isStatic && isLibrarysOwn(block) {

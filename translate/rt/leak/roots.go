@@ -4,6 +4,7 @@ import (
 	"syscall"
 	"unsafe"
 
+	"hoist/report"
 	"hoist/translate/rt/stack"
 	"hoist/translate/rt/sys"
 )
@@ -63,11 +64,11 @@ func (s *Search) scanRoots(exit stack.Frame, shelf *sys.Shelf) bool {
 		switch {
 		case !m.isRoot():
 		case m.path == "[stack]":
-			s.scanPages(s.liveStart(m.start, m.end, own), m.end, Reachable, true)
+			s.scanPages(s.liveStart(m.start, m.end, own), m.end, report.Reachable, true)
 		case m.isAnonymous():
 			s.scanStacks(&m, below.end == m.start && below.permissions == "---p", own)
 		default:
-			s.scanPages(m.start, m.end, Reachable, m.isPrivate())
+			s.scanPages(m.start, m.end, report.Reachable, m.isPrivate())
 		}
 		below = m
 	}
@@ -97,7 +98,7 @@ func (s *Search) scanExitFrames(f stack.Frame) sys.Addr {
 	const pushes = 6
 	for range max(exitDepth(f, "exit"), exitDepth(f, "quick_exit")) {
 		if top := f.Caller().SP - 8; top-f.SP >= 8*pushes {
-			s.scanWords(words(top-8*pushes, top), Reachable)
+			s.scanWords(words(top-8*pushes, top), report.Reachable)
 		}
 		f = f.Caller()
 	}
@@ -105,7 +106,7 @@ func (s *Search) scanExitFrames(f stack.Frame) sys.Addr {
 }
 
 // scanPages scans memory that may be huge and mostly untouched, or protected in places.
-func (s *Search) scanPages(start, end sys.Addr, from Kind, private bool) {
+func (s *Search) scanPages(start, end sys.Addr, from report.LeakKind, private bool) {
 	const worthAsking = 16 * sys.PageSize
 	sparse := private && end-start >= worthAsking
 	for start < end {

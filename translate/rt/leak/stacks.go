@@ -3,6 +3,7 @@ package leak
 import (
 	"syscall"
 
+	"hoist/report"
 	"hoist/translate/rt/sys"
 )
 
@@ -18,7 +19,7 @@ func (s *Search) scanStacks(m *mapping, guarded bool, own sys.Addr) {
 		if guarded {
 			start = s.liveStart(start, end, own)
 		}
-		s.scanPages(start, end, Reachable, true)
+		s.scanPages(start, end, report.Reachable, true)
 		start = end + sys.PageSize
 	}
 }
@@ -113,7 +114,7 @@ func (s *Search) pastEndedThread(start, end sys.Addr) sys.Addr {
 				return start
 			}
 			// glibc knows the vector of thread-local blocks by the address of its second entry.
-			s.scanWords([]uintptr{d.dtv - 16}, Reachable)
+			s.scanWords([]uintptr{d.dtv - 16}, report.Reachable)
 			if l.isReleased(at) {
 				return at | (sys.PageSize - 1) + 1
 			}

@@ -4,6 +4,7 @@ import (
 	"syscall"
 	"unsafe"
 
+	"hoist/report"
 	"hoist/translate/rt/heap"
 	"hoist/translate/rt/stack"
 	"hoist/translate/rt/sys"
@@ -36,9 +37,9 @@ func (t *thread) liveStack() sys.Addr {
 }
 
 func (s *Search) scanRegisters(t *thread) {
-	s.scanWords(sys.Slice[uintptr](sys.AddrOf(&t.regs), unsafe.Sizeof(t.regs)/8), Reachable)
+	s.scanWords(sys.Slice[uintptr](sys.AddrOf(&t.regs), unsafe.Sizeof(t.regs)/8), report.Reachable)
 	if !t.inSystemCall() {
-		s.scanWords(t.vectors[:], Reachable)
+		s.scanWords(t.vectors[:], report.Reachable)
 	}
 }
 

@@ -3,8 +3,8 @@
 package options
 
 import (
+	"hoist/report"
 	"hoist/translate/rt/heap"
-	"hoist/translate/rt/leak"
 	"hoist/translate/rt/sys"
 )
 
@@ -50,7 +50,7 @@ type Options struct {
 	Log                                             Log
 	Callers                                         uintptr // 0 unless the user chose
 	Leaks                                           LeakCheck
-	ShownLeaks, FailingLeaks                        leak.Kinds
+	ShownLeaks, FailingLeaks                        report.LeakKinds
 	Redzone, Quarantine                             uintptr // 0 unless the user chose
 	Directory                                       string  // where relative paths start
 
@@ -66,7 +66,7 @@ func (o *Options) Reset() {
 	*o = Options{}
 	o.ExitCode, o.TraceChildren, o.Symbolize = 1, true, true
 	o.Mismatch, o.TypeMismatch = true, true
-	o.ShownLeaks, o.FailingLeaks = leak.Lost, leak.Lost
+	o.ShownLeaks, o.FailingLeaks = report.Lost, report.Lost
 }
 
 // Suppressions returns the paths of the suppression files.
@@ -126,9 +126,9 @@ func (o *Options) setLeaks(name, value string) (problem string) {
 	case "errors_for_leak_kinds":
 		return kinds(&o.FailingLeaks, value)
 	case "show_reachable":
-		return o.show(1<<leak.Reachable, value)
+		return o.show(1<<report.Reachable, value)
 	case "show_possibly_lost":
-		return o.show(1<<leak.Possible, value)
+		return o.show(1<<report.Possible, value)
 	}
 	return o.setOutput(name, value)
 }
@@ -178,7 +178,7 @@ func (o *Options) addSuppressions(path string) (problem string) {
 	return demand(path != "", "takes a file's name")
 }
 
-func (o *Options) show(set leak.Kinds, value string) (problem string) {
+func (o *Options) show(set report.LeakKinds, value string) (problem string) {
 	var shown bool
 	if problem, o.ShownLeaks = truth(&shown, value, true), o.ShownLeaks&^set; shown {
 		o.ShownLeaks |= set
@@ -218,8 +218,8 @@ func number(to *uintptr, value string, least, most uintptr, problem string) stri
 	return ""
 }
 
-func kinds(to *leak.Kinds, value string) (problem string) {
-	set, ok := leak.ParseKinds(value)
+func kinds(to *report.LeakKinds, value string) (problem string) {
+	set, ok := report.ParseLeakKinds(value)
 	*to = set
 	return demand(ok, "takes all, none or a list of definite, indirect, possible and reachable")
 }

@@ -7,8 +7,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"hoist/report"
 	"hoist/translate/rt/heap"
-	"hoist/translate/rt/leak"
 	"hoist/translate/rt/sys"
 )
 
@@ -30,7 +30,7 @@ func TestSeparatorsAndQuotes(t *testing.T) {
 	require.Empty(t, problem)
 	assert.EqualValues(t, 7, o.ExitCode)
 	assert.True(t, o.KeepGoing)
-	assert.Equal(t, leak.Kinds(1<<leak.Definite|1<<leak.Possible), o.ShownLeaks)
+	assert.Equal(t, report.LeakKinds(1<<report.Definite|1<<report.Possible), o.ShownLeaks)
 	assert.Equal(t, []string{"a b:c", "d"}, o.Suppressions())
 }
 

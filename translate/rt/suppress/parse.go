@@ -4,7 +4,7 @@
 package suppress
 
 import (
-	"hoist/translate/rt/leak"
+	"hoist/report"
 	"hoist/translate/rt/sys"
 )
 
@@ -28,8 +28,8 @@ const (
 // An Error is what an entry sees of an error, beside its stack.
 type Error struct {
 	Class Class
-	Size  uintptr   // for Addr; 0 for the range of a string function
-	Leak  leak.Kind // for Leak
+	Size  uintptr         // for Addr; 0 for the range of a string function
+	Leak  report.LeakKind // for Leak
 	// RunsAway marks an Overlap that Valgrind meets as an invalid access.
 	RunsAway bool
 }
@@ -37,7 +37,7 @@ type Error struct {
 type entry struct {
 	class  Class
 	size   uintptr
-	leaks  leak.Kinds
+	leaks  report.LeakKinds
 	depth  int
 	frames lines // up to the closing brace
 }
@@ -168,11 +168,11 @@ func skipExtra(l *lines) (problem string) {
 func (e *entry) readLeakKinds(l *lines) (problem string) {
 	ahead := *l
 	list, found := sys.CutPrefix(ahead.next(), "match-leak-kinds:")
-	if e.leaks = leak.All; !found {
+	if e.leaks = report.AllLeaks; !found {
 		return ""
 	}
 	*l = ahead
-	if e.leaks, found = leak.ParseKinds(sys.Trim(list)); !found {
+	if e.leaks, found = report.ParseLeakKinds(sys.Trim(list)); !found {
 		return "unknown kind of leak"
 	}
 	return ""

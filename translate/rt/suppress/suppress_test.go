@@ -10,7 +10,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"hoist/translate/rt/leak"
+	"hoist/report"
 	"hoist/translate/rt/sys"
 )
 
@@ -36,7 +36,7 @@ func TestFrames(t *testing.T) {
 
 func TestKinds(t *testing.T) {
 	errors := []Error{{Class: Addr, Size: 4}, {Class: Addr, Size: 8}, {Class: Addr, Size: 13}, {Class: Param}, {Class: Free},
-		{Class: Leak, Leak: leak.Definite}, {Class: Leak, Leak: leak.Possible}}
+		{Class: Leak, Leak: report.Definite}, {Class: Leak, Leak: report.Possible}}
 	for kind, want := range map[string]string{
 		"Memcheck:Addr4": "x.x....", "Addrcheck,Memcheck:Addr8": ".xx....", "Memcheck:Param|write(buf)": "...x...",
 		"Memcheck:Free": "....x..", "Memcheck:Leak": ".....xx", "Memcheck:Leak|match-leak-kinds: possible,reachable": "......x",

@@ -8,7 +8,6 @@ import (
 	"encoding/hex"
 	"errors"
 	"fmt"
-	"io/fs"
 	"maps"
 	"os"
 	"os/exec"
@@ -65,7 +64,7 @@ const compilerFlags = "-S -B -wb=false -d=disablenil=1,pgoinlinecdfthreshold=99.
 // Compile compiles the runtime, whose source is in dir. supplied says which symbols the linker
 // provides itself.
 func Compile(dir string, roots []string, supplied func(name string) bool) (*Object, error) {
-	sources, err := readSources(os.DirFS(dir))
+	sources, err := readSources(dir)
 	if err != nil {
 		return nil, err
 	}
@@ -82,7 +81,7 @@ func Compile(dir string, roots []string, supplied func(name string) bool) (*Obje
 	if err := os.WriteFile(profilePath, profile, 0o600); err != nil {
 		return nil, err
 	}
-	build := exec.Command("go", "build", "-trimpath", "-gcflags="+Package+"/...="+compilerFlags+" '-pgoprofile="+profilePath+"'", ".")
+	build := exec.Command("go", "build", "-trimpath", "-gcflags=hoist/...="+compilerFlags+" '-pgoprofile="+profilePath+"'", ".")
 	build.Dir, build.Env = dir, append(os.Environ(), "GOAMD64=v1", "CGO_ENABLED=0", "GOFLAGS=-buildvcs=false",
 		"GOTOOLCHAIN="+Toolchain, "GOEXPERIMENT=", "GOOS=linux", "GOARCH=amd64")
 	listing, err := build.CombinedOutput()
@@ -100,20 +99,27 @@ func Compile(dir string, roots []string, supplied func(name string) bool) (*Obje
 }
 
 type source struct {
-	path string
-	text []byte
+	pkg, path string
+	text      []byte
 }
 
-func readSources(dir fs.FS) (sources []source, err error) {
-	err = fs.WalkDir(dir, ".", func(path string, _ fs.DirEntry, err error) error {
-		if err != nil || !strings.HasSuffix(path, ".go") || strings.HasSuffix(path, "_test.go") {
-			return err
+// readSources reads the package in dir, and all of this module that it imports.
+func readSources(dir string) (sources []source, err error) {
+	list := exec.Command("go", "list", "-deps", "-f", `{{if and .Module .Module.Main}}{{range .GoFiles}}{{$.ImportPath}} {{$.Dir}}/{{.}}{{"\n"}}{{end}}{{end}}`)
+	list.Dir = dir
+	files, err := list.Output()
+	if err != nil {
+		return nil, fmt.Errorf("listing the runtime's packages: %w", err)
+	}
+	for line := range strings.Lines(string(files)) {
+		pkg, path, _ := strings.Cut(strings.TrimSpace(line), " ")
+		text, err := os.ReadFile(path)
+		if err != nil {
+			return nil, err
 		}
-		text, err := fs.ReadFile(dir, path)
-		sources = append(sources, source{path, bytes.ReplaceAll(text, []byte("\r\n"), []byte("\n"))})
-		return err
-	})
-	return sources, err
+		sources = append(sources, source{pkg, path, bytes.ReplaceAll(text, []byte("\r\n"), []byte("\n"))})
+	}
+	return sources, nil
 }
 
 var (

@@ -6,7 +6,6 @@ import (
 	"go/ast"
 	"go/parser"
 	"go/token"
-	"path"
 	"slices"
 )
 
@@ -26,7 +25,7 @@ func inliningProfile(sources []source) ([]byte, error) {
 		for _, decl := range file.Decls {
 			fn, isFunc := decl.(*ast.FuncDecl)
 			if isFunc && fn.Doc != nil && slices.ContainsFunc(fn.Doc.List, func(c *ast.Comment) bool { return c.Text == inlineDirective }) {
-				marked = append(marked, path.Join(Package, path.Dir(s.path))+"."+receiverOf(fn)+fn.Name.Name)
+				marked = append(marked, s.pkg+"."+receiverOf(fn)+fn.Name.Name)
 			}
 		}
 	}

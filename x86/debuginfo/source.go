@@ -1,7 +1,6 @@
-package symbolize
+package debuginfo
 
 import (
-	"bytes"
 	"cmp"
 	"debug/dwarf"
 	"path/filepath"
@@ -11,14 +10,18 @@ import (
 	"hoist/x86"
 )
 
+// A Source is a place in a function. Whatever is not known is empty.
+type Source struct {
+	Linkage string // the linker's name, which holds the class and the parameters, or else Name
+	Name    string
+	File    string
+	Line    int
+}
+
 // A sourceIndex finds the compilation unit of an address. A unit is read when it is first needed.
 type sourceIndex struct {
-	data  *dwarf.Data
+	data  *DWARF
 	spans []span // sorted
-
-	// What dwz has moved to a file that several modules share.
-	shared        *dwarf.Data
-	sharedStrings []byte
 }
 
 type span struct {
@@ -46,41 +49,13 @@ type scope struct {
 	ranges [][2]uint64
 }
 
-// readDWARF unpacks only the sections that lines and inlining need, and those side by side.
-func readDWARF(file *elfFile) (*dwarf.Data, error) {
-	names := []string{"abbrev", "info", "line", "ranges", "str", "addr", "line_str", "str_offsets", "rnglists"}
-	const basic = 5
-	parts := make([][]byte, len(names))
-	var group sync.WaitGroup
-	for i, name := range names {
-		group.Go(func() {
-			defer tolerate()
-			parts[i] = file.data(".debug_" + name)
-		})
-	}
-	group.Wait()
-	data, err := dwarf.New(parts[0], nil, nil, parts[1], parts[2], nil, parts[3], parts[4])
-	for i := basic; i < len(names) && err == nil; i++ {
-		err = data.AddSection(".debug_"+names[i], parts[i])
-	}
-	return data, err
-}
-
-func readSourceIndex(file *elfFile, debugDirs []string) *sourceIndex {
+func (m *Module) readSourceIndex() *sourceIndex {
 	defer tolerate()
-	if file == nil {
-		return nil
-	}
-	data, err := readDWARF(file)
-	if err != nil {
+	data := m.dwarf()
+	if data == nil {
 		return nil
 	}
 	index := &sourceIndex{data: data}
-	if shared := file.sharedFile(debugDirs); shared != nil {
-		defer shared.Close()
-		index.shared, _ = readDWARF(shared) // it may have only strings
-		index.sharedStrings = shared.data(".debug_str")
-	}
 	for r := data.Reader(); ; r.SkipChildren() {
 		entry, err := r.Next()
 		if entry == nil || entry.Tag == 0 || err != nil {
@@ -101,7 +76,7 @@ func readSourceIndex(file *elfFile, debugDirs []string) *sourceIndex {
 
 func (x *sourceIndex) readUnit(root *dwarf.Entry) *unit {
 	u := &unit{}
-	u.directory = x.text(root, dwarf.AttrCompDir)
+	u.directory = x.data.Text(root, dwarf.AttrCompDir)
 	if lines, err := x.data.LineReader(root); err == nil && lines != nil {
 		u.readLines(lines)
 	}
@@ -154,8 +129,8 @@ func (u *unit) path(file *dwarf.LineFile) string {
 	return filepath.Join(u.directory, file.Name)
 }
 
-// sourceAt returns the functions at an address, innermost first, with names still mangled.
-func (m *module) sourceAt(at x86.Addr) (frames []Frame) {
+// SourceAt returns the functions at an address, innermost first.
+func (m *Module) SourceAt(at x86.Addr) (frames []Source) {
 	defer tolerate()
 	index, addr := m.source(), uint64(at)
 	if index == nil {
@@ -166,7 +141,7 @@ func (m *module) sourceAt(at x86.Addr) (frames []Frame) {
 		return nil
 	}
 	u := s.unit()
-	var here Frame
+	var here Source
 	if l := lastAtMost(u.lines, addr, func(l line) uint64 { return l.start }); l != nil && addr < l.end {
 		here.File, here.Line = u.path(l.file), l.number
 	}
@@ -174,7 +149,7 @@ func (m *module) sourceAt(at x86.Addr) (frames []Frame) {
 		if !slices.ContainsFunc(s.ranges, func(r [2]uint64) bool { return r[0] != 0 && r[0] <= addr && addr < r[1] }) {
 			continue
 		}
-		if here.Function, here.bare = index.namesOf(s.entry); s.entry.Tag == dwarf.TagSubprogram {
+		if here.Linkage, here.Name = index.data.namesOf(s.entry); s.entry.Tag == dwarf.TagSubprogram {
 			break
 		}
 		frames = append(frames, here)
@@ -183,7 +158,7 @@ func (m *module) sourceAt(at x86.Addr) (frames []Frame) {
 	return append(frames, here)
 }
 
-func (u *unit) callSite(inlined *dwarf.Entry) (f Frame) {
+func (u *unit) callSite(inlined *dwarf.Entry) (f Source) {
 	if i, known := inlined.Val(dwarf.AttrCallFile).(int64); known && uint64(i) < uint64(len(u.files)) {
 		number, _ := inlined.Val(dwarf.AttrCallLine).(int64)
 		f.File, f.Line = u.path(u.files[i]), int(number)
@@ -191,41 +166,15 @@ func (u *unit) callSite(inlined *dwarf.Entry) (f Frame) {
 	return f
 }
 
-// namesOf returns the linker's name, which holds the class and the parameters, and the bare one.
-// A definition may leave its names to an abstract instance, and that to a declaration.
-func (x *sourceIndex) namesOf(entry *dwarf.Entry) (linkage, bare string) {
+// namesOf follows a definition to its abstract instance, and that to a declaration, which may have the names.
+func (d *DWARF) namesOf(entry *dwarf.Entry) (linkage, name string) {
 	const oldLinkageName, maxHops = dwarf.Attr(0x2007), 8
-	data := x.data
 	for hops := 0; entry != nil && hops < maxHops; hops++ {
-		linkage = cmp.Or(linkage, x.text(entry, dwarf.AttrLinkageName), x.text(entry, oldLinkageName))
-		bare = cmp.Or(bare, x.text(entry, dwarf.AttrName))
-		entry, data = x.follow(cmp.Or(entry.AttrField(dwarf.AttrAbstractOrigin), entry.AttrField(dwarf.AttrSpecification)), data)
+		linkage = cmp.Or(linkage, d.Text(entry, dwarf.AttrLinkageName), d.Text(entry, oldLinkageName))
+		name = cmp.Or(name, d.Text(entry, dwarf.AttrName))
+		var offset dwarf.Offset
+		d, offset = d.Follow(cmp.Or(entry.AttrField(dwarf.AttrAbstractOrigin), entry.AttrField(dwarf.AttrSpecification)))
+		entry = d.At(offset)
 	}
-	return cmp.Or(linkage, bare), bare
-}
-
-// follow returns the entry that a field in data refers to, if any, and where that is.
-func (x *sourceIndex) follow(field *dwarf.Field, data *dwarf.Data) (*dwarf.Entry, *dwarf.Data) {
-	var offset dwarf.Offset
-	switch {
-	case field != nil && field.Class == dwarf.ClassReference:
-		offset = field.Val.(dwarf.Offset)
-	case field != nil && field.Class == dwarf.ClassReferenceAlt && x.shared != nil:
-		offset, data = dwarf.Offset(field.Val.(int64)), x.shared
-	default:
-		return nil, nil
-	}
-	r := data.Reader()
-	r.Seek(offset)
-	entry, _ := r.Next()
-	return entry, data
-}
-
-func (x *sourceIndex) text(entry *dwarf.Entry, attribute dwarf.Attr) string {
-	if field := entry.AttrField(attribute); field != nil && field.Class == dwarf.ClassStringAlt {
-		text, _, _ := bytes.Cut(x.sharedStrings[min(field.Val.(int64), int64(len(x.sharedStrings))):], []byte{0})
-		return string(text)
-	}
-	text, _ := entry.Val(attribute).(string)
-	return text
+	return cmp.Or(linkage, name), name
 }
