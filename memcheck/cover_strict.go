@@ -77,12 +77,12 @@ func (cv *coverage) alignmentGuardAt(id cfg.InstID, s *site) (Guard, bool) {
 			return Guard{}, false
 		}
 	}
-	address := exprOf(s.mem)
+	address := regstate.ExprOf(s.mem)
 	address.Const &= int64(s.demand - 1)
 	if len(address.Terms) == 1 && address.Terms[0].Coef == 1 && address.Const == 0 {
 		return Guard{Kind: Align, Reg: address.Terms[0].Reg, Modulus: s.demand}, true
 	}
-	return Guard{Kind: Multiple, Test: &Test{address, uint64(s.demand)}}, true
+	return Guard{Kind: Multiple, Test: &Test{Value: address, Limit: uint64(s.demand)}}, true
 }
 
 // strictModulus returns what to test of a core: at least demand, and more if that is likely to

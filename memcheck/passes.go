@@ -32,6 +32,7 @@ var passes = [...]pass{
 	{"resume", always, func(w *Worker) { w.resumption.run(&w.draft, w.coverage.atHeaders) }},
 	{"reentry", acrossBlocks, func(w *Worker) { offerReentries(&w.draft, w.coverage.atHeaders, w.resumption.relianceIn) }},
 	{"sort", always, func(w *Worker) { w.draft.sortGuards() }},
+	{"lower", always, func(w *Worker) { lower(w.analysis.fn, w.draft.plan) }},
 }
 
 // PassNames returns the names of the passes, in order.
@@ -62,7 +63,9 @@ func (w *Worker) runPasses() {
 			p.run(w)
 		}
 		if p.name == options.StopAfter {
-			w.draft.sortGuards()
+			if w.draft.plan.Guards == nil {
+				w.draft.sortGuards()
+			}
 			return
 		}
 	}

@@ -1,6 +1,8 @@
 package memcheck
 
 import (
+	"iter"
+
 	"hoist/regstate"
 	"hoist/x86"
 	"hoist/x86/cfg"
@@ -27,8 +29,7 @@ type Plan struct {
 
 	Accesses []Access // by instruction, then in the order of x86.Inst.Accesses
 	// Guards is sorted by Inst. Among those of one instruction, the guards on edges come first,
-	// sorted by From. Guards in one place run in this order, and each may rely on those before,
-	// except that a test or a range never relies on a Probe or an Align, and so may run first.
+	// sorted by From. Guards in one place run in this order, and each may rely on those before.
 	Guards []Guard
 	Points []Point // indexed by cfg.InstID
 	// Reentries is sorted by Inst. An emitter may ignore it, at some cost in speed.
@@ -84,7 +85,7 @@ const (
 	InPlace                 // both copies make it exactly: no guard can describe it, or stand near it
 )
 
-// MaxGuardRegs is the most registers that one guard reads.
+// MaxGuardRegs is the most registers that one batch of guards reads.
 const MaxGuardRegs = 8
 
 // GuardID indexes Plan.Guards.
@@ -130,8 +131,8 @@ type Guard struct {
 	Mem     x86.Mem // Probe; it has no segment, and Disp+Size fits in 32 bits
 	Size    int32   // Probe
 	Offsets []int32 // Probe; ascending, and each below Size
-	// ByValue marks a Probe that serves only the aligned load at Inst. An emitter may run the load
-	// instead, and take the guard to hold unless the four low bytes of the result are all poison.
+	// ByValue marks a Probe that serves only the aligned load at Inst, so that a test of the loaded
+	// value can replace it. See Fusion.
 	ByValue bool
 
 	Reg     x86.Reg // Align
@@ -139,7 +140,56 @@ type Guard struct {
 
 	Span *Span // Range
 	Test *Test // AtMost, Multiple
+
+	// Batched joins the guard to the batch of the one before it in its place. A batch shares scratch
+	// registers and saved flags. Its tests run first and then its ranges, since neither kind relies
+	// on a Probe or an Align.
+	Batched bool
+	Fusion  Fusion
 }
+
+// Regs returns the registers that a guard reads.
+func (g *Guard) Regs() x86.RegSet {
+	regs := g.Mem.Regs().With(g.Reg)
+	if s := g.Span; s != nil {
+		if regs |= s.Start.Regs() | s.Length.Regs(); s.Sweep != nil {
+			regs |= s.Sweep.Steps.Regs() | s.Sweep.Stride.Regs()
+		}
+	}
+	if g.Test != nil {
+		regs |= g.Test.Value.Regs()
+	}
+	return regs
+}
+
+// Batches yields the batches of the guards in one place.
+func Batches(guards []Guard) iter.Seq[[]Guard] {
+	return func(yield func([]Guard) bool) {
+		for first, end := 0, 1; first < len(guards); first, end = end, end+1 {
+			for end < len(guards) && guards[end].Batched {
+				end++
+			}
+			if !yield(guards[first:end]) {
+				return
+			}
+		}
+	}
+}
+
+// Fusion says how a guard is merged with a load. A fused guard is a batch of its own. The load
+// runs after the other guards at it, and a failure leads to the exact copy before the load.
+type Fusion uint8
+
+// The fusions.
+const (
+	Unfused Fusion = iota
+	// ByComparison is a ByValue probe that holds unless the four low bytes of the result are all poison.
+	ByComparison
+	// ByAlignment is a ByValue probe that holds if the result is aligned, since the poison is odd.
+	ByAlignment
+	// WithLoad is the Align guard that tests that. It stands first at the instruction after the load.
+	WithLoad
+)
 
 // Span is the Length bytes at Start, stretched by Sweep. A length of 1<<47 or more fails.
 type Span struct {
@@ -148,6 +198,30 @@ type Span struct {
 	// Certain is set if the first and last bytes are certain to be accessed, so that a short span
 	// may be probed instead.
 	Certain bool
+	// Short says how. Either all the spans of a batch have it, or none. If every Gate passes and no
+	// probe finds poison, the batch's ranges hold. Otherwise its tests and ranges are made in full.
+	Short *ShortSpan
+}
+
+// A Gate tests that some spans are short: that Value has no bit outside Allowed. Neighbouring spans
+// may share one, if the starts of at most MaxComputedStarts of them are not Expr.IsBased. A gate
+// whose Value is zero is for spans of constant length, and makes no test.
+type Gate struct {
+	Value         Expr
+	Allowed, Kept int64 // masks
+	Step          int64
+}
+
+// MaxComputedStarts is the most registers that hold the starts of spans.
+const MaxComputedStarts = 2
+
+// A ShortSpan lists the probes of a span that has passed its gate, as offsets from its start. They
+// are Leading and then, unless the gate's Value is zero, n*Scale+Last for n = Value&Kept, and for
+// each Step less until n is negative.
+type ShortSpan struct {
+	Gate        *Gate
+	Leading     []int32
+	Scale, Last int64
 }
 
 // Sweep adds (Steps >> Shift) * Stride to a span's length. If Down is set, it also takes that
@@ -162,6 +236,8 @@ type Sweep struct {
 type Test struct {
 	Value Expr
 	Limit uint64
+	// ByGate is set if the first Gate of the batch implies the test, which is then made only in full.
+	ByGate bool
 }
 
 // Expr is Const plus the sum of Terms, in wrapping 64-bit arithmetic.
@@ -169,15 +245,3 @@ type Expr = regstate.Expr
 
 // Term is a multiple of a register or of a stack slot.
 type Term = regstate.Term
-
-// exprOf returns the address that an operand names.
-func exprOf(m x86.Mem) Expr {
-	sum := Expr{Const: m.Disp}
-	if m.Base != x86.NoReg {
-		sum.Terms = append(sum.Terms, regstate.Term{Coef: 1, Reg: m.Base})
-	}
-	if m.Index != x86.NoReg {
-		sum.Terms = append(sum.Terms, regstate.Term{Coef: int64(m.Scale), Reg: m.Index})
-	}
-	return sum
-}

@@ -150,7 +150,7 @@ func (rh *rangeHoister) realize(c *claim) (g Guard, ok bool) {
 		return expr
 	}
 	if g.Kind = c.kind; c.kind != Range {
-		g.Test = &Test{express(c.value), c.limit}
+		g.Test = &Test{Value: express(c.value), Limit: c.limit}
 		return g, ok && !rh.alwaysFails(c)
 	}
 	g.Span = &Span{Start: express(c.value), Length: express(c.length), Certain: c.certain}

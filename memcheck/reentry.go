@@ -3,6 +3,7 @@ package memcheck
 import (
 	"slices"
 
+	"hoist/regstate"
 	"hoist/x86"
 	"hoist/x86/cfg"
 )
@@ -44,7 +45,7 @@ func (re *reentrance) reentryAt(loop cfg.LoopID, r reliance) (reentry Reentry, o
 	}
 	for _, f := range needed.spans {
 		mem, found := re.operand(reentry.Inst, f.extent)
-		add(f, Guard{Kind: Range, Span: &Span{Start: exprOf(mem), Length: Expr{Const: int64(f.size())}}}, found)
+		add(f, Guard{Kind: Range, Span: &Span{Start: regstate.ExprOf(mem), Length: Expr{Const: int64(f.size())}}}, found)
 	}
 	return reentry, ok
 }

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strings"
 
+	"hoist/regstate"
 	"hoist/x86"
 	"hoist/x86/cfg"
 )
@@ -33,9 +34,9 @@ func (g *Guard) String() string {
 	switch g.Kind {
 	case Probe:
 		if g.ByValue {
-			return fmt.Sprintf("probe [%s], %d bytes, by value", exprOf(g.Mem), g.Size)
+			return fmt.Sprintf("probe [%s], %d bytes, by value", regstate.ExprOf(g.Mem), g.Size)
 		}
-		return fmt.Sprintf("probe [%s], %d bytes, at %s", exprOf(g.Mem), g.Size, strings.Trim(fmt.Sprint(g.Offsets), "[]"))
+		return fmt.Sprintf("probe [%s], %d bytes, at %s", regstate.ExprOf(g.Mem), g.Size, strings.Trim(fmt.Sprint(g.Offsets), "[]"))
 	case Align:
 		return fmt.Sprintf("align %s, %d", g.Reg, g.Modulus)
 	case Range:

@@ -86,7 +86,7 @@ func (p *proof) listReentries() error {
 			return p.flaw(0, "a re-entry is out of order, or not at the start of a block")
 		}
 		for i := range r.Guards {
-			if !wellFormed(&r.Guards[i]) {
+			if g := &r.Guards[i]; !wellFormed(g) || g.Inst != r.Inst {
 				return p.flaw(r.Inst, "a guard of the re-entry is malformed")
 			}
 		}
@@ -118,6 +118,9 @@ func (p *proof) guardsAt(id cfg.InstID, from cfg.BlockID) (first, end int) {
 }
 
 func wellFormed(g *memcheck.Guard) bool {
+	if (g.Span != nil) != (g.Kind == memcheck.Range) || (g.Test != nil) != (g.Kind == memcheck.AtMost || g.Kind == memcheck.Multiple) {
+		return false
+	}
 	switch g.Kind {
 	case memcheck.Probe:
 		m, n := g.Mem, len(g.Offsets)
@@ -128,11 +131,11 @@ func wellFormed(g *memcheck.Guard) bool {
 	case memcheck.Align:
 		return g.Reg.IsGPR() && isPowerOfTwo(uint64(g.Modulus), memcheck.Granule)
 	case memcheck.Range:
-		if g.Span == nil || g.Span.Sweep != nil && g.Span.Sweep.Shift >= 64 {
+		if g.Span.Sweep != nil && g.Span.Sweep.Shift >= 64 {
 			return false
 		}
 	case memcheck.AtMost, memcheck.Multiple:
-		if g.Test == nil || g.Kind == memcheck.Multiple && !isPowerOfTwo(g.Test.Limit, 1<<30) {
+		if g.Kind == memcheck.Multiple && !isPowerOfTwo(g.Test.Limit, 1<<30) {
 			return false
 		}
 	default:

@@ -70,31 +70,22 @@ func (p *proof) needsThrough(b cfg.BlockID, n needs) (needs, error) {
 		if n.regs = n.regs.With(x86.RSP); in.IsCall() || isTrap(in) {
 			n.regs = x86.GPRs
 		}
-		// The guards that run last here may overwrite what they read. Those before them may not.
 		first, end := p.guardsAt(id, cfg.NoBlock)
-		own := readBy(p.plan.Guards[first:end])
-		reentry, reenters := p.reentries[id]
-		if first > p.firstGuard[id] || reenters {
-			n.regs |= own
-		}
-		if lost := n.regs & x86.GPRs & point.DeadRegs; lost != 0 {
+		n.regs |= readBy(p.plan.Guards[first:end]) | readBy(p.reentries[id])
+		onEdges := readBy(p.plan.Guards[p.firstGuard[id]:first])
+		if lost := (n.regs | onEdges) & x86.GPRs & point.DeadRegs; lost != 0 {
 			return n, p.flaw(id, "the registers %v are called dead, but an instruction or a guard reads them", lost)
 		}
 		if lost := n.flags & x86.StatusFlags &^ point.LiveFlags; lost != 0 {
 			return n, p.flaw(id, "the flags %v are called dead, but are read", lost)
 		}
-		n.regs |= own | readBy(reentry)
 	}
 	return n, nil
 }
 
 func readBy(guards []memcheck.Guard) (regs x86.RegSet) {
 	for i := range guards {
-		g := &guards[i]
-		regs |= g.Mem.Regs().With(g.Reg)
-		for _, t := range termsOf(g) {
-			regs = regs.With(t.Reg)
-		}
+		regs |= guards[i].Regs()
 	}
 	return regs
 }

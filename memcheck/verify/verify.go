@@ -66,6 +66,9 @@ func (v *Verifier) Verify(plan *memcheck.Plan) error {
 	if err := p.checkLayout(); err != nil {
 		return err
 	}
+	if err := p.checkLowering(); err != nil {
+		return err
+	}
 	p.dom = p.fn.Dominators()
 	p.loops = p.dom.Loops()
 	if err := p.checkPoints(); err != nil {

@@ -171,13 +171,7 @@ func newGuardsJSON(f *cfg.Func, plan *memcheck.Plan, guards []memcheck.Guard) []
 func (out *guardJSON) setClaim(g *memcheck.Guard) {
 	switch g.Kind {
 	case memcheck.Probe:
-		start := memcheck.Expr{Const: g.Mem.Disp}
-		for _, t := range []memcheck.Term{{Coef: 1, Reg: g.Mem.Base}, {Coef: int64(g.Mem.Scale), Reg: g.Mem.Index}} {
-			if t.Reg != x86.NoReg {
-				start.Terms = append(start.Terms, t)
-			}
-		}
-		out.Start, out.Size, out.Offsets, out.ByValue = newExprJSON(start), g.Size, g.Offsets, g.ByValue
+		out.Start, out.Size, out.Offsets, out.ByValue = newExprJSON(regstate.ExprOf(g.Mem)), g.Size, g.Offsets, g.ByValue
 	case memcheck.Align:
 		out.Value, out.Limit = newExprJSON(memcheck.Expr{Terms: []memcheck.Term{{Coef: 1, Reg: g.Reg}}}), new(uint64(g.Modulus))
 	case memcheck.Range:

@@ -10,20 +10,7 @@ import (
 	"hoist/x86/asm"
 )
 
-func exprRegs(x memcheck.Expr) (regs x86.RegSet) {
-	for _, term := range x.Terms {
-		regs = regs.With(term.Reg)
-	}
-	return regs
-}
-
 func fits32(n int64) bool { return math.MinInt32 <= n && n <= math.MaxInt32 }
-
-// distance returns x-from, if that is a small constant and from is not.
-func distance(from, x memcheck.Expr) (n int64, ok bool) {
-	n = x.Const - from.Const
-	return n, len(from.Terms) > 0 && slices.Equal(x.Terms, from.Terms) && fits32(n)
-}
 
 // A calculator computes expressions in one register. A loop's tests and lengths mostly differ only
 // by a constant, so it remembers the last.
@@ -34,7 +21,7 @@ type calculator struct {
 }
 
 func (c *calculator) compute(x memcheck.Expr) {
-	if n, near := distance(c.held, x); !near {
+	if n, near := x.Minus(c.held); !near || x.IsConst() {
 		c.evaluate(c.result, c.spare, x)
 	} else if n != 0 {
 		c.Add(asm.R64(c.result), asm.Imm(n))
@@ -103,18 +90,10 @@ func registersFor(x memcheck.Expr) int {
 	if address.Regs() == 0 && len(rest.Terms) > 0 {
 		rest.Terms = rest.Terms[1:]
 	}
-	if !fits32(x.Const) || slices.ContainsFunc(rest.Terms, func(t memcheck.Term) bool { return !isRegister(t) || t.Coef != -1 && !isScale(t.Coef) }) {
+	if !fits32(x.Const) || slices.ContainsFunc(rest.Terms, func(t memcheck.Term) bool { return !t.IsRegister() || t.Coef != -1 && !isScale(t.Coef) }) {
 		return 2
 	}
 	return 1
-}
-
-// isRegister reports whether a term's operand can be used where it is.
-func isRegister(t memcheck.Term) bool { return !t.Slot && t.Ext == regstate.Whole && t.Reg != x86.RSP }
-
-// isBased reports whether x is a register plus a displacement.
-func isBased(x memcheck.Expr) bool {
-	return len(x.Terms) == 1 && isRegister(x.Terms[0]) && x.Terms[0].Coef == 1 && fits32(2*x.Const)
 }
 
 func isScale(n int64) bool { return n == 1 || n == 2 || n == 4 || n == 8 }
@@ -126,9 +105,9 @@ func asAddress(x memcheck.Expr) (address x86.Mem, rest memcheck.Expr) {
 	}
 	for _, term := range x.Terms {
 		switch {
-		case isRegister(term) && term.Coef == 1 && address.Base == x86.NoReg:
+		case term.IsRegister() && term.Coef == 1 && address.Base == x86.NoReg:
 			address.Base = term.Reg
-		case isRegister(term) && isScale(term.Coef) && address.Index == x86.NoReg:
+		case term.IsRegister() && isScale(term.Coef) && address.Index == x86.NoReg:
 			address.Index, address.Scale = term.Reg, uint8(term.Coef)
 		default:
 			rest.Terms = append(rest.Terms, term)

@@ -57,8 +57,6 @@ type Emitter struct {
 	tables      tableCopies
 	labelMaps   map[*cfg.Part]*labelMap
 	escapes     []x86.Addr
-	// testedByLoad is the instruction whose first guard the load before it has made.
-	testedByLoad cfg.InstID
 
 	// Out-of-line code, for the end of the part's fast copy and of its slow fragment.
 	detours, stubs []func()
@@ -73,7 +71,7 @@ func (m *Module) NewEmitter() *Emitter {
 // Function emits a function. Without a plan it has no checks.
 func (e *Emitter) Function(fn *cfg.Func, plan *memcheck.Plan) (*Unit, error) {
 	e.reset(asm.Keyed("function", fn.Entry))
-	e.fn, e.plan, e.escapes, e.testedByLoad = fn, plan, nil, cfg.NoInst
+	e.fn, e.plan, e.escapes = fn, plan, nil
 	for v := range e.labels {
 		e.labels[v] = reuse.Zeroed(e.labels[v], len(fn.Insts))
 	}

@@ -27,7 +27,7 @@ func (e *Emitter) guardsAt(id cfg.InstID, from cfg.BlockID) []memcheck.Guard {
 	return all[first:last]
 }
 
-// A site is where a group of guards stands.
+// A site is where a batch of guards stands.
 type site struct {
 	fail asm.Label  // leads to the exact copy
 	dead x86.RegSet // registers that the guards may overwrite
@@ -35,24 +35,24 @@ type site struct {
 	brief bool
 }
 
+// guardGroup emits the guards of one place, but for those that are fused with a load.
 func (e *Emitter) guardGroup(group []memcheck.Guard, id cfg.InstID) {
-	if len(group) == 0 {
-		return
+	for batch := range memcheck.Batches(group) {
+		if batch[0].Fusion == memcheck.Unfused {
+			e.guardBatch(batch, id)
+		}
 	}
+}
+
+func (e *Emitter) guardBatch(batch []memcheck.Guard, id cfg.InstID) {
 	point := e.plan.Points[id]
 	var used x86.RegSet
-	for i := range group {
-		used |= guardRegs(&group[i])
-	}
-	if half := len(group) / 2; half > 0 && used.Len() > memcheck.MaxGuardRegs {
-		// Too few registers would be left to work with.
-		e.guardGroup(group[:half], id)
-		e.guardGroup(group[half:], id)
-		return
+	for i := range batch {
+		used |= batch[i].Regs()
 	}
 	s := site{fail: e.labelIn(failed, id), dead: point.DeadRegs & x86.GPRs.Without(x86.RSP) &^ used}
 	s.brief = e.fn.Insts[id].Flow == x86.Next && int(id+1) < len(e.plan.Points) && e.plan.Points[id+1].Resume &&
-		group[0].From == cfg.NoBlock && e.exactness[id] == compact
+		batch[0].From == cfg.NoBlock && e.exactness[id] == compact
 
 	var restore func()
 	if point.LiveFlags&x86.StatusFlags != 0 {
@@ -63,9 +63,9 @@ func (e *Emitter) guardGroup(group []memcheck.Guard, id cfg.InstID) {
 			e.Jmp(toExact)
 		})
 	}
-	e.valueGuards(group, s)
-	for i := range group {
-		switch g := &group[i]; g.Kind {
+	e.valueGuards(batch, s)
+	for i := range batch {
+		switch g := &batch[i]; g.Kind {
 		case memcheck.Probe:
 			e.probeGuard(g, s)
 		case memcheck.Align:

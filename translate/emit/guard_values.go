@@ -8,40 +8,21 @@ import (
 	"hoist/x86/asm"
 )
 
-// guardRegs returns the registers that a guard reads.
-func guardRegs(g *memcheck.Guard) x86.RegSet {
-	regs := g.Mem.Regs().With(g.Reg)
-	if g.Span != nil {
-		regs |= spanRegs(g.Span)
-	}
-	if g.Test != nil {
-		regs |= exprRegs(g.Test.Value)
-	}
-	return regs
-}
-
-func spanRegs(span *memcheck.Span) x86.RegSet {
-	regs := exprRegs(span.Start) | exprRegs(span.Length)
-	if span.Sweep != nil {
-		regs |= exprRegs(span.Sweep.Steps) | exprRegs(span.Sweep.Stride)
-	}
-	return regs
-}
-
-// valueGuards makes the guards of a group that compute values. The tests go first, since they
-// turn short loops away.
-func (e *Emitter) valueGuards(group []memcheck.Guard, s site) {
+// valueGuards makes the guards of a batch that compute values. The tests go first, since they
+// send loops with few trips to the exact copy.
+func (e *Emitter) valueGuards(batch []memcheck.Guard, s site) {
 	var used x86.RegSet
 	var tests []*memcheck.Guard
 	var spans []*memcheck.Span
-	for i := range group {
-		if g := &group[i]; g.Test != nil {
-			tests, used = append(tests, g), used|guardRegs(g)
+	for i := range batch {
+		if g := &batch[i]; g.Test != nil {
+			tests, used = append(tests, g), used|g.Regs()
 		} else if g.Span != nil {
-			spans, used = append(spans, g.Span), used|guardRegs(g)
+			spans, used = append(spans, g.Span), used|g.Regs()
 		}
 	}
-	if len(tests) == 0 && !mayProbe(spans) {
+	short := len(spans) > 0 && spans[0].Short != nil
+	if len(tests) == 0 && !short {
 		e.lookUpSpans(spans, s)
 		return
 	}
@@ -61,8 +42,8 @@ func (e *Emitter) valueGuards(group []memcheck.Guard, s site) {
 		c.test(tests, s.fail)
 		e.lookUpSpans(spans, s)
 	}
-	if mayProbe(spans) {
-		// A long span can afford the detour; a short loop has nothing to spare.
+	if short {
+		// The lookup goes out of line, since only long loops reach it.
 		done, queue := e.NewLabel(), &e.detours
 		if e.CurrentSection() == Slow {
 			queue = &e.stubs
@@ -81,18 +62,17 @@ func (e *Emitter) valueGuards(group []memcheck.Guard, s site) {
 // temporariesFor returns how many registers the tests need, with the probes of the spans if they
 // have any. The first is for results and the last is a spare. Some hold the starts of spans.
 func temporariesFor(tests []*memcheck.Guard, spans []*memcheck.Span) (n, holders int) {
-	const maxHolders = 2
 	n = 1
 	for _, g := range tests {
 		n = max(n, registersFor(g.Test.Value))
 	}
-	if !mayProbe(spans) {
-		return n, 0
-	}
 	forStarts := 1
 	for _, span := range spans {
-		if n = max(n, registersFor(gateOf(span, tests).value)); !isBased(span.Start) {
-			holders, forStarts = min(holders+1, maxHolders), max(forStarts, registersFor(span.Start))
+		if span.Short == nil {
+			break
+		}
+		if n = max(n, registersFor(span.Short.Gate.Value)); !span.Start.IsBased() {
+			holders, forStarts = min(holders+1, memcheck.MaxComputedStarts), max(forStarts, registersFor(span.Start))
 		}
 	}
 	return max(n, holders+forStarts), holders

@@ -88,7 +88,7 @@ func (e *Emitter) checkPlain(access x86.Access, variant thunkVariant, probeFirst
 		return
 	}
 	resume := e.NewLabel()
-	e.probes(access.Mem, redzoneApart(int32(access.Size)), e.later(&e.stubs, func() {
+	e.probes(access.Mem, memcheck.RedzoneApart(int32(access.Size)), e.later(&e.stubs, func() {
 		e.callThunk(thunk, access.Mem)
 		e.Jmp(resume)
 	}))
