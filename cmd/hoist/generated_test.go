@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"regexp"
 	"strings"
 	"testing"
 
@@ -29,12 +28,16 @@ const casesPerKernel = 4
 // TestGeneratedPrograms requires of every level that a correct case behave as it does natively,
 // and that a planted error be reported, at the same instruction as at the other levels.
 func TestGeneratedPrograms(t *testing.T) {
-	for i := range uint64(*generatedPrograms) {
+	programs := *generatedPrograms
+	if testing.Short() {
+		programs = 1
+	}
+	for i := range uint64(programs) {
 		seed := *generatedSeed + i
 		t.Run(fmt.Sprint("seed", seed), func(t *testing.T) {
 			program := randprog.New(seed, *generatedKernels, cpu.X86.HasAVX2)
 			t.Cleanup(func() { keepIfFailed(t, program, seed) })
-			binary := testprog.BuildText(t, program.Compiler, "generated.c", program.Source, program.Flags...)
+			binary := program.Build(t)
 			correct, faulty := plantCases(t, program)
 			t.Logf("%s %s: %d correct cases, %d faulty", program.Compiler, strings.Join(program.Flags, " "), len(correct), len(faulty))
 			checkCorrectCases(t, binary, correct)
@@ -50,17 +53,11 @@ func keepIfFailed(t *testing.T, program *randprog.Program, seed uint64) {
 }
 
 func plantCases(t *testing.T, program *randprog.Program) (correct, faulty []*randprog.Case) {
-	var cases []*randprog.Case
-	for i := range *generatedKernels * casesPerKernel {
-		cases = append(cases, program.NewCase(i/casesPerKernel))
-	}
-	tracer := testprog.BuildText(t, "gcc", "tracer.c", program.Source, randprog.TraceFlags()...)
-	for i, trace := range runCases(t, cases, tracer) {
-		require.NoError(t, program.Plant(cases[i], trace))
-		if cases[i].Error == "" {
-			correct = append(correct, cases[i])
+	for _, c := range program.Cases(t, casesPerKernel) {
+		if c.Error == "" {
+			correct = append(correct, c)
 		} else {
-			faulty = append(faulty, cases[i])
+			faulty = append(faulty, c)
 		}
 	}
 	require.NotEmpty(t, correct)
@@ -68,21 +65,12 @@ func plantCases(t *testing.T, program *randprog.Program) (correct, faulty []*ran
 	return correct, faulty
 }
 
-// runCases returns the output of each case.
-func runCases(t *testing.T, cases []*randprog.Case, command ...string) []string {
-	outcome := testprog.Run(t, append(command, randprog.Args(cases)...)...)
-	require.Empty(t, outcome.Stderr)
-	outputs := randprog.Outputs(outcome.Stdout)
-	require.Len(t, outputs, len(cases))
-	return outputs
-}
-
 func runCasesAt(t *testing.T, level, binary string, cases []*randprog.Case) []string {
-	return runCases(t, cases, testprog.Hoist(t), "run", "--verify", "--opt="+level, binary)
+	return randprog.Run(t, cases, testprog.Hoist(t), "run", "--verify", "--opt="+level, binary)
 }
 
 func checkCorrectCases(t *testing.T, binary string, cases []*randprog.Case) {
-	native := runCases(t, cases, binary)
+	native := randprog.Run(t, cases, binary)
 	for _, level := range []string{"none", "local", "full"} {
 		for i, output := range runCasesAt(t, level, binary, cases) {
 			assert.Regexp(t, "^[0-9a-f]+\nstatus 0\n$", native[i], "case %q", cases[i].Arg())
@@ -90,10 +78,6 @@ func checkCorrectCases(t *testing.T, binary string, cases []*randprog.Case) {
 		}
 	}
 }
-
-// reportEssence matches what a report says about the error itself: the size of the access, where
-// it lies in its block, its kind and its instruction.
-var reportEssence = regexp.MustCompile(`(READ|WRITE) of size \d+|located .* region|SUMMARY: .*|status \d+`)
 
 func checkFaultyCases(t *testing.T, binary string, cases []*randprog.Case) {
 	reference := runCasesAt(t, "none", binary, cases)
@@ -109,7 +93,7 @@ func checkFaultyCases(t *testing.T, binary string, cases []*randprog.Case) {
 	checkOnlyPartialLoads(t, binary, passed)
 	for _, level := range []string{"local", "full"} {
 		for i, output := range runCasesAt(t, level, binary, cases) {
-			assert.Equal(t, reportEssence.FindAllString(reference[i], -1), reportEssence.FindAllString(output, -1),
+			assert.Equal(t, randprog.Essence(reference[i]), randprog.Essence(output),
 				"case %q at level %s", cases[i].Arg(), level)
 		}
 	}
@@ -122,7 +106,7 @@ func checkOnlyPartialLoads(t *testing.T, binary string, cases []*randprog.Case) 
 		return
 	}
 	t.Logf("%d overflows are partial loads", len(cases))
-	for i, output := range runCases(t, cases, "valgrind", "--quiet", "--fair-sched=yes", "--log-fd=1", binary) {
+	for i, output := range randprog.Run(t, cases, "valgrind", "--quiet", "--fair-sched=yes", "--log-fd=1", binary) {
 		output, _, _ = strings.Cut(output, "uninitialised") // from there on, bytes beyond the block steer the run
 		assert.NotContains(t, strings.ReplaceAll(output, "Invalid read of size 32", ""), "Invalid", "case %q", cases[i].Arg())
 	}

@@ -56,24 +56,16 @@ func (c *Case) Arg() string {
 	return arg
 }
 
-// Args returns the arguments that make the program run some cases in turn.
-func Args(cases []*Case) (args []string) {
-	for _, c := range cases {
-		args = append(args, c.Arg())
-	}
-	return args
-}
-
-// NewCase chooses an input for a kernel. Only the tracing build can run it before it is planted.
-func (p *Program) NewCase(kernel int) *Case {
+// newCase chooses an input for a kernel. Only the tracing build can run it before it is planted.
+func (p *Program) newCase(kernel int) *Case {
 	return &Case{
 		Kernel: kernel, n: pick(p.dice, p.IntN(4), p.IntN(20), p.IntN(70), 16<<p.IntN(3)), m: 1 + p.IntN(6),
 		key: pick(p.dice, 0, 1, 0x80, 0xf5, p.IntN(256)), fill: p.IntN(numFills), seed: p.IntN(1 << 16),
 	}
 }
 
-// Plant sizes a case's buffers from the output of its traced run, and may plant an error.
-func (p *Program) Plant(c *Case, trace string) error {
+// plant sizes a case's buffers from the output of its traced run, and may plant an error.
+func (p *Program) plant(c *Case, trace string) error {
 	var uses [numBuffers]use
 	var slips int
 	var fields []any

@@ -2,7 +2,7 @@
 //
 // It takes a seed. It gives a Program of many kernels (functions full of loops, calls, waits and frees),
 // and cases that each run one kernel on one input. A build with -DTRACE tells which bytes a case
-// uses. From that, Plant gives it blocks that fit exactly, or plants one error that is certain to
+// uses. From that, it gets blocks that fit exactly, or one error that is certain to
 // be executed and to touch only a redzone or a freed block. An overflow may turn out to be an
 // aligned load that is partly inside its block, which checkers allow.
 package randprog
@@ -26,9 +26,6 @@ type Program struct {
 	dice
 	loose []bool // by kernel: its accesses need no alignment
 }
-
-// TraceFlags are the flags that build the tracing form of any Program, with gcc.
-func TraceFlags() []string { return []string{"-DTRACE", "-O0", "-w"} }
 
 // New writes a program with the given number of kernels. If avx2 is set, the flags may ask for it.
 func New(seed uint64, kernels int, avx2 bool) *Program {
@@ -59,13 +56,6 @@ func (p *Program) chooseCompiler(seed uint64, avx2 bool) {
 			p.Flags = append(p.Flags, strings.Fields(flags)...)
 		}
 	}
-}
-
-// Outputs splits what a program printed into the output of each case, which ends with its wait status.
-// It drops what follows the last, where hoist names the cases that have failed.
-func Outputs(stdout string) []string {
-	outputs := strings.Split(stdout, "\f")
-	return outputs[:len(outputs)-1]
 }
 
 type dice struct{ *rand.Rand }

@@ -22,14 +22,27 @@ func planner(prog *cfg.Program, level memcheck.Level) *memcheck.Worker {
 }
 
 func TestAcceptsEveryFunctionOfDebiansBinaries(t *testing.T) {
-	for _, path := range []string{testprog.Library(t, "libc.so.6"), testprog.Library(t, "libstdc++.so.6"), "/usr/bin/python3"} {
-		prog := fixture.Load(t, path)
-		require.Greater(t, len(prog.Funcs), 1000)
+	subjects := []struct {
+		path   string
+		policy memcheck.Policy
+	}{
+		{testprog.Library(t, "libgcc_s.so.1"), memcheck.Strict},
+		{testprog.Library(t, "libc.so.6"), memcheck.Lenient},
+		{testprog.Library(t, "libstdc++.so.6"), memcheck.Lenient},
+		{testprog.Library(t, "libstdc++.so.6"), memcheck.Strict},
+		{"/usr/bin/python3", memcheck.Lenient},
+	}
+	if testing.Short() {
+		subjects = subjects[:1]
+	}
+	for _, s := range subjects {
+		prog := fixture.Load(t, s.path)
+		require.Greater(t, len(prog.Funcs), 100)
 		verifier := verify.New(prog)
 		for _, level := range []memcheck.Level{memcheck.None, memcheck.Local, memcheck.Full} {
-			t.Run(fmt.Sprint(path, "/", level), func(t *testing.T) {
+			t.Run(fmt.Sprint(s.path, "/", s.policy, "/", level), func(t *testing.T) {
 				t.Parallel()
-				worker := planner(prog, level)
+				worker := memcheck.NewPlanner(prog, memcheck.Options{Level: level, Policy: s.policy}).NewWorker()
 				for _, f := range prog.Funcs {
 					assert.NoError(t, verifier.Verify(worker.Plan(f)), f.String())
 				}
@@ -69,7 +82,7 @@ func dropOtherClaims(plan *memcheck.Plan, cause string) {
 	}
 	for _, g := range plan.Guards {
 		if g.Span != nil && cause != "ends of" {
-			g.Span.Certain = false
+			g.Span.Certain, g.Span.Short = false, nil
 		}
 		if g.ByValue {
 			plan.Points[g.Inst].LiveFlags = 0
