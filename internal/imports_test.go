@@ -10,32 +10,45 @@ import (
 	"hoist/internal/testprog"
 )
 
-// The layers of docs/architecture.md, from the top.
-var layers = []string{"cmd", "bench", "translate", "memcheck", "callconv", "regstate", "x86", "report"}
+// The layers of docs/architecture.md, from the top. The runtime is beside them, and shares the last ones.
+var (
+	layers       = []string{"cmd", "bench", "translate", "memcheck", "callconv", "platform", "regstate", "x86", "abi", "internal"}
+	runtimeParts = []string{"", "process", "alloc", "check", "failure", "signals", "tool", "threads", "self", "leak", "watch", "debugger", "step", "heap", "stack", "mem"}
+)
 
-// Any layer may use these, like the standard library.
-var helpers = []string{"internal/parallel", "internal/jsontext", "internal/reuse"}
-
-func layerOf(importPath string) int {
-	inModule, ours := strings.CutPrefix(importPath, "hoist/")
-	top, _, _ := strings.Cut(inModule, "/")
-	if !ours || slices.Contains(helpers, inModule) {
-		return len(layers)
+// rank grows downwards, and is -1 for a package that has no place.
+func rank(order []string, path string) int {
+	top, _, _ := strings.Cut(path, "/")
+	if top == "report" {
+		top = "internal" // options and suppressions name its kinds
 	}
-	return slices.Index(layers, top)
+	return slices.Index(order, top)
 }
 
 func TestImportsPointDown(t *testing.T) {
 	listing := testprog.Output(t, "go", "list", "-f", `{{.ImportPath}} {{join .Imports " "}}`, "hoist/...")
 	assert.Contains(t, listing, "hoist/translate ")
+	inRuntime := func(path string) (string, bool) { return strings.CutPrefix(path+"/", "rt/") }
 	for line := range strings.Lines(listing) {
 		paths := strings.Fields(line)
-		if strings.HasPrefix(paths[0], "hoist/internal") {
-			continue
+		from := strings.TrimPrefix(paths[0], "hoist/")
+		if from == "internal/testprog" || from == "internal/fixture" || from == "internal/release" {
+			continue // these serve tests and releases, from above
 		}
-		assert.NotEqual(t, -1, layerOf(paths[0]), "%s is in no layer", paths[0])
 		for _, imported := range paths[1:] {
-			assert.GreaterOrEqual(t, layerOf(imported), layerOf(paths[0]), "%s imports %s", paths[0], imported)
+			to, ours := strings.CutPrefix(imported, "hoist/")
+			fromPart, fromRuntime := inRuntime(from)
+			switch toPart, toRuntime := inRuntime(to); {
+			case !ours:
+			case toRuntime:
+				assert.True(t, fromRuntime, "%s imports the runtime's %s, and not package abi", from, to)
+				assert.Greater(t, rank(runtimeParts, toPart), rank(runtimeParts, fromPart), "%s imports %s", from, to)
+			case fromRuntime:
+				assert.GreaterOrEqual(t, rank(layers, to), rank(layers, "abi"), "%s imports %s", from, to)
+			default:
+				assert.NotEqual(t, -1, rank(layers, from), "%s is in no layer", from)
+				assert.GreaterOrEqual(t, rank(layers, to), rank(layers, from), "%s imports %s", from, to)
+			}
 		}
 	}
 }

@@ -3,6 +3,7 @@ package memcheck
 import (
 	"iter"
 
+	"hoist/abi"
 	"hoist/regstate"
 	"hoist/x86"
 	"hoist/x86/cfg"
@@ -11,9 +12,9 @@ import (
 // What a plan assumes about the heap.
 const (
 	// Granule divides the address at which every block starts.
-	Granule = 16
+	Granule = abi.Granule
 	// Redzone is the least number of poisoned bytes between two blocks.
-	Redzone = 16
+	Redzone = abi.Redzone
 )
 
 // Plan says how one function is checked. It is plain data and shares nothing with the Worker.

@@ -1,6 +1,8 @@
 package report
 
-import "hoist/translate/rt/sys"
+import (
+	"hoist/internal/sys"
+)
 
 // LeakKind says how a block can be reached from the roots.
 type LeakKind uint8

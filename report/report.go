@@ -4,7 +4,9 @@
 // The runtime links this package, so nothing in it allocates.
 package report
 
-import "hoist/translate/rt/sys"
+import (
+	"hoist/internal/sys"
+)
 
 // A Report is one error, or one group of leaked blocks.
 type Report struct {

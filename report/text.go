@@ -1,6 +1,8 @@
 package report
 
-import "hoist/translate/rt/sys"
+import (
+	"hoist/internal/sys"
+)
 
 // Text lays reports out as AddressSanitizer does, and appends them to a buffer.
 type Text struct {

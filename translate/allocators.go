@@ -9,8 +9,8 @@ import (
 	"strings"
 	"syscall"
 
+	"hoist/abi"
 	"hoist/translate/emit"
-	"hoist/translate/rt"
 	"hoist/translate/rtlink"
 	"hoist/x86"
 	"hoist/x86/cfg"
@@ -26,10 +26,10 @@ var allocatorFunctions = map[string]rtlink.Entry{
 
 // shapeOf adds the roles of a function's arguments to what it does. They are spelled p for the
 // block, s for size, n for count, a for alignment, f for jemalloc's flags, and - for any other.
-func shapeOf(does rt.Shape, arguments string) rt.Shape {
+func shapeOf(does abi.Shape, arguments string) abi.Shape {
 	for i, letter := range arguments {
 		if role := strings.IndexRune("psnaf", letter); role >= 0 {
-			does = does.With(rt.Role(role), i)
+			does = does.With(abi.Role(role), i)
 		}
 	}
 	return does
@@ -37,9 +37,9 @@ func shapeOf(does rt.Shape, arguments string) rt.Shape {
 
 // shapes describes the entry points of jemalloc, tcmalloc and mimalloc. It must have each one that
 // takes a block. One that only gives a block may be missing: that block is then not checked.
-var shapes = func() map[string]rt.Shape {
-	names := map[string]rt.Shape{}
-	add := func(does rt.Shape, arguments, list string) {
+var shapes = func() map[string]abi.Shape {
+	names := map[string]abi.Shape{}
+	add := func(does abi.Shape, arguments, list string) {
 		for name := range strings.FieldsSeq(list) {
 			names[name] = shapeOf(does, arguments)
 		}
@@ -49,34 +49,34 @@ var shapes = func() map[string]rt.Shape {
 	add(0, "sa", "mi_malloc_aligned mi_new_aligned_nothrow")
 	add(0, "as", "mi_memalign mi_aligned_alloc")
 	add(0, "sf", "mallocx")
-	add(rt.Zeroes, "s", "mi_zalloc mi_zalloc_small")
-	add(rt.Zeroes, "ns", "calloc")
-	add(rt.Zeroes, "sa", "mi_zalloc_aligned")
-	add(rt.Zeroes, "nsa", "mi_calloc_aligned")
+	add(abi.Zeroes, "s", "mi_zalloc mi_zalloc_small")
+	add(abi.Zeroes, "ns", "calloc")
+	add(abi.Zeroes, "sa", "mi_zalloc_aligned")
+	add(abi.Zeroes, "nsa", "mi_calloc_aligned")
 	add(0, "ps", "realloc mi_new_realloc")
 	add(0, "psf", "rallocx")
 	add(0, "pns", "mi_new_reallocn mi_reallocarray")
-	add(rt.Zeroes, "pnsa", "mi_aligned_recalloc mi_aligned_offset_recalloc")
-	add(rt.Duplicates, "", "strdup mi_strdup")
-	add(rt.Duplicates, "-s", "strndup mi_strndup")
-	add(rt.InOwnHeap, "", `mi_heap_malloc mi_heap_malloc_small mi_heap_mallocn mi_heap_zalloc mi_heap_calloc
+	add(abi.Zeroes, "pnsa", "mi_aligned_recalloc mi_aligned_offset_recalloc")
+	add(abi.Duplicates, "", "strdup mi_strdup")
+	add(abi.Duplicates, "-s", "strndup mi_strndup")
+	add(abi.InOwnHeap, "", `mi_heap_malloc mi_heap_malloc_small mi_heap_mallocn mi_heap_zalloc mi_heap_calloc
 		mi_heap_malloc_aligned mi_heap_zalloc_aligned mi_heap_calloc_aligned
 		mi_heap_malloc_aligned_at mi_heap_zalloc_aligned_at mi_heap_calloc_aligned_at
 		mi_heap_strdup mi_heap_strndup mi_heap_alloc_new mi_heap_alloc_new_n`)
-	add(rt.Declines, "p", "get_defrag_hint")
-	add(rt.Fits, "ps", "mi_expand mi__expand")
-	add(rt.Rounds, "s", "nallocx")
-	add(rt.Frees, "p", `free cfree vfree free_sized free_aligned_sized dallocx sdallocx
+	add(abi.Declines, "p", "get_defrag_hint")
+	add(abi.Fits, "ps", "mi_expand mi__expand")
+	add(abi.Rounds, "s", "nallocx")
+	add(abi.Frees, "p", `free cfree vfree free_sized free_aligned_sized dallocx sdallocx
 		mi_cfree mi_free_size mi_free_aligned mi_free_size_aligned`)
-	add(rt.Measures, "p", "malloc_usable_size sallocx xallocx mi_malloc_size mi_malloc_usable_size MallocExtension_GetAllocatedSize")
-	add(rt.Measures, "-p", "_ZN22TCMallocImplementation16GetAllocatedSizeEPKv")
+	add(abi.Measures, "p", "malloc_usable_size sallocx xallocx mi_malloc_size mi_malloc_usable_size MallocExtension_GetAllocatedSize")
+	add(abi.Measures, "-p", "_ZN22TCMallocImplementation16GetAllocatedSizeEPKv")
 	for _, resize := range []struct {
-		does            rt.Shape
+		does            abi.Shape
 		name, arguments string
-	}{{0, "realloc", "ps"}, {0, "reallocf", "ps"}, {0, "reallocn", "pns"}, {rt.Zeroes, "rezalloc", "ps"}, {rt.Zeroes, "recalloc", "pns"}} {
+	}{{0, "realloc", "ps"}, {0, "reallocf", "ps"}, {0, "reallocn", "pns"}, {abi.Zeroes, "rezalloc", "ps"}, {abi.Zeroes, "recalloc", "pns"}} {
 		for suffix, more := range map[string]string{"": "", "_aligned": "a", "_aligned_at": "a"} {
-			add(resize.does|rt.KeepsEmpty, resize.arguments+more, "mi_"+resize.name+suffix)
-			add(resize.does|rt.KeepsEmpty|rt.InOwnHeap, "-"+resize.arguments+more, "mi_heap_"+resize.name+suffix)
+			add(resize.does|abi.KeepsEmpty, resize.arguments+more, "mi_"+resize.name+suffix)
+			add(resize.does|abi.KeepsEmpty|abi.InOwnHeap, "-"+resize.arguments+more, "mi_heap_"+resize.name+suffix)
 		}
 	}
 	for name, entry := range operators {
@@ -86,7 +86,7 @@ var shapes = func() map[string]rt.Shape {
 		case rtlink.NewAligned, rtlink.NewArrayAligned:
 			add(0, "sa", name)
 		default:
-			add(rt.Frees, "p", name)
+			add(abi.Frees, "p", name)
 		}
 	}
 	return names
@@ -209,7 +209,7 @@ func (j *job) standardEntry(name string) (entry rtlink.Entry, isStandard bool) {
 type takeover struct {
 	*image.Symbol
 	entry rtlink.Entry
-	shape rt.Shape
+	shape abi.Shape
 }
 
 func (j *job) hookAllocator() error {
@@ -263,12 +263,12 @@ func (j *job) takeovers(keepsOwnHeap bool) (list []takeover) {
 		shape, hasShape := shapes[name]
 		if entry, isStandard := j.standardEntry(name); isStandard && !(keepsOwnHeap && hasShape) {
 			list = append(list, takeover{s, entry, shape})
-		} else if hasShape && (isThirdParty || name != s.Name) && (keepsOwnHeap || shape&rt.Duplicates == 0) {
+		} else if hasShape && (isThirdParty || name != s.Name) && (keepsOwnHeap || shape&abi.Duplicates == 0) {
 			if name == "malloc" && j.defines("tc_malloc") {
-				shape |= rt.Primes
+				shape |= abi.Primes
 			}
 			if name == "realloc" && j.defines("mi_malloc") {
-				shape |= rt.KeepsEmpty
+				shape |= abi.KeepsEmpty
 			}
 			list = append(list, takeover{s, "", shape})
 		}

@@ -5,51 +5,51 @@ import (
 	"slices"
 	"strings"
 
-	"hoist/translate/rt"
+	"hoist/abi"
 	"hoist/x86"
 	"hoist/x86/cfg"
 	"hoist/x86/image"
 )
 
 // contracts holds the C library's string functions that have hand-written versions.
-var contracts = func() map[string]rt.Contract {
-	names := map[string]rt.Contract{}
-	for contract, list := range map[rt.Contract]string{
-		rt.CopyMemory | rt.Bounded:              "memmove __memmove_chk",
-		rt.CopyApartOrSame | rt.Bounded:         "memcpy __memcpy_chk",
-		rt.CopyApart | rt.Bounded:               "mempcpy __mempcpy_chk",
-		rt.SetMemory | rt.Bounded:               "memset __memset_chk",
-		rt.SetMemory | rt.Bounded | rt.Wide:     "wmemset __wmemset_chk",
-		rt.CompareMemory | rt.Bounded:           "memcmp bcmp __memcmpeq",
-		rt.CompareMemory | rt.Bounded | rt.Wide: "wmemcmp",
-		rt.FindByte:                             "rawmemchr",
-		rt.FindByte | rt.Bounded:                "memchr",
-		rt.FindByte | rt.Bounded | rt.Wide:      "wmemchr",
-		rt.FindLastByte | rt.Bounded:            "memrchr",
-		rt.Measure:                              "strlen strrchr",
-		rt.Measure | rt.Wide:                    "wcslen wcsrchr",
-		rt.Measure | rt.Bounded:                 "strnlen",
-		rt.Measure | rt.Bounded | rt.Wide:       "wcsnlen",
-		rt.FindChar:                             "strchr strchrnul",
-		rt.FindChar | rt.Wide:                   "wcschr wcschrnul",
-		rt.Compare:                              "strcmp",
-		rt.Compare | rt.Wide:                    "wcscmp",
-		rt.Compare | rt.Bounded:                 "strncmp",
-		rt.Compare | rt.Bounded | rt.Wide:       "wcsncmp",
-		rt.CompareFolded:                        "strcasecmp strcasecmp_l",
-		rt.CompareFolded | rt.Bounded:           "strncasecmp strncasecmp_l",
-		rt.Copy:                                 "strcpy stpcpy",
-		rt.Copy | rt.Wide:                       "wcscpy wcpcpy",
-		rt.Copy | rt.Bounded:                    "strncpy stpncpy",
-		rt.Copy | rt.Bounded | rt.Wide:          "wcsncpy wcpncpy",
-		rt.Append:                               "strcat",
-		rt.Append | rt.Wide:                     "wcscat",
-		rt.Append | rt.Bounded:                  "strncat",
-		rt.Append | rt.Bounded | rt.Wide:        "wcsncat",
-		rt.SpanIn:                               "strspn",
-		rt.SpanNotIn:                            "strcspn strpbrk",
-		rt.Search:                               "strstr",
-		rt.SearchFolded:                         "strcasestr",
+var contracts = func() map[string]abi.Contract {
+	names := map[string]abi.Contract{}
+	for contract, list := range map[abi.Contract]string{
+		abi.CopyMemory | abi.Bounded:               "memmove __memmove_chk",
+		abi.CopyApartOrSame | abi.Bounded:          "memcpy __memcpy_chk",
+		abi.CopyApart | abi.Bounded:                "mempcpy __mempcpy_chk",
+		abi.SetMemory | abi.Bounded:                "memset __memset_chk",
+		abi.SetMemory | abi.Bounded | abi.Wide:     "wmemset __wmemset_chk",
+		abi.CompareMemory | abi.Bounded:            "memcmp bcmp __memcmpeq",
+		abi.CompareMemory | abi.Bounded | abi.Wide: "wmemcmp",
+		abi.FindByte:                          "rawmemchr",
+		abi.FindByte | abi.Bounded:            "memchr",
+		abi.FindByte | abi.Bounded | abi.Wide: "wmemchr",
+		abi.FindLastByte | abi.Bounded:        "memrchr",
+		abi.Measure:                           "strlen strrchr",
+		abi.Measure | abi.Wide:                "wcslen wcsrchr",
+		abi.Measure | abi.Bounded:             "strnlen",
+		abi.Measure | abi.Bounded | abi.Wide:  "wcsnlen",
+		abi.FindChar:                          "strchr strchrnul",
+		abi.FindChar | abi.Wide:               "wcschr wcschrnul",
+		abi.Compare:                           "strcmp",
+		abi.Compare | abi.Wide:                "wcscmp",
+		abi.Compare | abi.Bounded:             "strncmp",
+		abi.Compare | abi.Bounded | abi.Wide:  "wcsncmp",
+		abi.CompareFolded:                     "strcasecmp strcasecmp_l",
+		abi.CompareFolded | abi.Bounded:       "strncasecmp strncasecmp_l",
+		abi.Copy:                              "strcpy stpcpy",
+		abi.Copy | abi.Wide:                   "wcscpy wcpcpy",
+		abi.Copy | abi.Bounded:                "strncpy stpncpy",
+		abi.Copy | abi.Bounded | abi.Wide:     "wcsncpy wcpncpy",
+		abi.Append:                            "strcat",
+		abi.Append | abi.Wide:                 "wcscat",
+		abi.Append | abi.Bounded:              "strncat",
+		abi.Append | abi.Bounded | abi.Wide:   "wcsncat",
+		abi.SpanIn:                            "strspn",
+		abi.SpanNotIn:                         "strcspn strpbrk",
+		abi.Search:                            "strstr",
+		abi.SearchFolded:                      "strcasestr",
 	} {
 		for name := range strings.FieldsSeq(list) {
 			names[name] = contract
@@ -64,7 +64,7 @@ func (j *job) hookStringFunctions() {
 		s := &j.img.Symbols[i]
 		switch contract, ok := contracts[s.Name]; {
 		case !ok || !s.Defined || s.Kind != image.Func && s.Kind != image.IFunc:
-		case contract&^rt.Bounded == rt.CopyApartOrSame:
+		case contract&^abi.Bounded == abi.CopyApartOrSame:
 			copies = append(copies, s)
 		default:
 			for _, addr := range j.implementations(s) {
@@ -95,13 +95,13 @@ func (j *job) hookBzero() {
 		}
 		for _, addr := range j.implementations(s) {
 			if slices.ContainsFunc(j.Program.FuncAt(addr).Insts, passesCheck) {
-				j.checkByContract(addr, rt.ClearMemory, "bzero")
+				j.checkByContract(addr, abi.ClearMemory, "bzero")
 			}
 		}
 	}
 }
 
-func (j *job) checkByContract(addr x86.Addr, contract rt.Contract, name string) {
+func (j *job) checkByContract(addr x86.Addr, contract abi.Contract, name string) {
 	j.Hooks.CheckByContract(addr, contract, j.reachedByJumps(j.Program.FuncAt(addr)))
 	j.nameHook(addr, name)
 }

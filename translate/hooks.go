@@ -3,7 +3,7 @@ package translate
 import (
 	"slices"
 
-	"hoist/translate/rt/module"
+	"hoist/abi"
 	"hoist/translate/rtlink"
 	"hoist/x86"
 	"hoist/x86/cfg"
@@ -33,7 +33,7 @@ func makesSystemCall(fn *cfg.Func) bool {
 func (j *job) findHooks() error {
 	j.hookNames = map[x86.Addr]string{}
 	if j.hooksOnly() {
-		j.flags |= module.Loader
+		j.flags |= abi.Loader
 		return nil
 	}
 	if j.isLoader() && j.defines("open") {

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"hoist/translate/rt"
+	"hoist/abi"
 	"hoist/x86"
 	"hoist/x86/cfg"
 	"hoist/x86/image"
@@ -97,7 +97,7 @@ func (j *job) fingerprints(takeovers []takeover, entries map[*cfg.Func]bool) (pr
 			list := slices.Collect(maps.Keys(refs))
 			passesOn := len(list) == 1 && list[0].kind == calls
 			if slices.ContainsFunc(list, isPrivate) && (len(list) > 1 || passesOn) {
-				prints = append(prints, fingerprint{refs, t.shape.Has(rt.BlockRole) && usesArgument(fn)})
+				prints = append(prints, fingerprint{refs, t.shape.Argument(abi.BlockRole) != 0 && usesArgument(fn)})
 			}
 			if fn = nil; passesOn && isPrivate(list[0]) {
 				fn = j.Program.FuncAt(list[0].addr)

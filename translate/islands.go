@@ -4,7 +4,7 @@ import (
 	"slices"
 	"sort"
 
-	"hoist/translate/rt/module"
+	"hoist/abi"
 	"hoist/x86"
 	"hoist/x86/cfg"
 	"hoist/x86/unwind"
@@ -34,9 +34,9 @@ func (p *patcher) bridge(entry cfg.Entry) bool {
 	}
 	for i, at := range chain {
 		if i+1 < len(chain) {
-			p.add(patch{at: at, entry: entry.Addr, size: module.ShortJump, next: chain[i+1]})
+			p.add(patch{at: at, entry: entry.Addr, size: abi.ShortJump, next: chain[i+1]})
 		} else {
-			p.add(patch{at: at, entry: entry.Addr, size: module.LongJump})
+			p.add(patch{at: at, entry: entry.Addr, size: abi.LongJump})
 		}
 	}
 	return chain != nil
@@ -50,13 +50,13 @@ func (p *patcher) chain(from x86.Addr, hops int, suits func(cfg.Range) bool) (sh
 		for len(chain) <= hops {
 			at := chain[len(chain)-1]
 			free := func(island cfg.Range) bool {
-				return suits(island) && !slices.ContainsFunc(chain, func(hop x86.Addr) bool { return hop < island.End && island.Start < hop+module.ShortJump })
+				return suits(island) && !slices.ContainsFunc(chain, func(hop x86.Addr) bool { return hop < island.End && island.Start < hop+abi.ShortJump })
 			}
-			if long := p.islands(at, module.LongJump, free); len(long) > 0 {
+			if long := p.islands(at, abi.LongJump, free); len(long) > 0 {
 				shortest, hops = append(chain, long[0]), len(chain)-1
 				break
 			}
-			next := slices.DeleteFunc(p.islands(at, module.ShortJump, free), func(hop x86.Addr) bool { return hop > at != forwards })
+			next := slices.DeleteFunc(p.islands(at, abi.ShortJump, free), func(hop x86.Addr) bool { return hop > at != forwards })
 			if len(next) == 0 {
 				break
 			} else if forwards {
@@ -72,12 +72,12 @@ func (p *patcher) chain(from x86.Addr, hops int, suits func(cfg.Range) bool) (sh
 // islands lists the places for size bytes that a short jump can reach, those in padding first.
 func (p *patcher) islands(from x86.Addr, size x86.Addr, suits func(cfg.Range) bool) (found []x86.Addr) {
 	const longestShadow = 256
-	reach := cfg.Range{Start: from + module.ShortJump - 128, End: from + module.ShortJump + 127 + size}
+	reach := cfg.Range{Start: from + abi.ShortJump - 128, End: from + abi.ShortJump + 127 + size}
 	spare := p.Program.Padding(reach)
 	for at := reach.Start - min(longestShadow, reach.Start); at < reach.End; at++ {
 		if p.redirected[at] {
 			// Up to the next place that control may arrive at, the code behind a jump never runs.
-			spare = append(spare, cfg.Range{Start: at + module.LongJump, End: at + x86.Addr(p.Program.PatchRoomUpTo(at, longestShadow))})
+			spare = append(spare, cfg.Range{Start: at + abi.LongJump, End: at + x86.Addr(p.Program.PatchRoomUpTo(at, longestShadow))})
 		}
 	}
 	for _, room := range spare {

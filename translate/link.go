@@ -7,9 +7,9 @@ import (
 	"math"
 	"slices"
 
+	"hoist/abi"
 	"hoist/translate/elfout"
 	"hoist/translate/emit"
-	"hoist/translate/rt/module"
 	"hoist/x86"
 	"hoist/x86/asm"
 	"hoist/x86/image"
@@ -58,7 +58,7 @@ func (j *job) link() error {
 	linker := asm.Link(objects)
 	start := elfout.FirstFreeAddr(j.img)
 	l := &layout{next: start}
-	l.reserve(uint64(binary.Size(module.Header{})), 8)
+	l.reserve(uint64(binary.Size(abi.Header{})), 8)
 	headers := l.reserve(uint64(elfout.HeaderSpace(j.img)), 8)
 	place := func(section string, align uint64, isCode bool) image.Range {
 		r := l.reserve(linker.Section(section).Size, align)
@@ -94,7 +94,7 @@ func (j *job) link() error {
 	}
 	if j.role == Program {
 		j.addRuntime(elfout.PageAlign(l.next))
-		tables.header.Runtime = module.Table{Addr: module.Addr(file.Runtime.Addr), Count: j.Runtime.Size}
+		tables.header.Runtime = abi.Table{Addr: abi.Addr(file.Runtime.Addr), Count: j.Runtime.Size}
 		for _, fn := range j.Runtime.Functions {
 			addresses.Fragments = append(addresses.Fragments, file.Runtime.Addr+fn.Start)
 		}
@@ -109,9 +109,9 @@ func (j *job) link() error {
 	if err := frames.Write(file.Added.Bytes[addresses.Tables-start:], addresses); err != nil {
 		return err
 	}
-	tables.header.Pointers = module.Table{Addr: module.Addr(pointers.Start), Count: pointers.Size() / 8}
-	tables.header.Slots = module.Table{Addr: module.Addr(slots.Start), Count: slots.Size() / 8}
-	tables.header.Phdrs = module.Table{Addr: module.Addr(headers.Start), Count: uint64(elfout.HeaderCount(j.img))}
+	tables.header.Pointers = abi.Table{Addr: abi.Addr(pointers.Start), Count: pointers.Size() / 8}
+	tables.header.Slots = abi.Table{Addr: abi.Addr(slots.Start), Count: slots.Size() / 8}
+	tables.header.Phdrs = abi.Table{Addr: abi.Addr(headers.Start), Count: uint64(elfout.HeaderCount(j.img))}
 	tables.write(file.Added)
 	return nil
 }

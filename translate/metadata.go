@@ -7,8 +7,8 @@ import (
 	"slices"
 	"unsafe"
 
+	"hoist/abi"
 	"hoist/translate/elfout"
-	"hoist/translate/rt/module"
 	"hoist/x86"
 	"hoist/x86/asm"
 	"hoist/x86/cfg"
@@ -17,25 +17,25 @@ import (
 
 // metadata is what the runtime reads of a module.
 type metadata struct {
-	header module.Header
-	parts  map[module.Addr][]byte
+	header abi.Header
+	parts  map[abi.Addr][]byte
 }
 
 func (j *job) metadata(fragments []placedFragment, linker *asm.Linker, l *layout) *metadata {
-	m := &metadata{parts: map[module.Addr][]byte{}}
-	table := func(count int, contents []byte) module.Table {
-		addr := module.Addr(l.reserve(uint64(len(contents))+1, 8).Start)
+	m := &metadata{parts: map[abi.Addr][]byte{}}
+	table := func(count int, contents []byte) abi.Table {
+		addr := abi.Addr(l.reserve(uint64(len(contents))+1, 8).Start)
 		m.parts[addr] = contents
-		return module.Table{Addr: addr, Count: uint64(count)}
+		return abi.Table{Addr: addr, Count: uint64(count)}
 	}
 	var blocks, size int
 	for _, f := range fragments {
 		blocks, size = blocks+len(f.Rows.Index), size+len(f.Rows.Data)
 	}
-	index, rows := make([]module.IndexEntry, 0, blocks), make([]byte, 0, size)
+	index, rows := make([]abi.IndexEntry, 0, blocks), make([]byte, 0, size)
 	for _, f := range fragments {
 		for _, entry := range f.Rows.Index {
-			index = append(index, module.IndexEntry{Start: module.Addr(f.addr) + entry.Start, Offset: uint64(len(rows)) + entry.Offset})
+			index = append(index, abi.IndexEntry{Start: abi.Addr(f.addr) + entry.Start, Offset: uint64(len(rows)) + entry.Offset})
 		}
 		rows = append(rows, f.Rows.Data...)
 	}
@@ -45,8 +45,8 @@ func (j *job) metadata(fragments []placedFragment, linker *asm.Linker, l *layout
 	notice := j.notice()
 
 	start := l.next
-	m.header = module.Header{
-		Magic: module.Magic, Flags: j.flags, Low: module.Addr(j.img.Span().Start),
+	m.header = abi.Header{
+		Magic: abi.Magic, Flags: j.flags, Low: abi.Addr(j.img.Span().Start),
 		Index:    table(len(index), bytesOf(index)),
 		Rows:     table(len(rows), rows),
 		Symbols:  table(len(symbols), bytesOf(symbols)),
@@ -55,7 +55,7 @@ func (j *job) metadata(fragments []placedFragment, linker *asm.Linker, l *layout
 		Demands:  table(len(demands), bytesOf(demands)),
 		Names:    table(len(names), names),
 		Notice:   table(len(notice), []byte(notice)),
-		Entry:    module.Addr(j.img.Entry),
+		Entry:    abi.Addr(j.img.Entry),
 	}
 	if j.role == Program {
 		m.header.Interpreter = table(len(j.img.Interp), []byte(j.img.Interp))
@@ -63,14 +63,14 @@ func (j *job) metadata(fragments []placedFragment, linker *asm.Linker, l *layout
 		m.header.RuntimeRules = table(len(j.Runtime.Rules), bytesOf(j.Runtime.Rules))
 	}
 	if fn := j.libraryOpener(); fn != nil {
-		m.header.Opener = module.Table{Addr: module.Addr(fn.Entry), Count: fn.Parts[0].Size()}
+		m.header.Opener = abi.Table{Addr: abi.Addr(fn.Entry), Count: fn.Parts[0].Size()}
 	}
 	if j.options.Standalone && (j.isLoader() || m.header.Opener.Count != 0) {
 		folder := j.lastSystemFolder()
 		m.header.LastFolder = table(len(folder), []byte(folder))
 	}
 	if s := j.img.Lookup("__errno_location"); s != nil && j.isCLibrary() {
-		m.header.ErrnoFor = module.Addr(s.Addr)
+		m.header.ErrnoFor = abi.Addr(s.Addr)
 	}
 	l.name(".hoist.map", image.Range{Start: start, End: l.next}, false)
 	return m
@@ -84,9 +84,9 @@ func bytesOf[T any](table []T) []byte {
 
 // functionNames lists the functions. A stripped C library has none for its many
 // versions of each string function, so those go by the name of what they implement.
-func (j *job) functionNames() (symbols []module.Symbol, names []byte) {
+func (j *job) functionNames() (symbols []abi.Symbol, names []byte) {
 	add := func(start x86.Addr, size uint64, name string) {
-		symbols = append(symbols, module.Symbol{Start: module.Addr(start), Size: uint32(size), Name: uint32(len(names))})
+		symbols = append(symbols, abi.Symbol{Start: abi.Addr(start), Size: uint32(size), Name: uint32(len(names))})
 		names = append(append(names, name...), 0)
 	}
 	for _, fn := range j.Program.Funcs {
@@ -99,29 +99,29 @@ func (j *job) functionNames() (symbols []module.Symbol, names []byte) {
 			add(skipped.Start, skipped.Size(), skipped.Name)
 		}
 	}
-	slices.SortStableFunc(symbols, func(a, b module.Symbol) int { return cmp.Compare(a.Start, b.Start) })
+	slices.SortStableFunc(symbols, func(a, b abi.Symbol) int { return cmp.Compare(a.Start, b.Start) })
 	return symbols, names
 }
 
-func (j *job) demandTable(linker *asm.Linker) (table []module.Demand) {
+func (j *job) demandTable(linker *asm.Linker) (table []abi.Demand) {
 	for i, unit := range j.units {
 		for _, demand := range unit.Demands {
-			demand.At = module.Addr(linker.Addr(i, demand.Location))
+			demand.At = abi.Addr(linker.Addr(i, demand.Location))
 			table = append(table, demand.Demand)
 		}
 	}
-	slices.SortFunc(table, func(a, b module.Demand) int { return cmp.Compare(a.At, b.At) })
+	slices.SortFunc(table, func(a, b abi.Demand) int { return cmp.Compare(a.At, b.At) })
 	return table
 }
 
 // writablePages finds the pages of code that are loaded writable, and which of them hold variables too.
-func (j *job) writablePages() (table []module.WritablePages) {
+func (j *job) writablePages() (table []abi.WritablePages) {
 	for _, code := range j.img.Code() {
 		for page := code.Start &^ (elfout.PageSize - 1); page < code.End; page += elfout.PageSize {
 			if !j.img.Writable(max(page, code.Start)) {
 				continue
 			}
-			next := module.WritablePages{Start: module.Addr(page), End: module.Addr(page + elfout.PageSize)}
+			next := abi.WritablePages{Start: abi.Addr(page), End: abi.Addr(page + elfout.PageSize)}
 			if j.holdsVariables(image.Range{Start: page, End: page + elfout.PageSize}) {
 				next.HasData = 1
 			}
@@ -143,8 +143,8 @@ func (j *job) holdsVariables(r image.Range) bool {
 }
 
 func (m *metadata) write(segment elfout.Segment) {
-	m.header.Self = module.Addr(segment.Addr)
-	m.header.End = m.header.Self + module.Addr(len(segment.Bytes))
+	m.header.Self = abi.Addr(segment.Addr)
+	m.header.End = m.header.Self + abi.Addr(len(segment.Bytes))
 	binary.Encode(segment.Bytes, binary.LittleEndian, m.header)
 	for addr, contents := range m.parts {
 		copy(segment.Bytes[addr-m.header.Self:], contents)
@@ -155,6 +155,6 @@ func (m *metadata) write(segment elfout.Segment) {
 func IsTranslation(img *image.Image) bool {
 	return slices.ContainsFunc(img.Progs, func(p elf.ProgHeader) bool {
 		start := img.At(x86.Addr(p.Vaddr))
-		return p.Type == elf.PT_LOAD && len(start) >= 8 && binary.LittleEndian.Uint64(start) == module.Magic
+		return p.Type == elf.PT_LOAD && len(start) >= 8 && binary.LittleEndian.Uint64(start) == abi.Magic
 	})
 }

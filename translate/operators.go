@@ -4,7 +4,7 @@ import (
 	"slices"
 	"strings"
 
-	"hoist/translate/rt/module"
+	"hoist/abi"
 	"hoist/translate/rtlink"
 	"hoist/x86"
 	"hoist/x86/cfg"
@@ -45,7 +45,7 @@ func (j *job) hookOperators() {
 		if areStandard && j.hasEntryAt(s.Addr) && !j.Hooks.Has(s.Addr) && !j.sharesCode(s, operators[s.Name]) {
 			standard = append(standard, s)
 		} else {
-			j.flags |= module.CustomNew
+			j.flags |= abi.CustomNew
 		}
 	}
 	for _, s := range standard {

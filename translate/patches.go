@@ -5,9 +5,9 @@ import (
 	"encoding/binary"
 	"slices"
 
+	"hoist/abi"
 	"hoist/translate/elfout"
 	"hoist/translate/emit"
-	"hoist/translate/rt/module"
 	"hoist/x86"
 	"hoist/x86/asm"
 	"hoist/x86/cfg"
@@ -46,7 +46,7 @@ func (j *job) planPatches() error {
 	p := patcher{job: j, taken: map[x86.Addr]bool{}, redirected: map[x86.Addr]bool{}, rows: map[*unwind.FDE]unwind.Rows{}}
 	for _, addr := range []x86.Addr{j.GoSyscall, j.GoExit} {
 		if addr != 0 {
-			p.add(patch{at: addr, entry: addr, size: module.LongJump})
+			p.add(patch{at: addr, entry: addr, size: abi.LongJump})
 		}
 	}
 	var cramped []cfg.Entry
@@ -59,13 +59,13 @@ func (j *job) planPatches() error {
 			case !entry.Patchable:
 			case entry.Kind == cfg.Label && fn.BlockInsts(entry.Block)[0].Flow == x86.Return:
 				// The runtime knows a cancellable system call by the return that follows it, which glibc labels.
-			case j.Program.PatchRoom(entry.Addr) >= module.LongJump:
-				p.add(patch{at: entry.Addr, entry: entry.Addr, size: module.LongJump})
+			case j.Program.PatchRoom(entry.Addr) >= abi.LongJump:
+				p.add(patch{at: entry.Addr, entry: entry.Addr, size: abi.LongJump})
 				p.redirected[entry.Addr] = true
 			case p.needsNoPatch(fn, entry):
 			default:
 				cramped = append(cramped, entry)
-				p.take(entry.Addr, module.ShortJump)
+				p.take(entry.Addr, abi.ShortJump)
 			}
 		}
 	}
@@ -73,9 +73,9 @@ func (j *job) planPatches() error {
 	for _, entry := range cramped {
 		room := j.Program.PatchRoom(entry.Addr)
 		switch {
-		case room >= module.ShortJump && p.bridge(entry):
-		case room >= module.TrapSize && !isOnlyLabel(entry) && !j.hooksOnly():
-			p.add(patch{at: entry.Addr, entry: entry.Addr, size: module.TrapSize})
+		case room >= abi.ShortJump && p.bridge(entry):
+		case room >= abi.TrapSize && !isOnlyLabel(entry) && !j.hooksOnly():
+			p.add(patch{at: entry.Addr, entry: entry.Addr, size: abi.TrapSize})
 		case j.Hooks.Replaces(entry.Addr):
 			return Refusal("there is no room to replace " + j.img.NameAt(entry.Addr))
 		default:
@@ -128,25 +128,25 @@ func (p *patcher) needsNoPatch(fn *cfg.Func, entry cfg.Entry) bool {
 }
 
 // writePatches gives the patches their bytes, and returns the runtime's table of them.
-func (j *job) writePatches(linker *asm.Linker) (table []module.Patch) {
+func (j *job) writePatches(linker *asm.Linker) (table []abi.Patch) {
 	for _, p := range j.patches {
 		target := p.next
 		if target == 0 {
 			target, _ = linker.Lookup(emit.EntrySymbol(p.entry))
 		}
-		code, distance := []byte{module.Trap}, uint32(target-p.at-x86.Addr(p.size))
+		code, distance := []byte{abi.Trap}, uint32(target-p.at-x86.Addr(p.size))
 		switch p.size {
-		case module.ShortJump:
+		case abi.ShortJump:
 			code = []byte{0xeb, byte(distance)}
-		case module.LongJump:
+		case abi.LongJump:
 			code = binary.LittleEndian.AppendUint32([]byte{0xe9}, distance)
 		}
 		j.result.file.Patches = append(j.result.file.Patches, elfout.Patch{Addr: p.at, Bytes: code})
-		row := module.Patch{At: module.Addr(p.at), Entry: module.Addr(p.entry), Target: module.Addr(target), Size: uint8(p.size)}
+		row := abi.Patch{At: abi.Addr(p.at), Entry: abi.Addr(p.entry), Target: abi.Addr(target), Size: uint8(p.size)}
 		copy(row.Jump[:], code)
 		copy(row.Original[:p.size], j.img.At(p.at))
 		table = append(table, row)
 	}
-	slices.SortFunc(table, func(a, b module.Patch) int { return cmp.Compare(a.At, b.At) })
+	slices.SortFunc(table, func(a, b abi.Patch) int { return cmp.Compare(a.At, b.At) })
 	return table
 }

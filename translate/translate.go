@@ -11,12 +11,12 @@ import (
 	"slices"
 	"sync/atomic"
 
+	"hoist/abi"
 	"hoist/internal/parallel"
 	"hoist/memcheck"
 	"hoist/memcheck/verify"
 	"hoist/translate/elfout"
 	"hoist/translate/emit"
-	"hoist/translate/rt/module"
 	"hoist/translate/rtlink"
 	"hoist/x86"
 	"hoist/x86/cfg"
@@ -70,7 +70,7 @@ type job struct {
 	role    Role
 	options Options
 
-	flags          module.Flags
+	flags          abi.ModuleFlags
 	inlinedIn      *cfg.Func // a function with a copy of part of the allocator, if that stays
 	lacksAllocator bool
 	hookNames      map[x86.Addr]string
@@ -158,16 +158,16 @@ func (j *job) recover() (err error) {
 	}
 	j.Frames = j.Program.InferFrames()
 	if j.options.Standalone {
-		j.flags |= module.Standalone
+		j.flags |= abi.Standalone
 		if HasPayload(j.img) {
-			j.flags |= module.Payload
+			j.flags |= abi.Payload
 		}
 	}
 	if slices.ContainsFunc(j.Program.Skipped, func(s cfg.Skipped) bool { return s.Reason == cfg.GoCode }) {
-		j.flags |= module.HasGo
+		j.flags |= abi.HasGo
 	}
 	if j.Counting = j.options.Count; j.Counting {
-		j.flags |= module.Counting
+		j.flags |= abi.Counting
 	}
 	return nil
 }

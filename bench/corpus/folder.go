@@ -13,9 +13,9 @@ import (
 	"syscall"
 
 	"hoist/bench/process"
+	"hoist/internal/launch"
+	"hoist/internal/sys"
 	"hoist/translate"
-	"hoist/translate/rt/launch"
-	"hoist/translate/rt/sys"
 	"hoist/x86/image"
 )
 

@@ -9,7 +9,7 @@ import (
 	"strconv"
 	"strings"
 
-	"hoist/translate/rt/module"
+	"hoist/abi"
 	"hoist/x86"
 )
 
@@ -67,9 +67,9 @@ func classify(events string) (t tally, err error) {
 }
 
 // header returns what starts the mapping, if that is an added segment.
-func (m mapping) header(file []byte) *module.Header {
-	var h module.Header
-	if _, err := binary.Decode(file[min(m.offset, uint64(len(file))):], binary.LittleEndian, &h); err != nil || h.Magic != module.Magic {
+func (m mapping) header(file []byte) *abi.Header {
+	var h abi.Header
+	if _, err := binary.Decode(file[min(m.offset, uint64(len(file))):], binary.LittleEndian, &h); err != nil || h.Magic != abi.Magic {
 		return nil
 	}
 	return &h

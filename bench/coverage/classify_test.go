@@ -10,13 +10,13 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"hoist/translate/rt/module"
+	"hoist/abi"
 )
 
 func TestClassify(t *testing.T) {
 	// Original code, with a far jump, a near one and a load; then an added segment and the runtime.
 	path := filepath.Join(t.TempDir(), "program-1")
-	file, err := binary.Append([]byte("\xe9\xfb\x0f\x00\x00"+"\xeb\x00"+"\x8b\x07"), binary.LittleEndian, module.Header{Magic: module.Magic, End: 0x800})
+	file, err := binary.Append([]byte("\xe9\xfb\x0f\x00\x00"+"\xeb\x00"+"\x8b\x07"), binary.LittleEndian, abi.Header{Magic: abi.Magic, End: 0x800})
 	require.NoError(t, err)
 	require.NoError(t, os.WriteFile(path, file, 0o666))
 	counts, err := classify(strings.ReplaceAll(`

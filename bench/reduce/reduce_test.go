@@ -9,7 +9,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"pgregory.net/rapid"
 
-	inputs "hoist/internal/fixture"
+	"hoist/internal/fixture"
 	"hoist/internal/testprog"
 	"hoist/memcheck"
 	"hoist/translate"
@@ -38,11 +38,11 @@ func reducePlanted(t *testing.T, fault func(*cfg.Func, *memcheck.Plan), shows fu
 func reloaded(t *testing.T, f *Fixture) (*Fixture, error) {
 	var text strings.Builder
 	require.NoError(t, f.WriteJSON(&text))
-	return Load(inputs.File(t, text.String()))
+	return Load(fixture.File(t, text.String()))
 }
 
 func TestAFixtureIsPlannedAgainWithItsOptions(t *testing.T) {
-	prog := inputs.Assemble(t, "function load\nmov eax, [rdi]\nret")
+	prog := fixture.Assemble(t, "function load\nmov eax, [rdi]\nret")
 	options := memcheck.Options{Level: memcheck.Local, Policy: memcheck.Strict}
 	plans := []*memcheck.Plan{memcheck.NewPlanner(prog, options).NewWorker().Plan(prog.Funcs[0])}
 	loaded, err := reloaded(t, newFixture(prog, options, plans, nil))

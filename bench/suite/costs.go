@@ -13,8 +13,8 @@ import (
 
 	"hoist/bench"
 	"hoist/bench/workload"
+	"hoist/internal/launch"
 	"hoist/translate/cache"
-	"hoist/translate/rt/launch"
 	"hoist/x86/cfg"
 	"hoist/x86/image"
 )

@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"slices"
 
-	"hoist/translate/rt/heap"
+	"hoist/abi"
 )
 
 // The names of the special workloads, which have targets of their own.
@@ -63,7 +63,7 @@ func special() []Workload {
 	allocate := &driver{source: "allocate.c", flags: "-O2 -pthread"}
 	return []Workload{
 		{ShortLoops, Special, "gcc", "short N", [2]int{1, 20000}, &driver{source: "loops.c", flags: "-O2"}},
-		{Poison, Special, "gcc", fmt.Sprint(heap.Poison, " N"), [2]int{1, 400}, &driver{source: "uniform.c", flags: "-O2"}},
+		{Poison, Special, "gcc", fmt.Sprint(abi.Poison, " N"), [2]int{1, 400}, &driver{source: "uniform.c", flags: "-O2"}},
 		{OneThread, Special, "gcc", "1 N", [2]int{10000, 24000000}, allocate},
 		{TwoThreads, Special, "gcc", "2 N", [2]int{10000, 24000000}, allocate},
 		{WritableCode, Special, "gcc", "N", [2]int{2000, 150000}, &driver{source: "chase.c", flags: "-O2", writable: true}},

@@ -13,8 +13,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"hoist/abi"
 	"hoist/internal/testprog"
-	"hoist/translate/rt"
 	"hoist/x86/cfg"
 	"hoist/x86/image"
 )
@@ -45,7 +45,7 @@ func assertRefused(t *testing.T, commands []string, path, cause string) {
 		got := capped(t, command, path)
 		assert.Regexp(t, `^hoist: .*`+cause+`.*\n$`, got.Stderr, command)
 		assert.Contains(t, got.Stderr, path, command)
-		assert.Equal(t, testprog.Outcome{Stderr: got.Stderr, Status: rt.OwnFailure}, got, command)
+		assert.Equal(t, testprog.Outcome{Stderr: got.Stderr, Status: abi.OwnFailure}, got, command)
 	}
 }
 
@@ -330,8 +330,8 @@ func TestDamagedLibrary(t *testing.T) {
 		change func(*specimen)
 		status int
 	}{
-		{"truncated", func(s *specimen) { s.size = 0x1010 }, rt.OwnFailure},
-		{"damaged.* dynamic segment", func(s *specimen) { s.prog(elf.PT_DYNAMIC).Vaddr = 1 << 40 }, rt.OwnFailure},
+		{"truncated", func(s *specimen) { s.size = 0x1010 }, abi.OwnFailure},
+		{"damaged.* dynamic segment", func(s *specimen) { s.prog(elf.PT_DYNAMIC).Vaddr = 1 << 40 }, abi.OwnFailure},
 		// The loader does not mind this one.
 		{"damaged.*(frame|unwind)", func(s *specimen) { s.raw[s.prog(elf.PT_GNU_EH_FRAME).Off] = 9 }, 0},
 	} {
@@ -354,7 +354,7 @@ func TestBadInterpreter(t *testing.T) {
 			got := capped(t, command, program)
 			assert.Regexp(t, `^hoist: .*`+cause+`.*\n$`, got.Stderr, command)
 			assert.Contains(t, got.Stderr, interpreter, command)
-			assert.Equal(t, rt.OwnFailure, got.Status, command)
+			assert.Equal(t, abi.OwnFailure, got.Status, command)
 		}
 	}
 }

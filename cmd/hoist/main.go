@@ -10,8 +10,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"hoist/abi"
 	"hoist/internal/parallel"
-	"hoist/translate/rt"
 	"hoist/translate/symbolize"
 )
 
@@ -32,7 +32,7 @@ func execute() int {
 	if errors.As(err, &withStatus) {
 		return withStatus.ExitStatus()
 	}
-	return rt.OwnFailure
+	return abi.OwnFailure
 }
 
 func dispatch(args []string) (err error) {

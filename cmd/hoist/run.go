@@ -9,7 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"hoist/translate/rt/launch"
+	"hoist/internal/launch"
 	"hoist/translate/run"
 )
 

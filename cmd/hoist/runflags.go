@@ -9,9 +9,9 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"hoist/translate/rt/options"
-	"hoist/translate/rt/suppress"
-	"hoist/translate/rt/sys"
+	"hoist/internal/options"
+	"hoist/internal/suppress"
+	"hoist/internal/sys"
 )
 
 // A runFlag is a flag that stands for the run-time option of the same name.

@@ -11,7 +11,7 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
-	"hoist/translate/rt/options"
+	"hoist/internal/options"
 	"hoist/translate/symbolize"
 	"hoist/x86"
 )
@@ -81,7 +81,7 @@ func reply(s *symbolize.Symbolizer, to, draft *os.File, style *options.Options) 
 	return draft.Truncate(0)
 }
 
-// nameFrames serves the runtime's matching of suppressions. See naming in package rt.
+// nameFrames serves the runtime's matching of suppressions. See naming in package failure.
 func nameFrames(s *symbolize.Symbolizer, draft *os.File) error {
 	request, err := io.ReadAll(draft)
 	if err != nil {

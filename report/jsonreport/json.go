@@ -4,8 +4,8 @@ package jsonreport
 import (
 	"fmt"
 
+	"hoist/internal/sys"
 	"hoist/report"
-	"hoist/translate/rt/sys"
 )
 
 // A Report is one error, or one group of leaked blocks. Addresses are hexadecimal strings,

@@ -10,8 +10,8 @@ import (
 	"strings"
 	"sync"
 
+	"hoist/internal/sys"
 	"hoist/report"
-	"hoist/translate/rt/sys"
 )
 
 // A Role is the part that a line plays in a report.

@@ -10,9 +10,9 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"hoist/internal/sys"
 	"hoist/report"
 	"hoist/report/jsonreport"
-	"hoist/translate/rt/sys"
 )
 
 func parse(t *testing.T, log string) (reports []report.Report) {

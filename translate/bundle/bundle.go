@@ -10,9 +10,9 @@ import (
 	"path/filepath"
 	"slices"
 
+	"hoist/internal/launch"
+	"hoist/internal/sys"
 	"hoist/translate"
-	"hoist/translate/rt/launch"
-	"hoist/translate/rt/sys"
 	"hoist/x86/image"
 )
 

@@ -6,8 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"hoist/internal/launch"
 	"hoist/translate"
-	"hoist/translate/rt/launch"
 	"hoist/x86/image"
 )
 

@@ -11,9 +11,9 @@ import (
 	"strings"
 	"syscall"
 
+	"hoist/internal/launch"
+	"hoist/internal/sys"
 	"hoist/translate"
-	"hoist/translate/rt/launch"
-	"hoist/translate/rt/sys"
 	"hoist/x86/image"
 )
 

@@ -17,8 +17,8 @@ import (
 	"github.com/google/renameio/v2"
 	"golang.org/x/sys/unix"
 
-	"hoist/translate/rt/launch"
-	"hoist/translate/rt/sys"
+	"hoist/internal/launch"
+	"hoist/internal/sys"
 )
 
 // dirVariable is the environment variable that chooses the cache's folder.

@@ -5,7 +5,7 @@ import (
 	"encoding/binary"
 	"slices"
 
-	"hoist/translate/rt/debugger"
+	"hoist/abi"
 	"hoist/x86"
 	"hoist/x86/image"
 )
@@ -18,7 +18,7 @@ func HeaderCount(img *image.Image) int { return len(keptHeaders(img)) + 3 }
 
 // HeaderSpace returns how many bytes the program headers of both views need, with the debugger's code.
 func HeaderSpace(img *image.Image) int {
-	return int(debugger.CodeOffset(uint64(HeaderCount(img)))) + debugger.Size
+	return int(abi.DebuggerOffset(uint64(HeaderCount(img)))) + abi.DebuggerSize
 }
 
 // keptHeaders drops what is replaced, and the property note: that would claim support for

@@ -1,8 +1,8 @@
 package emit
 
 import (
+	"hoist/abi"
 	"hoist/memcheck"
-	"hoist/translate/rt"
 	"hoist/x86"
 	"hoist/x86/asm"
 	"hoist/x86/cfg"
@@ -13,7 +13,7 @@ func (e *Emitter) checkAlignment(id cfg.InstID, access x86.Access) {
 	demand := memcheck.NaturalAlignment(&e.fn.Insts[id], &access)
 	variant := e.flagsVariant(id)
 	if variant != keepsFlags {
-		e.count(rt.AlignmentTests, 1)
+		e.count(abi.CountAlignments, 1)
 	}
 	m := access.Mem
 	if m.Seg == x86.FS {

@@ -1,8 +1,7 @@
 package emit
 
 import (
-	"hoist/translate/rt"
-	"hoist/translate/rt/module"
+	"hoist/abi"
 	"hoist/translate/rtlink"
 	"hoist/x86"
 	"hoist/x86/asm"
@@ -38,7 +37,7 @@ func (e *Emitter) throughSlot(addr x86.Addr) (asm.Operand, bool) {
 func (e *Emitter) directCall(in *x86.Inst) {
 	if in.Target() == in.End() && e.pops(in.End()) {
 		// The call only reads the program counter, which must have its original value.
-		e.mark(module.Rewritten)
+		e.mark(abi.Rewritten)
 		e.clearRedZone()
 		e.push(x86.RAX)
 		e.Lea(asm.R64(x86.RAX), asm.At(e.Abs(in.End()).Expr()))
@@ -47,7 +46,7 @@ func (e *Emitter) directCall(in *x86.Inst) {
 		e.lower(8 - redZone)
 		return
 	}
-	e.call(module.Call, 0, func() {
+	e.call(abi.Call, 0, func() {
 		if slot, isStub := e.throughSlot(in.Target()); isStub {
 			e.CallIndirect(slot)
 		} else {
@@ -66,7 +65,7 @@ func (e *Emitter) branch(v version, b cfg.BlockID, in *x86.Inst) {
 	switch taken := e.fn.Blocks[b].Taken; {
 	case taken == cfg.NoBlock:
 		if slot, isStub := e.throughSlot(in.Target()); isStub && in.Flow == x86.Jump {
-			e.mark(module.Rewritten)
+			e.mark(abi.Rewritten)
 			e.JmpIndirect(slot)
 			return
 		}
@@ -76,7 +75,7 @@ func (e *Emitter) branch(v version, b cfg.BlockID, in *x86.Inst) {
 	default:
 		target = e.crossEdge(v, b, taken)
 	}
-	e.mark(module.Rewritten)
+	e.mark(abi.Rewritten)
 	switch inECX := in.Mem.Addr32; {
 	case in.Op == x86.JCC:
 		e.Jcc(in.Cond, target)
@@ -136,13 +135,13 @@ func (e *Emitter) fallThrough(v version, b cfg.BlockID) {
 // systemCall lets the runtime see a system call first, unless it is known to be of no interest.
 func (e *Emitter) systemCall(id cfg.InstID) {
 	done := e.NewLabel()
-	e.mark(module.Rewritten)
-	if number, known := SyscallNumber(e.fn, id); !known || rt.Intercepts(number) {
+	e.mark(abi.Rewritten)
+	if number, known := SyscallNumber(e.fn, id); !known || abi.Intercepts(number) {
 		e.clearRedZone()
 		e.callRuntime(rtlink.Syscall)
 		e.lower(-redZone)
 		e.Jrcxz(done)
-		if !known || rt.MayStartThread(number) {
+		if !known || abi.MayStartThread(number) {
 			e.Loop(e.later(&e.stubs, func() { e.startThread(done) }))
 		}
 	}

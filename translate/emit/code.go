@@ -3,7 +3,7 @@ package emit
 import (
 	"slices"
 
-	"hoist/translate/rt/module"
+	"hoist/abi"
 	"hoist/translate/rtlink"
 	"hoist/x86"
 	"hoist/x86/asm"
@@ -30,20 +30,20 @@ type code struct {
 	encoder unwind.Encoder
 	spans   []unwind.Span
 	rules   ruleFinder
-	rows    module.RowWriter
+	rows    abi.RowWriter
 }
 
 type mark struct {
 	at     asm.Label
 	shift  int32
 	pushes unwind.Pushes
-	kind   module.Kind
+	kind   abi.RowKind
 	origin x86.Addr
 }
 
 type demand struct {
 	at asm.Label
-	module.Demand
+	abi.Demand
 }
 
 // A piece is a Fragment whose labels have no offsets yet.
@@ -70,7 +70,7 @@ func (c *code) end() {
 	p.end, p.last = c.Here(), len(c.marks)
 }
 
-func (c *code) mark(kind module.Kind) {
+func (c *code) mark(kind abi.RowKind) {
 	c.marks = append(c.marks, mark{c.Here(), c.shift, c.pushes, kind, c.origin})
 }
 
@@ -79,7 +79,7 @@ func (c *code) at(origin x86.Addr, shift int32) {
 	if c.origin, c.shift = origin, shift; c.pushes != (unwind.Pushes{}) {
 		c.pushes.Raise(shift)
 	}
-	c.mark(module.Added)
+	c.mark(abi.Added)
 }
 
 func (c *code) push(r x86.Reg) {
@@ -136,7 +136,7 @@ func (c *code) pushed(shift int32) asm.Operand {
 }
 
 // call marks what emit adds as a call that a stack walk may pass through. The callee pops some bytes.
-func (c *code) call(kind module.Kind, popped int32, emit func()) {
+func (c *code) call(kind abi.RowKind, popped int32, emit func()) {
 	c.mark(kind)
 	emit()
 	c.at(c.origin, c.shift-popped)
@@ -146,7 +146,7 @@ func slotSymbol(entry rtlink.Entry) asm.Symbol { return asm.Named(string(entry))
 
 // callRuntime calls through a slot, since the runtime lies in the program, which a library cannot name.
 func (c *code) callRuntime(entry rtlink.Entry) {
-	c.call(module.OwnCall, 0, func() { c.CallIndirect(asm.At(c.Extern(slotSymbol(entry)).Expr()).Sized(8)) })
+	c.call(abi.OwnCall, 0, func() { c.CallIndirect(asm.At(c.Extern(slotSymbol(entry)).Expr()).Sized(8)) })
 }
 
 // callLeaf calls a leaf of the runtime and sets ZF if it says no. It overwrites the leaf's Clobbers.
@@ -187,7 +187,7 @@ func (c *code) describe(fragment *Fragment, p piece) (err error) {
 		return err
 	}
 	marks := c.marks[p.firstMark:p.last]
-	c.spans, c.rows = c.spans[:0], module.RowWriter{Index: c.rows.Index[:0], Data: c.rows.Data[:0]}
+	c.spans, c.rows = c.spans[:0], abi.RowWriter{Index: c.rows.Index[:0], Data: c.rows.Data[:0]}
 	start := uint32(0)
 	for i, m := range marks {
 		end := fragment.Size
@@ -204,13 +204,13 @@ func (c *code) describe(fragment *Fragment, p piece) (err error) {
 			// A walk through the callee looks at this byte, and finds the callee's pops made: see thunkRow.
 			c.spans = append(c.spans, unwind.Span{Offset: end - 1, StackShift: marks[i+1].shift, Origin: m.origin, Pushes: marks[i+1].pushes})
 		}
-		c.rows.Add(module.Row{
-			Start: module.Addr(start), Origin: module.Addr(m.origin), Rule: c.rules.at(m.origin, m.shift), Kind: m.kind,
+		c.rows.Add(abi.Row{
+			Start: abi.Addr(start), Origin: abi.Addr(m.origin), Rule: c.rules.at(m.origin, m.shift), Kind: m.kind,
 		})
 		start = end
 	}
-	c.rows.Close(module.Addr(fragment.Size))
-	fragment.Rows = module.RowWriter{Index: slices.Clone(c.rows.Index), Data: slices.Clone(c.rows.Data)}
+	c.rows.Close(abi.Addr(fragment.Size))
+	fragment.Rows = abi.RowWriter{Index: slices.Clone(c.rows.Index), Data: slices.Clone(c.rows.Data)}
 	if p.isThunk {
 		fragment.Unwind, err = c.encoder.EncodeGlue(thunkRow(), fragment.Size, c.spans)
 	} else if p.fde != nil || p.name != "" {

@@ -1,10 +1,9 @@
 package emit
 
 import (
+	"hoist/abi"
+	"hoist/internal/sys"
 	"hoist/memcheck"
-	"hoist/translate/rt"
-	"hoist/translate/rt/module"
-	"hoist/translate/rt/sys"
 	"hoist/translate/rtlink"
 	"hoist/x86"
 	"hoist/x86/asm"
@@ -21,30 +20,30 @@ type question struct {
 
 // questionsFor returns quick questions that prove a call sound if every answer is yes, or none if
 // the contract has no such shortcut.
-func questionsFor(contract rt.Contract) []question {
+func questionsFor(contract abi.Contract) []question {
 	limit := x86.NoReg
-	if contract&rt.Bounded != 0 {
+	if contract&abi.Bounded != 0 {
 		limit = x86.RDX
 	}
 	sized := func(pointer x86.Reg) question { return question{rtlink.Addressable, pointer, x86.RDX} }
 	terminated := func(pointer, limit x86.Reg) question { return question{rtlink.Terminated, pointer, limit} }
 	switch contract {
-	case rt.CopyMemory | rt.Bounded, rt.CopyApart | rt.Bounded, rt.CopyApartOrSame | rt.Bounded, rt.CompareMemory | rt.Bounded:
+	case abi.CopyMemory | abi.Bounded, abi.CopyApart | abi.Bounded, abi.CopyApartOrSame | abi.Bounded, abi.CompareMemory | abi.Bounded:
 		return []question{sized(x86.RSI), sized(x86.RDI)}
-	case rt.SetMemory | rt.Bounded, rt.FindByte | rt.Bounded, rt.FindLastByte | rt.Bounded:
+	case abi.SetMemory | abi.Bounded, abi.FindByte | abi.Bounded, abi.FindLastByte | abi.Bounded:
 		return []question{sized(x86.RDI)}
-	case rt.ClearMemory:
+	case abi.ClearMemory:
 		return []question{{rtlink.Addressable, x86.RDI, x86.RSI}}
-	case rt.Measure, rt.FindChar:
+	case abi.Measure, abi.FindChar:
 		return []question{terminated(x86.RDI, x86.NoReg)}
-	case rt.Measure | rt.Bounded:
+	case abi.Measure | abi.Bounded:
 		return []question{terminated(x86.RDI, x86.RSI)}
-	case rt.Compare, rt.Compare | rt.Bounded, rt.CompareFolded, rt.CompareFolded | rt.Bounded, rt.SpanIn, rt.SpanNotIn,
-		rt.Search, rt.SearchFolded:
+	case abi.Compare, abi.Compare | abi.Bounded, abi.CompareFolded, abi.CompareFolded | abi.Bounded, abi.SpanIn, abi.SpanNotIn,
+		abi.Search, abi.SearchFolded:
 		return []question{terminated(x86.RDI, limit), terminated(x86.RSI, limit)}
-	case rt.Copy:
+	case abi.Copy:
 		return []question{{rtlink.CopyFits, x86.RDI, x86.RSI}}
-	case rt.Copy | rt.Bounded:
+	case abi.Copy | abi.Bounded:
 		return []question{terminated(x86.RSI, limit), sized(x86.RDI)}
 	}
 	return nil
@@ -52,7 +51,7 @@ func questionsFor(contract rt.Contract) []question {
 
 // checkCall checks a string function's arguments and falls into its body. Each of its steps is
 // slower than the one before and runs only if that one was not sure: probes, questions, the contract.
-func (e *Emitter) checkCall(contract rt.Contract, body asm.Label) {
+func (e *Emitter) checkCall(contract abi.Contract, body asm.Label) {
 	exact := func() {
 		e.Mov(asm.R32(x86.RAX), asm.Imm(int64(contract)))
 		e.callRuntime(rtlink.CheckContract)
@@ -66,9 +65,9 @@ func (e *Emitter) checkCall(contract rt.Contract, body asm.Label) {
 		exact()
 		e.Jmp(body)
 	})
-	kind := contract &^ rt.Bounded
-	apart := kind == rt.CopyApart || kind == rt.CopyApartOrSame
-	if apart || contract == rt.Copy|rt.Bounded {
+	kind := contract &^ abi.Bounded
+	apart := kind == abi.CopyApart || kind == abi.CopyApartOrSame
+	if apart || contract == abi.Copy|abi.Bounded {
 		e.testDistance(decide)
 	}
 	unsure := e.later(&e.detours, func() {
@@ -77,7 +76,7 @@ func (e *Emitter) checkCall(contract rt.Contract, body asm.Label) {
 		e.Jmp(body)
 	})
 	switch last := questions[len(questions)-1]; {
-	case apart || kind == rt.CopyMemory || kind == rt.SetMemory || kind == rt.CompareMemory:
+	case apart || kind == abi.CopyMemory || kind == abi.SetMemory || kind == abi.CompareMemory:
 		e.probeSized(questions, body, unsure)
 	case last.leaf == rtlink.CopyFits:
 		e.probeCopy(unsure)
@@ -96,9 +95,9 @@ func (e *Emitter) checkCall(contract rt.Contract, body asm.Label) {
 
 // resolveToChecks stands at the resolver of an IFUNC whose implementations also serve a function with
 // a weaker contract, as memcpy's serve memmove. It returns the address of a check that leads to the chosen one.
-func (e *Emitter) resolveToChecks(contract rt.Contract, implementations []x86.Addr, resolver asm.Label) {
+func (e *Emitter) resolveToChecks(contract abi.Contract, implementations []x86.Addr, resolver asm.Label) {
 	e.lower(8) // keeps the stack aligned
-	e.call(module.OwnCall, 0, func() { e.Call(resolver) })
+	e.call(abi.OwnCall, 0, func() { e.Call(resolver) })
 	e.lower(-8)
 	for _, addr := range implementations {
 		check := e.later(&e.detours, func() {
@@ -151,7 +150,7 @@ func (e *Emitter) probeSized(questions []question, body, unsure asm.Label) {
 		longer = e.later(&e.detours, func() {
 			e.Cmp(asm.R64(lastByte), asm.Imm(2*half))
 			e.Jcc(x86.CondA, tooLong)
-			e.mark(module.Probes)
+			e.mark(abi.Probes)
 			for _, q := range questions {
 				for offset := int64(0); offset < half; offset += memcheck.Redzone {
 					e.probe(x86.Mem{Base: q.pointer, Disp: offset}, unsure)
@@ -159,7 +158,7 @@ func (e *Emitter) probeSized(questions []question, body, unsure asm.Label) {
 				}
 				e.probe(x86.Mem{Base: q.pointer, Disp: half}, unsure)
 			}
-			e.mark(module.Added)
+			e.mark(abi.Added)
 			e.Jmp(body)
 		})
 	}
@@ -167,11 +166,11 @@ func (e *Emitter) probeSized(questions []question, body, unsure asm.Label) {
 	e.Cmp(asm.R64(lastByte), asm.Imm(shortSpan))
 	e.Jcc(x86.CondAE, longer)
 	e.findMiddle()
-	e.mark(module.Probes)
+	e.mark(abi.Probes)
 	for _, q := range questions {
 		e.probeShortSpan(q.pointer, unsure)
 	}
-	e.mark(module.Added)
+	e.mark(abi.Added)
 }
 
 // probeString proves a string that ends within two vectors, with no branch on its length. The NUL
@@ -182,7 +181,7 @@ func (e *Emitter) probeString(pointer x86.Reg, unsure asm.Label) {
 	e.Lea(asm.R32(lastByte), asm.Ptr(asm.Base(pointer, 2*vector)))
 	e.Test(asm.R32(lastByte), asm.Imm(sys.PageSize-2*vector))
 	e.Jcc(x86.CondE, unsure) // the vectors would cross a page
-	e.mark(module.Probes)
+	e.mark(abi.Probes)
 	e.Movdqu(low, asm.Ptr(asm.Base(pointer, 0)))
 	e.Movdqu(high, asm.Ptr(asm.Base(pointer, vector)))
 	e.Pxor(zero, zero)
@@ -197,7 +196,7 @@ func (e *Emitter) probeString(pointer x86.Reg, unsure asm.Label) {
 	e.findMiddle()
 	e.probe(x86.Mem{Base: pointer}, unsure)
 	e.probe(x86.Mem{Base: pointer, Index: middleByte, Scale: 1}, unsure)
-	e.mark(module.Added)
+	e.mark(abi.Added)
 }
 
 // probeCopy proves strcpy of a short string to a place that is not too near to overlap it.
@@ -208,9 +207,9 @@ func (e *Emitter) probeCopy(unsure asm.Label) {
 	e.Sub(distance, asm.R64(x86.RSI))
 	e.Cmp(distance, asm.Imm(2*(shortSpan-2)))
 	e.Jcc(x86.CondBE, unsure)
-	e.mark(module.Probes)
+	e.mark(abi.Probes)
 	e.probeShortSpan(x86.RDI, unsure)
-	e.mark(module.Added)
+	e.mark(abi.Added)
 }
 
 // ask sets ZF if any answer is no.

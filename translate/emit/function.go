@@ -4,10 +4,9 @@ import (
 	"math/bits"
 	"slices"
 
+	"hoist/abi"
 	"hoist/internal/reuse"
 	"hoist/memcheck"
-	"hoist/translate/rt"
-	"hoist/translate/rt/module"
 	"hoist/translate/rtlink"
 	"hoist/x86"
 	"hoist/x86/asm"
@@ -113,7 +112,7 @@ func (e *Emitter) Forward(fn *cfg.Func) (*Unit, error) {
 }
 
 // count adds to a counter, if the module is made for counting. It overwrites the flags.
-func (e *Emitter) count(counter rt.Counter, n int) {
+func (e *Emitter) count(counter abi.Counter, n int) {
 	if e.Counting {
 		e.Add(asm.Qword(x86.Mem{Seg: x86.GS, Disp: 8 * int64(counter)}), asm.Imm(int64(n)))
 	}
@@ -224,7 +223,7 @@ func (e *Emitter) instruction(v version, b cfg.BlockID, id cfg.InstID) {
 	case in.Flow == x86.Call:
 		e.directCall(in)
 	case in.Flow == x86.IndirectCall:
-		e.call(module.Call, 0, func() { e.verbatim(in) })
+		e.call(abi.Call, 0, func() { e.verbatim(in) })
 	case in.Op == x86.SYSCALL:
 		e.systemCall(id)
 	case in.Op == x86.NOP && e.isPadding(b, id):
@@ -233,7 +232,7 @@ func (e *Emitter) instruction(v version, b cfg.BlockID, id cfg.InstID) {
 		fallthrough
 	default:
 		e.noteDemand(in)
-		e.mark(module.Copied)
+		e.mark(abi.Copied)
 		e.verbatim(in)
 	}
 }
@@ -263,9 +262,9 @@ func (e *Emitter) noteDemand(in *x86.Inst) {
 		}
 		return 0
 	}
-	d := module.Demand{Disp: int32(m.Disp), Base: number(m.Base), Index: number(m.Index), Scale: m.Scale, Access: uint8(bits.Len8(size) - 1)}
+	d := abi.Demand{Disp: int32(m.Disp), Base: number(m.Base), Index: number(m.Index), Scale: m.Scale, Access: uint8(bits.Len8(size) - 1)}
 	if in.Is(x86.WritesMem) {
-		d.Access |= module.DemandWrites
+		d.Access |= abi.DemandWrites
 	}
 	e.demands = append(e.demands, demand{e.Here(), d})
 }

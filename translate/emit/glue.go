@@ -3,7 +3,7 @@ package emit
 import (
 	"unsafe"
 
-	"hoist/translate/rt/module"
+	"hoist/abi"
 	"hoist/translate/rtlink"
 	"hoist/x86"
 	"hoist/x86/asm"
@@ -49,9 +49,9 @@ func (c *code) start() {
 	c.Lea(rax, asm.At(header.Expr()))
 	c.Mov(asm.R64(x86.RBX), asm.R64(x86.RSP))
 	c.Lea(boot, asm.At(header.Plus(int64(c.runtime.Addr(rtlink.Boot)))))
-	c.Add(boot, asm.At(header.Plus(int64(unsafe.Offsetof(module.Header{}.Runtime)))))
-	c.Sub(boot, asm.At(header.Plus(int64(unsafe.Offsetof(module.Header{}.Self)))))
-	c.call(module.OwnCall, 0, func() { c.CallIndirect(boot) })
+	c.Add(boot, asm.At(header.Plus(int64(unsafe.Offsetof(abi.Header{}.Runtime)))))
+	c.Sub(boot, asm.At(header.Plus(int64(unsafe.Offsetof(abi.Header{}.Self)))))
+	c.call(abi.OwnCall, 0, func() { c.CallIndirect(boot) })
 	for r := range x86.GPRs.Without(x86.RAX).Without(x86.RSP).All() {
 		c.Xor(asm.R32(r), asm.R32(r))
 	}

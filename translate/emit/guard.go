@@ -1,10 +1,8 @@
 package emit
 
 import (
+	"hoist/abi"
 	"hoist/memcheck"
-	"hoist/translate/rt"
-	"hoist/translate/rt/heap"
-	"hoist/translate/rt/module"
 	"hoist/x86"
 	"hoist/x86/asm"
 	"hoist/x86/cfg"
@@ -69,7 +67,7 @@ func (e *Emitter) guardBatch(batch []memcheck.Guard, id cfg.InstID) {
 		case memcheck.Probe:
 			e.probeGuard(g, s)
 		case memcheck.Align:
-			e.count(rt.AlignmentTests, 1)
+			e.count(abi.CountAlignments, 1)
 			e.testAlignment(g, s.fail)
 		}
 	}
@@ -178,16 +176,16 @@ func (e *Emitter) askAbout(g *memcheck.Guard) {
 
 // probes goes to hit if the byte at any of the offsets from m is the poison.
 func (e *Emitter) probes(m x86.Mem, offsets []int32, hit asm.Label) {
-	e.count(rt.Probes, len(offsets))
-	e.mark(module.Probes)
+	e.count(abi.CountProbes, len(offsets))
+	e.mark(abi.Probes)
 	for _, offset := range offsets {
 		e.probe(e.rebased(m, int64(offset)), hit)
 	}
-	e.mark(module.Added)
+	e.mark(abi.Added)
 }
 
 // probe has a long branch wherever its target is: after a fault, the runtime reads the target from it.
 func (e *Emitter) probe(m x86.Mem, hit asm.Label) {
-	e.Cmp(asm.Byte(m), asm.Imm(heap.Poison))
+	e.Cmp(asm.Byte(m), asm.Imm(abi.Poison))
 	e.JccLong(x86.CondE, hit)
 }

@@ -1,8 +1,8 @@
 package emit
 
 import (
+	"hoist/abi"
 	"hoist/memcheck"
-	"hoist/translate/rt"
 	"hoist/translate/rtlink"
 	"hoist/x86"
 	"hoist/x86/asm"
@@ -111,7 +111,7 @@ func (e *Emitter) lookUpSpans(spans []*memcheck.Span, s site) {
 		if i > 0 {
 			e.Jcc(x86.CondE, done)
 		}
-		e.count(rt.RangeTests, 1)
+		e.count(abi.CountRanges, 1)
 		e.passSpan(span, frame)
 		e.callLeaf(rtlink.Addressable)
 	}

@@ -1,7 +1,7 @@
 package emit
 
 import (
-	"hoist/translate/rt"
+	"hoist/abi"
 	"hoist/translate/rtlink"
 	"hoist/x86"
 	"hoist/x86/asm"
@@ -22,8 +22,8 @@ const (
 type hook struct {
 	kind     hookKind
 	entry    rtlink.Entry
-	contract rt.Contract
-	shape    rt.Shape
+	contract abi.Contract
+	shape    abi.Shape
 	targets  []x86.Addr // a resolver's implementations
 }
 
@@ -57,13 +57,13 @@ func (h *Hooks) Adjust(addr x86.Addr, entry rtlink.Entry) {
 }
 
 // Offer lets the runtime serve those calls of an allocator's function at addr that concern its heap.
-func (h *Hooks) Offer(addr x86.Addr, shape rt.Shape) {
+func (h *Hooks) Offer(addr x86.Addr, shape abi.Shape) {
 	h.add(addr, hook{kind: offered, shape: shape})
 }
 
 // CheckByContract checks the calls of the string function at addr. Its code, which is in the given
 // functions, goes unchecked.
-func (h *Hooks) CheckByContract(addr x86.Addr, contract rt.Contract, code []*cfg.Func) {
+func (h *Hooks) CheckByContract(addr x86.Addr, contract abi.Contract, code []*cfg.Func) {
 	h.add(addr, hook{kind: byContract, contract: contract})
 	for _, fn := range code {
 		h.unchecked[fn.ID] = true
@@ -72,7 +72,7 @@ func (h *Hooks) CheckByContract(addr x86.Addr, contract rt.Contract, code []*cfg
 
 // CheckResolved checks the calls that go through the IFUNC at addr by a contract of their own, in
 // place of the one that each implementation must already have.
-func (h *Hooks) CheckResolved(addr x86.Addr, contract rt.Contract, implementations []x86.Addr) {
+func (h *Hooks) CheckResolved(addr x86.Addr, contract abi.Contract, implementations []x86.Addr) {
 	h.add(addr, hook{kind: resolver, contract: contract, targets: implementations})
 }
 

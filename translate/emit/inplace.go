@@ -3,8 +3,8 @@ package emit
 import (
 	"slices"
 
+	"hoist/abi"
 	"hoist/memcheck"
-	"hoist/translate/rt"
 	"hoist/x86"
 	"hoist/x86/asm"
 	"hoist/x86/cfg"
@@ -50,7 +50,7 @@ func (e *Emitter) checkAddresses(v version, id cfg.InstID) {
 		}
 		variant := e.flagsVariant(id)
 		if v == exact && variant != keepsFlags {
-			e.count(rt.ExactChecks, 1)
+			e.count(abi.CountExact, 1)
 		}
 		switch access.Shape {
 		case x86.Plain, x86.Variable:
@@ -67,15 +67,15 @@ func (e *Emitter) checkAddresses(v version, id cfg.InstID) {
 }
 
 func useOf(access x86.Access, size int) uint64 {
-	use := rt.NewUse(size, int(access.Lanes), 0)
+	use := abi.NewUse(size, int(access.Lanes), 0)
 	if access.Shape == x86.Gathered {
-		use = rt.NewUse(size, int(access.Lanes), int(access.Mem.Scale))
+		use = abi.NewUse(size, int(access.Lanes), int(access.Mem.Scale))
 	}
 	if access.Write {
-		use |= rt.Writes
+		use |= abi.Writes
 	}
 	if access.IndexSize == 8 {
-		use |= rt.WideIndexes
+		use |= abi.WideIndexes
 	}
 	return uint64(use)
 }
@@ -107,14 +107,14 @@ func (e *Emitter) checkBit(in *x86.Inst, access x86.Access, variant thunkVariant
 }
 
 func (e *Emitter) checkRepeated(in *x86.Inst, access x86.Access, variant thunkVariant) {
-	repeat := map[x86.Op]rt.Repeat{x86.MOVS: rt.Moves, x86.STOS: rt.Stores, x86.LODS: rt.Loads, x86.CMPS: rt.Compares, x86.SCAS: rt.Scans}[in.Op]
-	if repeat >= rt.Compares && in.Is(x86.Rep) {
-		repeat |= rt.WhileEqual
+	repeat := map[x86.Op]abi.Repeat{x86.MOVS: abi.Moves, x86.STOS: abi.Stores, x86.LODS: abi.Loads, x86.CMPS: abi.Compares, x86.SCAS: abi.Scans}[in.Op]
+	if repeat >= abi.Compares && in.Is(x86.Rep) {
+		repeat |= abi.WhileEqual
 	}
 	if slices.ContainsFunc(e.fn.Insts, func(in x86.Inst) bool { return in.Op == x86.STD }) {
 		variant |= mayDescend
 	}
-	e.callThunk(newThunk(repeatedThunk, variant, uint64(rt.NewUse(access.Size, 0, 0))|uint64(repeat)<<32), asm.Base(x86.RAX, 0))
+	e.callThunk(newThunk(repeatedThunk, variant, uint64(abi.NewUse(access.Size, 0, 0))|uint64(repeat)<<32), asm.Base(x86.RAX, 0))
 }
 
 func (e *Emitter) checkLanes(access x86.Access, variant thunkVariant) {

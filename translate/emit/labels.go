@@ -3,7 +3,7 @@ package emit
 import (
 	"cmp"
 
-	"hoist/translate/rt/module"
+	"hoist/abi"
 	"hoist/x86"
 	"hoist/x86/asm"
 	"hoist/x86/cfg"
@@ -44,7 +44,7 @@ func (e *Emitter) lookUpLabel(b cfg.BlockID, jump *x86.Inst) {
 		return
 	}
 	target, base, missed := asm.R64(x86.RCX), asm.R64(x86.RDX), e.NewLabel()
-	e.mark(module.Rewritten) // the look-up may take the jump's place
+	e.mark(abi.Rewritten) // the look-up may take the jump's place
 	e.spill(lookupRegs)
 	if m.table == 0 {
 		e.addArrivals(m)

@@ -3,10 +3,8 @@ package emit
 import (
 	"slices"
 
+	"hoist/abi"
 	"hoist/memcheck"
-	"hoist/translate/rt"
-	"hoist/translate/rt/heap"
-	"hoist/translate/rt/module"
 	"hoist/x86"
 	"hoist/x86/asm"
 	"hoist/x86/cfg"
@@ -31,25 +29,25 @@ func (e *Emitter) guardedInstruction(b cfg.BlockID, id cfg.InstID) {
 // A fault in one of the loads below leads to the slow path, which runs it again.
 
 func (e *Emitter) loadAligned(load cfg.InstID, aligned *memcheck.Guard) {
-	e.count(rt.AlignmentTests, 1)
-	e.mark(module.TestedLoad)
+	e.count(abi.CountAlignments, 1)
+	e.mark(abi.TestedLoad)
 	e.verbatim(&e.fn.Insts[load])
 	e.testAlignment(aligned, e.labelIn(failed, load))
 }
 
 func (e *Emitter) loadAndCompare(g *memcheck.Guard) {
-	const poisonedWord = heap.Poison*0x01010101 - 1<<32
+	const poisonedWord = abi.Poison*0x01010101 - 1<<32
 	in, resume := &e.fn.Insts[g.Inst], e.NewLabel()
 	hit := e.later(&e.stubs, func() {
 		e.askAbout(g)
 		e.Jcc(x86.CondE, e.labelIn(failed, g.Inst))
-		e.mark(module.Copied)
+		e.mark(abi.Copied)
 		e.verbatim(in)
 		e.at(in.End(), 0)
 		e.Jmp(resume)
 	})
-	e.count(rt.Probes, 1)
-	e.mark(module.TestedLoad)
+	e.count(abi.CountProbes, 1)
+	e.mark(abi.TestedLoad)
 	e.verbatim(in)
 	e.Cmp(asm.R32(memcheck.LoadedRegister(in)), asm.Imm(poisonedWord))
 	e.JccLong(x86.CondE, hit)

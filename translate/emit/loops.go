@@ -3,7 +3,7 @@ package emit
 import (
 	"slices"
 
-	"hoist/translate/rt/sys"
+	"hoist/internal/sys"
 	"hoist/x86/cfg"
 )
 

@@ -3,7 +3,7 @@ package emit
 import (
 	"sort"
 
-	"hoist/translate/rt/module"
+	"hoist/abi"
 	"hoist/x86"
 	"hoist/x86/cfg"
 	"hoist/x86/unwind"
@@ -29,20 +29,20 @@ func (f *ruleFinder) load(fde *unwind.FDE, isGlue bool) (err error) {
 	return err
 }
 
-func (f *ruleFinder) infer(origin x86.Addr, shift int32) module.Rule {
+func (f *ruleFinder) infer(origin x86.Addr, shift int32) abi.Rule {
 	switch i := sort.Search(len(f.inferred), func(i int) bool { return f.inferred[i].Addr > origin }) - 1; {
 	case i < 0:
 	case f.inferred[i].SP != 0:
-		return module.NewRule(module.FromSP, int64(f.inferred[i].SP)+int64(shift), int64(f.inferred[i].SavedBP)) | module.Inferred
+		return abi.NewRule(abi.FromSP, int64(f.inferred[i].SP)+int64(shift), int64(f.inferred[i].SavedBP)) | abi.Inferred
 	case f.inferred[i].BP != 0:
-		return module.NewRule(module.FromBP, int64(f.inferred[i].BP), int64(f.inferred[i].SavedBP)) | module.Inferred
+		return abi.NewRule(abi.FromBP, int64(f.inferred[i].BP), int64(f.inferred[i].SavedBP)) | abi.Inferred
 	}
-	return module.Rule(module.Outermost)
+	return abi.Rule(abi.Outermost)
 }
 
-func (f *ruleFinder) at(origin x86.Addr, shift int32) module.Rule {
+func (f *ruleFinder) at(origin x86.Addr, shift int32) abi.Rule {
 	if f.isGlue {
-		return module.NewRule(module.FromSP, 8+int64(shift), 0)
+		return abi.NewRule(abi.FromSP, 8+int64(shift), 0)
 	}
 	if f.fde == nil {
 		return f.infer(origin, shift)
@@ -56,7 +56,7 @@ func (f *ruleFinder) at(origin x86.Addr, shift int32) module.Rule {
 	}
 	row := &f.rows[f.cursor]
 	if row.Regs[unwind.RIP] != (unwind.Rule{Kind: unwind.Offset, Offset: -8}) {
-		return module.Rule(module.Outermost)
+		return abi.Rule(abi.Outermost)
 	}
 	var savedBP int64
 	if bp := row.Regs[unwind.RBP]; bp.Kind == unwind.Offset {
@@ -64,14 +64,14 @@ func (f *ruleFinder) at(origin x86.Addr, shift int32) module.Rule {
 	}
 	switch cfa := row.CFA; {
 	case cfa.Kind == unwind.Register && cfa.Reg == unwind.RSP:
-		return module.NewRule(module.FromSP, int64(cfa.Offset)+int64(shift), savedBP)
+		return abi.NewRule(abi.FromSP, int64(cfa.Offset)+int64(shift), savedBP)
 	case cfa.Kind == unwind.Register && cfa.Reg == unwind.RBP:
-		return module.NewRule(module.FromBP, int64(cfa.Offset), savedBP)
+		return abi.NewRule(abi.FromBP, int64(cfa.Offset), savedBP)
 	case cfa.Kind == unwind.ValExpression:
 		// DW_OP_breg6 with a small negative offset, then DW_OP_deref.
 		if e := f.fde.Expression(cfa); len(e) == 3 && e[0] == 0x76 && e[1]&0xc0 == 0x40 && e[2] == 0x06 {
-			return module.NewRule(module.ThroughBP, 0x80-int64(e[1]), 0)
+			return abi.NewRule(abi.ThroughBP, 0x80-int64(e[1]), 0)
 		}
 	}
-	return module.Rule(module.Outermost)
+	return abi.Rule(abi.Outermost)
 }

@@ -1,7 +1,7 @@
 package emit
 
 import (
-	"hoist/translate/rt/module"
+	"hoist/abi"
 	"hoist/x86"
 	"hoist/x86/asm"
 	"hoist/x86/cfg"
@@ -79,10 +79,10 @@ func (c *tableCopies) load(e *Emitter, v version, id cfg.InstID) bool {
 		v = fast // the exact copy has gone back to the fast one before the jump
 	}
 	done := e.NewLabel()
-	e.mark(module.Rewritten)
+	e.mark(abi.Rewritten)
 	if !t.Bounded {
 		e.guardIndex(t, func() {
-			e.mark(module.Copied)
+			e.mark(abi.Copied)
 			e.verbatim(in)
 			e.Jmp(done)
 		})

@@ -3,8 +3,7 @@ package emit
 import (
 	"fmt"
 
-	"hoist/translate/rt"
-	"hoist/translate/rt/module"
+	"hoist/abi"
 	"hoist/translate/rtlink"
 	"hoist/x86"
 	"hoist/x86/asm"
@@ -15,7 +14,7 @@ import (
 // by the red zone, pushes rax and puts the address in rax; the thunk undoes all three. That keeps
 // the code at each of a million call sites to sixteen bytes.
 //
-// From the top, the value holds a kind, a variant, and a size or an rt.Use.
+// From the top, the value holds a kind, a variant, and a size or an abi.Use.
 type Thunk uint64
 
 type thunkKind uint8
@@ -28,8 +27,8 @@ const (
 	compressedThunk
 	gatheredThunk
 	bitStringThunk
-	repeatedThunk // its parameter has an rt.Repeat above the rt.Use
-	alignedThunk  // its parameter has the required alignment above the rt.Use
+	repeatedThunk // its parameter has an abi.Repeat above the abi.Use
+	alignedThunk  // its parameter has the required alignment above the abi.Use
 )
 
 type thunkVariant uint8
@@ -62,8 +61,8 @@ func newThunk(kind thunkKind, variant thunkVariant, parameter uint64) Thunk {
 
 func (t Thunk) kind() thunkKind        { return thunkKind(t >> 56) }
 func (t Thunk) is(v thunkVariant) bool { return thunkVariant(t>>48)&v != 0 }
-func (t Thunk) use() rt.Use            { return rt.Use(t) }
-func (t Thunk) repeat() rt.Repeat      { return rt.Repeat(t >> 32) }
+func (t Thunk) use() abi.Use           { return abi.Use(t) }
+func (t Thunk) repeat() abi.Repeat     { return abi.Repeat(t >> 32) }
 func (t Thunk) demand() int64          { return int64(uint8(t >> 32)) }
 func (t Thunk) symbol() asm.Symbol     { return asm.Keyed("thunk", x86.Addr(t)) }
 
@@ -90,7 +89,7 @@ func (c *code) prepareThunk(loadOperands func(), thunk Thunk) {
 	c.lower(redZone)
 	c.push(x86.RAX)
 	loadOperands()
-	c.call(module.OwnCall, thunkPops, func() { c.Call(c.Extern(thunk.symbol())) })
+	c.call(abi.OwnCall, thunkPops, func() { c.Call(c.Extern(thunk.symbol())) })
 	c.thunks = append(c.thunks, thunk)
 }
 
@@ -144,7 +143,7 @@ func (c *code) filter(t Thunk) bool {
 	case maskedThunk, compressedThunk:
 		size *= lanes
 	case gatheredThunk:
-		if use&rt.WideIndexes != 0 {
+		if use&abi.WideIndexes != 0 {
 			return false
 		}
 	case bitStringThunk:

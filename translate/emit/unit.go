@@ -3,7 +3,7 @@
 package emit
 
 import (
-	"hoist/translate/rt/module"
+	"hoist/abi"
 	"hoist/x86"
 	"hoist/x86/asm"
 	"hoist/x86/unwind"
@@ -36,13 +36,13 @@ type Fragment struct {
 	Size   uint32
 	Name   string           // of glue; empty for a function's code
 	Unwind *unwind.Fragment // nil if the original has no unwind entry
-	Rows   module.RowWriter
+	Rows   abi.RowWriter
 }
 
 // A Demand is an instruction that faults unless its operand is aligned. Its At is left to the linker.
 type Demand struct {
 	asm.Location
-	module.Demand
+	abi.Demand
 }
 
 // EntrySymbol names the translation of one of a function's entries.

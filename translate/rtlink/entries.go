@@ -12,70 +12,70 @@ type Entry string
 
 // Entries that follow the C calling convention, and so replace a C function.
 const (
-	Malloc        Entry = ".Malloc"
-	Calloc        Entry = ".Calloc"
-	Realloc       Entry = ".Realloc"
-	Free          Entry = ".Free"
-	Memalign      Entry = ".Memalign"
-	PosixMemalign Entry = ".PosixMemalign"
-	Valloc        Entry = ".Valloc"
-	Pvalloc       Entry = ".Pvalloc"
-	UsableSize    Entry = ".UsableSize"
+	Malloc        Entry = "alloc.Malloc"
+	Calloc        Entry = "alloc.Calloc"
+	Realloc       Entry = "alloc.Realloc"
+	Free          Entry = "alloc.Free"
+	Memalign      Entry = "alloc.Memalign"
+	PosixMemalign Entry = "alloc.PosixMemalign"
+	Valloc        Entry = "alloc.Valloc"
+	Pvalloc       Entry = "alloc.Pvalloc"
+	UsableSize    Entry = "alloc.UsableSize"
 
-	ReallocToEmpty   Entry = ".ReallocToEmpty"
-	AlignedAlloc     Entry = ".AlignedAlloc"
-	MuslAlignedAlloc Entry = ".MuslAlignedAlloc"
-	FreeSized        Entry = ".FreeSized"
-	FreeAlignedSized Entry = ".FreeAlignedSized"
-	Probe            Entry = ".Probe"
+	ReallocToEmpty   Entry = "alloc.ReallocToEmpty"
+	AlignedAlloc     Entry = "alloc.AlignedAlloc"
+	MuslAlignedAlloc Entry = "alloc.MuslAlignedAlloc"
+	FreeSized        Entry = "alloc.FreeSized"
+	FreeAlignedSized Entry = "alloc.FreeAlignedSized"
+	Probe            Entry = "alloc.Probe"
 )
 
 // Entries that follow the C convention and also preserve their arguments, so that the function
 // that they replace can still run if they return 0.
 const (
-	New             Entry = ".New"
-	NewArray        Entry = ".NewArray"
-	NewAligned      Entry = ".NewAligned"
-	NewArrayAligned Entry = ".NewArrayAligned"
-	Delete          Entry = ".Delete"
-	DeleteArray     Entry = ".DeleteArray"
-	OpenLibrary     Entry = ".OpenLibrary"
+	New             Entry = "alloc.New"
+	NewArray        Entry = "alloc.NewArray"
+	NewAligned      Entry = "alloc.NewAligned"
+	NewArrayAligned Entry = "alloc.NewArrayAligned"
+	Delete          Entry = "alloc.Delete"
+	DeleteArray     Entry = "alloc.DeleteArray"
+	OpenLibrary     Entry = "process.OpenLibrary"
 
-	DeleteSized             Entry = ".DeleteSized"
-	DeleteAligned           Entry = ".DeleteAligned"
-	DeleteSizedAligned      Entry = ".DeleteSizedAligned"
-	DeleteArraySized        Entry = ".DeleteArraySized"
-	DeleteArrayAligned      Entry = ".DeleteArrayAligned"
-	DeleteArraySizedAligned Entry = ".DeleteArraySizedAligned"
+	DeleteSized             Entry = "alloc.DeleteSized"
+	DeleteAligned           Entry = "alloc.DeleteAligned"
+	DeleteSizedAligned      Entry = "alloc.DeleteSizedAligned"
+	DeleteArraySized        Entry = "alloc.DeleteArraySized"
+	DeleteArrayAligned      Entry = "alloc.DeleteArrayAligned"
+	DeleteArraySizedAligned Entry = "alloc.DeleteArraySizedAligned"
 )
 
 // Entries that preserve every register and flag, except as the Go function says.
 const (
-	Boot            Entry = ".Boot"
-	Syscall         Entry = ".Syscall"
-	StartThread     Entry = ".StartThread"
-	MapAddress      Entry = ".MapAddress"
-	MapAddresses    Entry = ".MapAddresses"
-	Offer           Entry = ".Offer"
-	CheckPlain      Entry = ".CheckPlain"
-	CheckMasked     Entry = ".CheckMasked"
-	CheckBroadcast  Entry = ".CheckBroadcast"
-	CheckCompressed Entry = ".CheckCompressed"
-	CheckGathered   Entry = ".CheckGathered"
-	CheckBitString  Entry = ".CheckBitString"
-	CheckRepeated   Entry = ".CheckRepeated"
-	CheckContract   Entry = ".CheckContract"
-	Misaligned      Entry = ".Misaligned"
-	checkVDSOCall   Entry = ".CheckVDSOCall"
-	fault           Entry = ".Fault"
+	Boot            Entry = "process.Boot"
+	Syscall         Entry = "process.Syscall"
+	StartThread     Entry = "signals.StartThread"
+	MapAddress      Entry = "process.MapAddress"
+	MapAddresses    Entry = "process.MapAddresses"
+	Offer           Entry = "alloc.Offer"
+	CheckPlain      Entry = "check.Plain"
+	CheckMasked     Entry = "check.Masked"
+	CheckBroadcast  Entry = "check.Broadcast"
+	CheckCompressed Entry = "check.Compressed"
+	CheckGathered   Entry = "check.Gathered"
+	CheckBitString  Entry = "check.BitString"
+	CheckRepeated   Entry = "check.Repeated"
+	CheckContract   Entry = "check.Call"
+	Misaligned      Entry = "check.Misaligned"
+	checkVDSOCall   Entry = "check.VDSOCall"
+	fault           Entry = "process.Fault"
 )
 
 // Leaves are called with no thunk. Each takes two arguments in rax and rbx and returns a truth
 // value in al. The caller saves what it needs of the Leaf's Clobbers.
 const (
-	Addressable Entry = "/heap.Addressable"
-	Terminated  Entry = ".Terminated"
-	CopyFits    Entry = ".CopyFits"
+	Addressable Entry = "heap.Addressable"
+	Terminated  Entry = "check.Terminated"
+	CopyFits    Entry = "check.CopyFits"
 )
 
 // quickEntries are tried first by the thunks of these entries. Each is a leaf that takes the same
@@ -84,10 +84,10 @@ var quickEntries = map[Entry]struct {
 	leaf      Entry
 	allocates bool
 }{
-	Malloc: {".QuickMalloc", true}, Calloc: {".QuickCalloc", true},
-	New: {".QuickNew", true}, NewArray: {".QuickNewArray", true},
-	Free: {".QuickFree", false}, Delete: {".QuickDelete", false}, DeleteArray: {".QuickDeleteArray", false},
-	DeleteSized: {".QuickDeleteSized", false}, DeleteArraySized: {".QuickDeleteArraySized", false},
+	Malloc: {"alloc.QuickMalloc", true}, Calloc: {"alloc.QuickCalloc", true},
+	New: {"alloc.QuickNew", true}, NewArray: {"alloc.QuickNewArray", true},
+	Free: {"alloc.QuickFree", false}, Delete: {"alloc.QuickDelete", false}, DeleteArray: {"alloc.QuickDeleteArray", false},
+	DeleteSized: {"alloc.QuickDeleteSized", false}, DeleteArraySized: {"alloc.QuickDeleteArraySized", false},
 }
 
 type convention uint8
@@ -122,7 +122,7 @@ var conventions = map[Entry]convention{
 // Entries returns every entry point, in a fixed order.
 func Entries() []Entry { return slices.Sorted(maps.Keys(conventions)) }
 
-func (e Entry) goName() string { return extract.Package + string(e) }
+func (e Entry) goName() string { return extract.Package + "/" + string(e) }
 
 // Extract compiles the runtime from its source in dir.
 func Extract(dir string) (*extract.Object, error) {

@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"slices"
 
-	"hoist/translate/rt/module"
+	"hoist/abi"
 	"hoist/x86"
 	"hoist/x86/unwind"
 )
@@ -20,8 +20,8 @@ func (r *Runtime) describeFrame(name string, start, end x86.Addr) (*unwind.Fragm
 		return nil, err
 	}
 	for _, row := range slices.Backward(rows) {
-		rule := module.NewRule(module.FromSP, int64(row.CFA.Offset), -int64(row.Regs[unwind.RBP].Offset))
-		r.Rules = append(r.Rules, module.RuntimeRule{Start: module.Addr(start + row.Addr), Rule: rule})
+		rule := abi.NewRule(abi.FromSP, int64(row.CFA.Offset), -int64(row.Regs[unwind.RBP].Offset))
+		r.Rules = append(r.Rules, abi.RuntimeRule{Start: abi.Addr(start + row.Addr), Rule: rule})
 	}
 	return new(unwind.Encoder).EncodeRows(uint32(len(code)), rows), nil
 }

@@ -3,8 +3,6 @@
 // of its own runtime, and gives an image that runs at any page boundary.
 package rtlink
 
-//go:generate go run ./generate
-
 import (
 	_ "embed"
 	"encoding/json"
@@ -13,14 +11,16 @@ import (
 	"strings"
 	"sync"
 
-	"hoist/translate/rt/module"
-	"hoist/translate/rt/sys"
+	"hoist/abi"
+	"hoist/internal/sys"
 	"hoist/translate/rtlink/extract"
 	"hoist/x86"
 	"hoist/x86/asm"
 	"hoist/x86/image"
 	"hoist/x86/unwind"
 )
+
+//go:generate go run ./generate
 
 //go:embed runtime.json
 var compiled []byte
@@ -32,7 +32,7 @@ type Runtime struct {
 	Size      uint64     // with the zeroed pages of variables that must follow Image
 	Pointers  []x86.Addr // the words of Image to which its address must be added before they are used
 	Functions []Function
-	Rules     []module.RuntimeRule
+	Rules     []abi.RuntimeRule
 
 	entries map[Entry]x86.Addr
 	leaves  map[Entry]Leaf

@@ -15,7 +15,7 @@ import (
 
 // Extracting also fails if the runtime has come to need the garbage collector or the scheduler.
 func TestEmbeddedRuntimeIsCurrent(t *testing.T) {
-	fresh, err := Extract("../rt")
+	fresh, err := Extract("../../rt")
 	require.NoError(t, err)
 	var embedded extract.Object
 	require.NoError(t, json.Unmarshal(compiled, &embedded))
@@ -32,7 +32,7 @@ func TestGoRuntimeIsOutOfReach(t *testing.T) {
 		"would have to run": "var n = count(9)\nfunc count(i int) int { if i == 0 { return 0 }; return count(i-1) }\nfunc Root() int { return n }",
 	} {
 		root := t.TempDir()
-		dir := filepath.Join(root, "translate", "rt")
+		dir := filepath.Join(root, "rt")
 		require.NoError(t, os.MkdirAll(dir, 0o777))
 		require.NoError(t, os.WriteFile(filepath.Join(root, "go.mod"), []byte("module hoist\n"), 0o666))
 		require.NoError(t, os.WriteFile(filepath.Join(dir, "rt.go"), []byte("package rt\n"+body), 0o666))

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"hoist/translate/rt/sys"
+	"hoist/internal/sys"
 	"hoist/translate/rtlink/extract"
 	"hoist/x86"
 	"hoist/x86/asm"
@@ -20,19 +20,19 @@ var (
 )
 
 var routines = map[string]func(*builder){
-	"syscall.RawSyscall6":             (*builder).rawSyscall,
-	"runtime.memmove":                 (*builder).memmove,
-	"runtime.memequal":                (*builder).memequal,
-	"runtime.memclrNoHeapPointers":    (*builder).memclr,
-	extract.Package + "/sys.Fill":     (*builder).fill,
-	extract.Package + "/sys.Prefetch": (*builder).prefetch,
+	"syscall.RawSyscall6":          (*builder).rawSyscall,
+	"runtime.memmove":              (*builder).memmove,
+	"runtime.memequal":             (*builder).memequal,
+	"runtime.memclrNoHeapPointers": (*builder).memclr,
+	"hoist/internal/sys.Fill":      (*builder).fill,
+	"hoist/internal/sys.Prefetch":  (*builder).prefetch,
 }
 
-// These variables of package rt hold the addresses of thunks.
+// These variables of the runtime hold the addresses of thunks.
 var thunkPointers = map[string]string{
-	extract.Package + ".FaultHandler": faultHandlerThunk,
-	extract.Package + ".SignalReturn": signalReturnThunk,
-	extract.Package + ".VDSOStubs":    vdsoStubTable,
+	extract.Package + "/signals.FaultHandler": faultHandlerThunk,
+	extract.Package + "/signals.SignalReturn": signalReturnThunk,
+	extract.Package + "/process.VDSOStubs":    vdsoStubTable,
 }
 
 // isTrap recognises calls that are never made: the stack check always passes, and the other checks

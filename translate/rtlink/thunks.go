@@ -5,7 +5,7 @@ import (
 	"slices"
 	"syscall"
 
-	"hoist/translate/rt/sys"
+	"hoist/internal/sys"
 	"hoist/translate/rtlink/extract"
 	"hoist/x86"
 	"hoist/x86/asm"
@@ -21,7 +21,7 @@ const (
 	spillSpace = 9 * 8
 )
 
-func (e Entry) thunkName() string { return "hoist.enter" + string(e) }
+func (e Entry) thunkName() string { return "hoist.enter." + string(e) }
 
 func (b *builder) thunks(object *extract.Object) error {
 	// Go checks the stack against a limit that it finds through r14. A zero limit always passes.
@@ -85,7 +85,7 @@ func (b *builder) popAll(regs []x86.Reg) {
 	}
 }
 
-// passCaller puts an rt.Caller and the first two C arguments where Go takes them.
+// passCaller puts a self.Caller and the first two C arguments where Go takes them.
 func (b *builder) passCaller(returnAddress int) {
 	b.Mov(asm.R64(x86.R8), rsi)
 	b.Mov(rsi, rdi)
@@ -141,7 +141,7 @@ func (b *builder) tryQuickly(object *extract.Object, entry Entry) error {
 	return nil
 }
 
-// fromC passes an rt.Caller and then up to three C arguments.
+// fromC passes a self.Caller and then up to three C arguments.
 func (b *builder) fromC(entry Entry, kind convention) {
 	saved := calleeSaved
 	if kind == precedesC {
@@ -163,7 +163,7 @@ func (b *builder) fromC(entry Entry, kind convention) {
 	b.Ret()
 
 	if b.Bind(failed); kind == replacesC {
-		b.Mov(rcx, asm.At(b.symbol(extract.Package+".ErrnoLocation").Expr()))
+		b.Mov(rcx, asm.At(b.symbol(extract.Package+"/alloc.ErrnoLocation").Expr()))
 		b.Jrcxz(done)
 		b.Mov(asm.R64(x86.R12), rax)
 		b.CallIndirect(rcx)
@@ -173,7 +173,7 @@ func (b *builder) fromC(entry Entry, kind convention) {
 	}
 }
 
-// fromAnywhere builds an rt.Regs on the stack. Go uses only the low halves of the first sixteen
+// fromAnywhere builds a self.Regs on the stack. Go uses only the low halves of the first sixteen
 // vector registers, by instructions that leave the upper halves alone.
 func (b *builder) fromAnywhere(entry Entry) {
 	const registers = 16

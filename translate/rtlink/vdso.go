@@ -3,8 +3,8 @@ package rtlink
 import (
 	"fmt"
 
-	"hoist/translate/rt"
-	"hoist/translate/rt/sys"
+	"hoist/abi"
+	"hoist/internal/kernel"
 	"hoist/translate/rtlink/extract"
 	"hoist/x86"
 	"hoist/x86/asm"
@@ -17,7 +17,7 @@ const vdsoStubTable = "hoist.vdsoStubs"
 func (b *builder) vdsoStubs() {
 	const unitShift = 40 // the heap's bounds are multiples of this power of two
 	var stubs []asm.Label
-	for i := range rt.VDSOFunctions {
+	for i := range kernel.VDSOFunctions {
 		name := fmt.Sprint("hoist.vdsoStub", i)
 		b.function(name)
 		stubs = append(stubs, b.symbol(name))
@@ -25,12 +25,12 @@ func (b *builder) vdsoStubs() {
 		for _, pointer := range []asm.Operand{rdi, rsi} {
 			b.Mov(rax, pointer)
 			b.Shr(rax, asm.Imm(unitShift))
-			b.Sub(rax, asm.Imm(int64(sys.HeapBase>>unitShift)))
-			b.Cmp(rax, asm.Imm(int64((sys.RecordBase-sys.HeapBase)>>unitShift)))
+			b.Sub(rax, asm.Imm(int64(abi.HeapBase>>unitShift)))
+			b.Cmp(rax, asm.Imm(int64((abi.HeapEnd-abi.HeapBase)>>unitShift)))
 			b.Jcc(x86.CondB, check)
 		}
 		proceed := b.Here()
-		b.JmpIndirect(asm.At(b.symbol(extract.Package + ".VDSOTargets").Plus(8 * int64(i))))
+		b.JmpIndirect(asm.At(b.symbol(extract.Package + "/process.VDSOTargets").Plus(8 * int64(i))))
 		b.Bind(check)
 		b.Mov(rax, asm.Imm(int64(i)))
 		b.Call(b.symbol(checkVDSOCall.thunkName()))

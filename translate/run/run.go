@@ -18,9 +18,9 @@ import (
 	"syscall"
 	"time"
 
+	"hoist/internal/launch"
 	"hoist/translate"
 	"hoist/translate/cache"
-	"hoist/translate/rt/launch"
 	"hoist/x86/image"
 )
 

@@ -10,7 +10,7 @@ import (
 
 	"golang.org/x/arch/x86/x86asm"
 
-	"hoist/translate/rt/sys"
+	"hoist/internal/sys"
 )
 
 // testedGo lists the versions of Go in which the tests have shown restoreSignals to work.

@@ -7,10 +7,10 @@ import (
 	"strings"
 
 	"hoist/internal/jsontext"
+	"hoist/internal/sys"
 	"hoist/report"
 	"hoist/report/jsonreport"
 	"hoist/report/logs"
-	"hoist/translate/rt/sys"
 	"hoist/x86"
 )
 

@@ -19,7 +19,7 @@ import (
 )
 
 // Package is the import path of the runtime.
-const Package = "hoist/translate/rt"
+const Package = "hoist/rt"
 
 // Toolchain compiles the runtime, whichever Go builds hoist, because the listing's format, the flags
 // and the registers that thunks set up are all internal to Go. The go command fetches it if need be.

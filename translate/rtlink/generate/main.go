@@ -10,7 +10,7 @@ import (
 )
 
 func main() {
-	object, err := rtlink.Extract("../rt")
+	object, err := rtlink.Extract("../../rt")
 	if err != nil {
 		log.Fatal(err)
 	}

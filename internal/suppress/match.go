@@ -1,0 +1,158 @@
+package suppress
+
+import (
+	"hoist/internal/sys"
+)
+
+// A Frame is what an entry sees of one frame. What is not known is "".
+type Frame struct {
+	Function     string // as in the symbol table
+	Alias        string // as in the source
+	Path, Object string // of the module: as it was loaded, and with links resolved
+}
+
+const unknown = "???"
+
+// Matches reports whether an entry of text, which has passed Check, suppresses an error.
+func Matches(text string, e Error, stack []Frame) bool {
+	for l := (lines{rest: text}); ; {
+		entry, found, _ := l.entry()
+		if !found || entry.covers(e) && (matchFrames(entry.frames, stack) || matchesPastWrapper(entry.frames, stack)) {
+			return found
+		}
+	}
+}
+
+// covers takes a string function's whole range, which Valgrind sees piece by piece, for any size.
+func (s *entry) covers(e Error) bool {
+	switch {
+	case s.class != e.Class:
+		return s.class == Addr && e.RunsAway
+	case s.class == Addr:
+		return s.size == e.Size || !hasOwnKind(e.Size)
+	}
+	return s.class != Leak || s.leaks.Has(e.Leak)
+}
+
+// matchesPastWrapper serves entries in which one of Valgrind's replacements has called another, as
+// its posix_memalign calls memalign. Both are our innermost frame.
+func matchesPastWrapper(patterns lines, stack []Frame) bool {
+	inner := patterns.next()
+	ahead := patterns
+	outer := ahead.next()
+	return (inner == "fun:memalign" || inner == "fun:malloc") && len(stack) > 0 && stack[0].matches(inner) &&
+		outer != inner && hasPrefix(outer, "fun:") && matchFrames(patterns, stack)
+}
+
+// matchFrames matches the innermost frames of a stack. After a mismatch it is enough to let the
+// latest "..." take one more frame, so the time is at worst the product of the lengths.
+func matchFrames(patterns lines, stack []Frame) bool {
+	var retry lines
+	retryAt := -1
+	for i := 0; ; {
+		switch pattern := patterns.next(); {
+		case pattern == "}":
+			return true
+		case pattern == "...":
+			retry, retryAt = patterns, i
+		case i < len(stack) && stack[i].matches(pattern):
+			i++
+		case retryAt < 0 || retryAt >= len(stack):
+			return false
+		default:
+			retryAt++
+			patterns, i = retry, retryAt
+		}
+	}
+}
+
+func (f *Frame) matches(line string) bool {
+	if pattern, isFunction := sys.CutPrefix(line, "fun:"); isFunction {
+		// Valgrind adds a symbol's version to its name, and has one name for what calls main.
+		if pattern, _, _ = sys.Cut(pattern, '@'); pattern == "(below main)" {
+			pattern = "__libc_start_*"
+		}
+		return glob(pattern, f.Function) || f.Alias != "" && glob(pattern, f.Alias) || isSynonym(pattern, f.Function)
+	}
+	pattern, _ := sys.CutPrefix(line, "obj:")
+	return glob(pattern, f.Object) || glob(pattern, f.Path)
+}
+
+// glob matches all of a name, with * for any characters and ? for one.
+func glob(pattern, name string) bool {
+	if name == "" {
+		name = unknown
+	}
+	p, n, star, starAt := 0, 0, -1, 0
+	for n < len(name) || p < len(pattern) {
+		switch {
+		case p < len(pattern) && pattern[p] == '*':
+			p++
+			star, starAt = p, n
+		case p < len(pattern) && n < len(name) && (pattern[p] == '?' || pattern[p] == name[n]):
+			p, n = p+1, n+1
+		case star < 0 || starAt == len(name):
+			return false
+		default:
+			starAt++
+			p, n = star, starAt
+		}
+	}
+	return true
+}
+
+// Generate appends an entry that suppresses an error.
+func Generate(t *sys.Text, e Error, stack []Frame) {
+	t.Add("{\n   <insert_a_suppression_name_here>\n   Memcheck:")
+	switch e.Class {
+	case Addr:
+		if t.Add("Addr"); !hasOwnKind(e.Size) {
+			e.Size = 1
+		}
+		t.Decimal(e.Size)
+	case Param:
+		t.Add("Param\n   syscall(buf)")
+	case Free:
+		t.Add("Free")
+	case Overlap:
+		t.Add("Overlap")
+	case FishyValue:
+		t.Add("FishyValue\n   malloc(size)")
+	case Leak:
+		t.Add("Leak\n   match-leak-kinds: ", e.Leak.Name())
+	}
+	const valgrindLimit = 24
+	for i := range stack[:min(len(stack), valgrindLimit)] {
+		switch f := &stack[i]; {
+		case f.Function != "":
+			literal(t, "fun:", f.Function)
+		case f.Object != "":
+			literal(t, "obj:", f.Object)
+		default:
+			literal(t, "obj:", "*")
+		}
+		if stack[i].Function == "main" {
+			break
+		}
+	}
+	if len(stack) == 0 {
+		t.Add("\n   ...")
+	}
+	t.Add("\n}\n")
+}
+
+// literal appends a line that matches name, with wildcards for what a line should not hold.
+func literal(t *sys.Text, prefix, name string) {
+	const longest = 1000
+	t.Add("\n   ", prefix)
+	for i := range min(len(name), longest) {
+		if c := name[i]; c <= ' ' || c >= 0x7f || c == '@' {
+			t.Byte('?')
+		} else {
+			t.Byte(c)
+		}
+	}
+	if len(name) > longest {
+		t.Byte('*')
+	}
+}

@@ -1,0 +1,79 @@
+package alloc
+
+import (
+	"hoist/internal/sys"
+	"hoist/report"
+	"hoist/rt/failure"
+	"hoist/rt/heap"
+	"hoist/rt/self"
+	"hoist/rt/stack"
+	"hoist/rt/threads"
+)
+
+// byFree is what free and realloc say of a block.
+var byFree = report.Form{Size: report.AnySize, Alignment: report.AnyAlignment, Family: report.Malloc}
+
+func release(from self.Caller, p sys.Addr, given report.Form) {
+	if p == 0 {
+		return
+	}
+	if block, ok := owned(from, p, given); ok {
+		if t := threads.Of(from.TCB); t != nil && !t.Cache.Free(block, eventOf(t, from)) {
+			badRelease(from, p, given, false)
+		}
+	}
+}
+
+// owned returns the block at p if it may be released, and reports a call that does not fit it.
+func owned(from self.Caller, p sys.Addr, given report.Form) (heap.Live, bool) {
+	block, live := heap.Find(p)
+	if form := block.Form(); !live || form.Family != given.Family || !sameType(form, given) {
+		badRelease(from, p, given, live)
+	}
+	return block, live
+}
+
+// sameType takes an alignment below a word's for none, as AddressSanitizer does.
+func sameType(block, given report.Form) bool {
+	const word = 8
+	return (given.Size == report.AnySize || given.Size == block.Size) &&
+		(given.Alignment == report.AnyAlignment || given.Alignment == block.Alignment || max(given.Alignment, block.Alignment) < word)
+}
+
+//go:noinline
+func badRelease(from self.Caller, p sys.Addr, given report.Form, live bool) {
+	e := failure.Error{Kind: report.BadFree, Access: failure.Access{Addr: p}, Bad: p, Given: given, Frame: from.Frame()}
+	switch block, found := heap.Nearest(p); {
+	case !live:
+		if found && block.Start == p {
+			e.Kind = report.DoubleFree
+		}
+	case block.Family == given.Family:
+		if e.Kind = report.TypeMismatch; !self.Process.Options.TypeMismatch {
+			return
+		}
+	default:
+		if e.Kind = report.Mismatch; !self.Process.Options.Mismatch || ForwardNew || isFromRetry(block, given.Family) {
+			return
+		}
+	}
+	failure.Report(&e, false)
+}
+
+// isFromRetry recognises a block that the library's operator new has got after ours had failed:
+// from malloc, once the new-handler had made room, or for an array from the plain operator.
+func isFromRetry(block heap.Block, releaser report.Family) bool {
+	if failedNew == 0 || releaser == report.Malloc {
+		return false
+	}
+	if block.Family != report.Malloc {
+		return block.Family == report.New && block.Size == failedNew
+	}
+	var buf [3]stack.Location
+	for _, at := range stack.ID(block.Allocation.Stack).Trace().Visible(buf[:]) {
+		if _, isOperator := sys.CutPrefix(at.Function(), "_Zn"); isOperator {
+			return true
+		}
+	}
+	return false
+}

@@ -1,0 +1,51 @@
+package check
+
+import (
+	"hoist/internal/kernel"
+	"hoist/internal/sys"
+	"hoist/rt/failure"
+	"hoist/rt/heap"
+	"hoist/rt/self"
+	"hoist/rt/watch"
+)
+
+// Buffers checks the memory that a system call uses. If the kernel is to write over code, it
+// lets it, and returns true.
+func Buffers(r *self.Regs) (exposedCode bool) {
+	if notesProbe(r) {
+		return false
+	}
+	kernel.Visitor(func(b kernel.Buffer) bool {
+		if b.IsString {
+			if heap.Holds(b.Addr) {
+				stringBuffer(r, b)
+			}
+			return true
+		}
+		if b.Write && watch.Expose(b.Addr, b.Size) {
+			exposedCode = true
+		}
+		return Range(r.Frame(), failure.Access{Addr: b.Addr, Size: b.Size, Write: b.Write, ByKernel: true})
+	}).Visit(r.AX, &kernel.Args{r.DI, r.SI, r.DX, r.R10, r.R8, r.R9})
+	return exposedCode
+}
+
+// stringBuffer goes page by page, because the program may have protected part of a block.
+func stringBuffer(r *self.Regs, b kernel.Buffer) {
+	s := newOperand(r, uintptr(b.Addr), 1)
+	s.byKernel = true
+	for n := uintptr(0); n < b.Size && s.use(n+1, false) && sys.Readable(b.Addr.Plus(n)&^7); {
+		if n = min(n+sys.PageSize-uintptr(b.Addr.Plus(n))%sys.PageSize, b.Size); s.length(n) < n {
+			return
+		}
+	}
+}
+
+// VDSOCall is called by the stub of a function of the vDSO, with its index in AX.
+func VDSOCall(r *self.Regs) {
+	from := r.Frame()
+	from.PC, from.SP = *sys.At[sys.Addr](from.SP), from.SP+8 // the stub's caller
+	kernel.Visitor(func(b kernel.Buffer) bool {
+		return Range(from, failure.Access{Addr: b.Addr, Size: b.Size, Write: b.Write, ByKernel: true})
+	}).Visit(kernel.VDSOFunctions[r.AX].Number, &kernel.Args{r.DI, r.SI, r.DX})
+}

@@ -1,0 +1,94 @@
+package failure
+
+import (
+	"syscall"
+
+	"hoist/abi"
+	"hoist/internal/sys"
+	"hoist/report"
+	"hoist/rt/self"
+	"hoist/rt/signals"
+	"hoist/rt/stack"
+)
+
+// Crash reports a fault that would have ended the program, and lets it. That is the business of the
+// process's parent, and does not by itself fail the run.
+//
+//go:noinline
+func Crash(signal syscall.Signal, info *signals.Info, context *sys.Context) {
+	exitIfReleasing()
+	e := describeCrash(signal, info.Address, context)
+	reporting.lock.Lock()
+	e.Stack = stack.WalkFault(reporting.stack[:], e.Frame)
+	tally.errors.Add(1)
+	tally.contexts++
+	printError(&e, true)
+	if o := &self.Process.Options; o.ASan && o.ExitCode != 0 || o.Abort {
+		halt(callerOf(&e, true))
+	}
+	conclude()
+	signals.ActByDefault(signal, info)
+	context.Mask = sys.AllSignals &^ sys.Only(signal)
+}
+
+// CrashForLackOfStack does what the kernel does when a handler's frame does not fit.
+func CrashForLackOfStack(info *signals.Info, context *sys.Context) {
+	*info = signals.Info{Code: signals.SentByKernel, Address: context.SP}
+	context.Trap, context.ErrorCode = sys.PageFault, sys.WriteFault
+	Crash(syscall.SIGSEGV, info, context)
+}
+
+func describeCrash(signal syscall.Signal, address sys.Addr, context *sys.Context) Error {
+	e := Error{Kind: report.WildAccess, Access: Access{Addr: address, Write: context.Wrote()}, Frame: FrameOf(context), Fatal: true}
+	at, _ := stack.Locate(context.PC)
+	switch misaligned, rejected := rejectedAccess(context); {
+	case signal == syscall.SIGFPE:
+		e.Kind, e.Access.Addr = report.Arithmetic, at.PC()
+	case signal == syscall.SIGILL:
+		e.Kind, e.Access.Addr = report.IllegalInstruction, at.PC()
+	case signal == syscall.SIGBUS:
+		e.Kind = report.BusError
+	case rejected:
+		e.Kind, e.Access = report.Misaligned, misaligned
+	case isExhausted(address, context):
+		e.Kind = report.StackOverflow
+	}
+	e.Bad = e.Access.Addr
+	return e
+}
+
+// isExhausted recognises a fault at the end of the stack: in a push or the red zone, or in a frame
+// that has been made beyond it.
+func isExhausted(address sys.Addr, context *sys.Context) bool {
+	return context.Trap == sys.PageFault && !context.Fetched() &&
+		(context.SP-address <= sys.PageSize || address > context.SP && !sys.Readable(context.SP))
+}
+
+// rejectedAccess recognises the fault by which the processor refuses a misaligned movaps or one of
+// its kin. The fault has no address, so that is worked out from the instruction's operand.
+func rejectedAccess(context *sys.Context) (access Access, rejected bool) {
+	m := stack.ModuleAt(context.PC)
+	if m == nil || context.Trap != sys.ProtectionFault {
+		return access, false
+	}
+	demand := m.Header().DemandAt(abi.Addr(context.PC - m.Bias))
+	if demand == nil {
+		return access, false
+	}
+	access.Addr = sys.Addr(demand.Disp)
+	if demand.Base != 0 {
+		access.Addr += sys.Addr(context.Reg(demand.Base - 1))
+	}
+	if demand.Index != 0 {
+		access.Addr += sys.Addr(context.Reg(demand.Index-1) * uintptr(demand.Scale))
+	}
+	if demand.Base == 0 && demand.Index == 0 {
+		access.Addr += m.Bias
+	}
+	access.Size, access.Write = 1<<(demand.Access&^abi.DemandWrites), demand.Access&abi.DemandWrites != 0
+	return access, uintptr(access.Addr)&(access.Size-1) != 0
+}
+
+func FrameOf(context *sys.Context) stack.Frame {
+	return stack.Frame{PC: context.PC, SP: context.SP, BP: sys.Addr(context.BP)}
+}

@@ -1,0 +1,96 @@
+package failure
+
+import (
+	"hoist/internal/options"
+	"hoist/internal/sys"
+	"hoist/report"
+	"hoist/rt/heap"
+	"hoist/rt/self"
+	"hoist/rt/stack"
+	"hoist/rt/threads"
+)
+
+// An Error is what a check knows of one. Only one that is shown becomes a report.
+type Error struct {
+	Kind   report.Kind
+	Fatal  bool        // a signal is about to end the process
+	Access Access      // for a free, only Addr is set
+	Source Access      // for report.Overlap
+	Bad    sys.Addr    // the first byte that is wrong
+	Given  report.Form // by a call of the allocator
+	Frame  stack.Frame
+	Stack  stack.Trace
+}
+
+// An Access is a read or a write of memory.
+type Access struct {
+	Addr  sys.Addr
+	Size  uintptr // 0 if it is not known
+	Write bool
+	// ByKernel marks the buffer of a system call.
+	ByKernel bool
+	// CharSize is set for all that a string function uses of an argument, and Unterminated if it has found no end.
+	CharSize     uint8
+	Unterminated bool
+}
+
+// End returns the address after the last byte.
+func (a Access) End() sys.Addr { return a.Addr.Plus(a.Size) }
+
+// described holds the report that is being written. The reporting lock guards it.
+var described struct {
+	report report.Report
+	stacks [3][options.MaxCallers]report.Frame
+}
+
+func describe(e *Error) *report.Report {
+	r := newReport(e.Kind, e.Stack)
+	r.Thread, r.Address, r.Given, r.BP, r.SP = threadNumber(threads.OwnID()), e.Bad, e.Given, e.Frame.BP, e.Frame.SP
+	r.Access = report.Access{Addr: e.Access.Addr, Size: e.Access.Size, Write: e.Access.Write}
+	r.Source = report.Access{Addr: e.Source.Addr, Size: e.Source.Size}
+	if len(r.Stack) > 0 {
+		r.PC = r.Stack[0].PC
+	}
+	if block, found := heap.Nearest(e.Bad); found {
+		r.Block.Start, r.Block.Form, r.Block.Freed = block.Start, block.Form, block.Freed
+		if r.Block.Allocation = describeEvent(block.Allocation, &described.stacks[1]); block.Freed {
+			r.Block.Free = describeEvent(block.Free, &described.stacks[2])
+		}
+	}
+	return r
+}
+
+func newReport(kind report.Kind, trace stack.Trace) *report.Report {
+	r := &described.report
+	*r = report.Report{}
+	r.Kind, r.Pid, r.Stack = kind, sys.Pid(), describeStack(trace, &described.stacks[0])
+	return r
+}
+
+func threadNumber(id heap.ThreadID) report.Thread {
+	if id == heap.UnknownThread {
+		return report.UnknownThread
+	}
+	return report.Thread(id)
+}
+
+func describeEvent(e heap.Event, buf *[options.MaxCallers]report.Frame) report.Event {
+	return report.Event{Thread: threadNumber(e.Thread), Stack: describeStack(stack.ID(e.Stack).Trace(), buf)}
+}
+
+func describeStack(trace stack.Trace, buf *[options.MaxCallers]report.Frame) []report.Frame {
+	// Template instances have names of any length, and a report must still fit its buffer.
+	const defaultCallers, longestName = 48, 1000
+	callers := self.Process.Options.Callers
+	if callers == 0 {
+		callers = defaultCallers
+	}
+	places := trace.Visible(named.places[:callers])
+	for i, at := range places {
+		name := at.Function()
+		if buf[i] = (report.Frame{PC: at.PC(), Function: name[:min(len(name), longestName)]}); at.Module != nil {
+			buf[i].Module, buf[i].Offset = at.Module.Path, uint64(at.Addr)
+		}
+	}
+	return buf[:len(places)]
+}

@@ -1,0 +1,94 @@
+package failure
+
+import (
+	"syscall"
+
+	"hoist/internal/launch"
+	"hoist/internal/options"
+	"hoist/internal/sys"
+	"hoist/report"
+	"hoist/rt/debugger"
+	"hoist/rt/leak"
+	"hoist/rt/self"
+)
+
+var leakSearch leak.Search
+
+// checkLeaks reports leaks as the process ends. The caller holds the reporting lock.
+func checkLeaks(r *self.Regs) {
+	// The search opens files, which must not take the place of a closed standard error.
+	sys.Call(syscall.SYS_DUP2, uintptr(Stderr()), uintptr(sys.Stderr))
+	if groups, found := findLeaks(r); !found {
+		self.Notice(self.Process.Settings[launch.Program], "leaks not checked: that needs /proc, some free memory, and no call of the allocator left unfinished")
+	} else if printLeaks(groups) {
+		debugger.Report(r.Frame())
+	}
+	leakSearch.Release()
+}
+
+func findLeaks(r *self.Regs) ([]leak.Group, bool) {
+	calleeSaved := [...]uintptr{r.BX, r.BP, r.R12, r.R13, r.R14, r.R15, uintptr(r.Frame().SP)}
+	if !leakSearch.Run(r.Frame(), calleeSaved[:], &reporting.shelf, releaseLibraryBlocks) {
+		return nil, false
+	}
+	groups, found := leakSearch.Groups()
+	if !found || suppressions.count == 0 {
+		return groups, found
+	}
+	if !leakSearch.Suppress(suppressedLeaks(groups)) {
+		return nil, false
+	}
+	return leakSearch.Groups()
+}
+
+// printLeaks shows the groups that the user asked for, and reports whether any fails the run.
+func printLeaks(groups []leak.Group) (failed bool) {
+	o := &self.Process.Options
+	shown, failing := o.ShownLeaks, o.FailingLeaks
+	if o.Leaks != options.FullLeaks {
+		shown, failing = 0, 0
+	}
+	var totals [report.LeakKindCount]report.Total
+	var listed report.Total
+	listsError := false
+	for i := range groups {
+		g := &groups[i]
+		if totals[g.Kind].Add(g.Total); shown.Has(g.Kind) {
+			listed.Add(g.Total)
+		}
+		if failing.Has(g.Kind) {
+			failed, listsError = true, listsError || shown.Has(g.Kind)
+			// A fork inherits blocks that only its parent's other threads held, and its parent may rely on its status.
+			if !self.Process.IsFork {
+				tally.errors.Add(1)
+				tally.contexts++
+			}
+		}
+	}
+	wantsTotals := !o.Quiet && !o.JSON && (listed.Blocks > 0 || failed || o.Leaks == options.LeakSummary)
+	if listed.Blocks == 0 && !wantsTotals && !failed {
+		return false
+	}
+	text, out := layout(), openOutput()
+	if out.failsRun = failed; listed.Blocks > 0 {
+		text.LeakHeadline(sys.Pid(), listsError)
+	}
+	for i := range groups {
+		if g := &groups[i]; shown.Has(g.Kind) {
+			r := newReport(g.Kind.Kind(), g.Stack.Trace())
+			r.Leak = g.Total
+			text.Report(r)
+			offerSuppression(text.Text, leakClass(g), g.Stack.Trace())
+			out.write(text.Text)
+		}
+	}
+	if wantsTotals {
+		text.LeakTotals(sys.Pid(), &totals)
+	}
+	if listed.Blocks > 0 {
+		text.LeakSummary(listed, listsError)
+	}
+	out.write(text.Text)
+	out.close()
+	return failed
+}

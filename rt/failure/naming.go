@@ -1,0 +1,100 @@
+package failure
+
+import (
+	"syscall"
+
+	"hoist/internal/launch"
+	"hoist/internal/options"
+	"hoist/internal/suppress"
+	"hoist/internal/sys"
+	"hoist/rt/self"
+	"hoist/rt/stack"
+	"hoist/rt/tool"
+)
+
+// A naming gives frames their names, for suppressions. The zero value uses the modules' own symbols.
+// After start, ask and fetch it also has the inlined functions and the names in debug files, which
+// Valgrind's entries mention; stacks must then be named in the order in which they were asked for.
+//
+// The draft holds fields that end in NUL. For each frame the question is a path, an address and a
+// name, and the hoist command appends a count and then two names for each function there.
+type naming struct {
+	draft        sys.FD
+	text, answer string
+}
+
+// named is guarded by the reporting lock.
+var named struct {
+	places [options.MaxCallers]stack.Location
+	frames [4 * options.MaxCallers]suppress.Frame
+}
+
+func (n *naming) start() { n.draft = newDraft() }
+
+func (n *naming) ask(trace stack.Trace) {
+	if n.draft < 0 {
+		return
+	}
+	text := sys.NewText(reporting.text[:])
+	for _, at := range trace.Visible(named.places[:matchedFrames()]) {
+		if at.Module != nil {
+			const longestName = 32 << 10
+			name := at.Function()
+			text.Add(at.Module.Path, "\x00")
+			text.Hex(uintptr(at.Addr))
+			text.Add("\x00", name[:min(len(name), longestName)], "\x00")
+		}
+	}
+	n.draft.Write(text.String())
+}
+
+func (n *naming) fetch() {
+	asked := n.draft.Size()
+	if asked == 0 {
+		return
+	}
+	sys.Call(syscall.SYS_LSEEK, uintptr(n.draft), 0, 0)
+	argv := [...]sys.Addr{
+		sys.StringAddr(self.Process.Settings[launch.Tool]), sys.StringAddr("symbolize\x00"), sys.StringAddr("--names\x00"), 0,
+	}
+	tool.Run(argv[:], n.draft, n.draft)
+	sys.Call(syscall.SYS_LSEEK, uintptr(n.draft), asked, 0)
+	n.text, _ = reporting.shelf.Take(n.draft, n.draft.Size())
+	n.answer = n.text
+}
+
+func (n *naming) end() {
+	reporting.shelf.Drop(n.text)
+	n.draft.Close()
+}
+
+func (n *naming) field() (field string) {
+	field, n.answer, _ = sys.Cut(n.answer, 0)
+	return field
+}
+
+// framesOf returns frames that last until the next call on any naming.
+func (n *naming) framesOf(trace stack.Trace) []suppress.Frame {
+	used := 0
+	for _, at := range trace.Visible(named.places[:matchedFrames()]) {
+		f, answered := suppress.Frame{Function: at.Function()}, uintptr(0)
+		if at.Module != nil {
+			f.Path, f.Object = at.Module.Path, at.Module.RealPath()
+			answered, _ = sys.Digits(n.field(), 10)
+		}
+		for range max(answered, 1) {
+			if answered > 0 {
+				f.Function = n.field()
+				f.Alias = n.field()
+			}
+			if f.Function == "realloc" && used == 0 && (stack.Location{Module: at.Module, Addr: at.Addr - 1}).Function() == "realloc" {
+				f.Alias = "malloc" // of a null pointer, which the hook marks by not standing at the entry
+			}
+			if used < len(named.frames) {
+				named.frames[used] = f
+				used++
+			}
+		}
+	}
+	return named.frames[:used]
+}

@@ -1,0 +1,133 @@
+package failure
+
+import (
+	"syscall"
+
+	"hoist/internal/launch"
+	"hoist/internal/options"
+	"hoist/internal/sys"
+	"hoist/rt/self"
+	"hoist/rt/tool"
+)
+
+// An output takes one report to its place. The reporting lock guards its use.
+type output struct {
+	to    sys.FD // a descriptor of our own
+	draft sys.FD // holds the text for the hoist command to complete; negative if there is none
+	// failsRun says that what is written is an error, of which the run's first process must hear.
+	failsRun bool
+}
+
+func openOutput() output {
+	out := openLog()
+	out.draft = newDraft()
+	return out
+}
+
+// newDraft returns a file in memory to pass to the hoist command, unless that is not to be run.
+func newDraft() sys.FD {
+	if o := &self.Process.Options; self.Standalone() || !o.Symbolize && !o.JSON {
+		return -1
+	}
+	return sys.MemoryFile()
+}
+
+// openLog opens an output for text that needs no completing.
+func openLog() output {
+	o := &self.Process.Options
+	switch o.Log.Style {
+	case options.Stdout:
+		return output{to: duplicate(1), draft: -1}
+	case options.Pattern, options.Prefix:
+		path := sys.NewText(reporting.path[:])
+		o.AppendLog(&path, sys.Pid())
+		if file := sys.Open(path.String(), syscall.O_WRONLY|syscall.O_CREAT|syscall.O_APPEND); file >= 0 {
+			out := output{to: duplicate(file), draft: -1}
+			file.Close()
+			return out
+		}
+		self.Notice(path.String(), "cannot open the log")
+	}
+	return output{to: duplicate(Stderr()), draft: -1}
+}
+
+// duplicate returns fd itself if the program has used up its descriptors.
+func duplicate(fd sys.FD) sys.FD {
+	if second := sys.Call(syscall.SYS_FCNTL, uintptr(fd), syscall.F_DUPFD_CLOEXEC, uintptr(sys.Stderr+1)); !second.Failed() {
+		return sys.FD(second)
+	}
+	return min(fd, sys.Stderr)
+}
+
+// write takes the text and empties it.
+func (out output) write(text *sys.Text) {
+	if out.failsRun {
+		recordFailure(out.to, text.String())
+	}
+	if out.draft >= 0 {
+		out.draft.Write(text.String())
+	} else {
+		out.to.Write(text.String())
+	}
+	*text = sys.NewText(reporting.text[:])
+}
+
+// close has the draft completed. The command empties it when it has written the report, so
+// whatever is left there goes out as it is.
+func (out output) close() {
+	if out.draft >= 0 {
+		out.complete()
+		for done, part := uintptr(0), []byte(nil); ; done += uintptr(len(part)) {
+			if part = out.draft.ReadAt(reporting.text[:], done); len(part) == 0 {
+				break
+			}
+			out.to.Write(sys.String(sys.AddrOf(&part[0]), uintptr(len(part))))
+		}
+		out.draft.Close()
+	}
+	if out.to > sys.Stderr {
+		out.to.Close()
+	}
+}
+
+var colorFlags = [...]string{
+	options.AutoColor: "--color=auto\x00", options.AlwaysColor: "--color=always\x00", options.NeverColor: "--color=never\x00",
+}
+
+func (out output) complete() {
+	format := "--format=text\x00"
+	if self.Process.Options.JSON {
+		format = "--format=json\x00"
+	}
+	sys.Call(syscall.SYS_LSEEK, uintptr(out.draft), 0, 0)
+	argv := [...]sys.Addr{
+		sys.StringAddr(self.Process.Settings[launch.Tool]), sys.StringAddr("symbolize\x00"), sys.StringAddr("--reply\x00"),
+		sys.StringAddr(format), sys.StringAddr(colorFlags[self.Process.Options.Color]), 0,
+	}
+	tool.Run(argv[:], out.draft, out.to)
+}
+
+// spareStderr is a copy of standard error, for what is printed at exit: many programs close the
+// original just before.
+var spareStderr struct {
+	fd       sys.FD
+	dev, ino uint64
+}
+
+func KeepStderr() {
+	const outOfTheWay = 1000
+	fd := sys.FD(sys.Call(syscall.SYS_FCNTL, uintptr(sys.Stderr), syscall.F_DUPFD_CLOEXEC, uintptr(min(sys.LimitOf(syscall.RLIMIT_NOFILE).Cur-1, outOfTheWay))))
+	var stat syscall.Stat_t
+	fd.Stat(&stat)
+	spareStderr.fd, spareStderr.dev, spareStderr.ino = fd, stat.Dev, stat.Ino
+}
+
+func Stderr() sys.FD {
+	if spareStderr.fd > 0 && !sys.Stderr.IsOpen() {
+		var stat syscall.Stat_t
+		if spareStderr.fd.Stat(&stat); stat.Dev == spareStderr.dev && stat.Ino == spareStderr.ino {
+			return spareStderr.fd
+		}
+	}
+	return sys.Stderr
+}

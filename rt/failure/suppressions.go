@@ -1,0 +1,125 @@
+package failure
+
+import (
+	"hoist/internal/options"
+	"hoist/internal/suppress"
+	"hoist/internal/sys"
+	"hoist/report"
+	"hoist/rt/leak"
+	"hoist/rt/self"
+	"hoist/rt/stack"
+)
+
+var suppressions struct {
+	files [options.MaxSuppressionFiles]string
+	count int
+	depth int // of the longest entry
+}
+
+// usualFrames is how deep a suppression can always see.
+const usualFrames = 24
+
+func matchedFrames() int {
+	return min(max(usualFrames, suppressions.depth, int(self.Process.Options.Callers)), options.MaxCallers)
+}
+
+func LoadSuppressions() {
+	o := &self.Process.Options
+	for i, name := range o.Suppressions() {
+		path := sys.NewText(reporting.path[:])
+		o.AppendPath(&path, name)
+		text, err := reporting.shelf.Read(path.String(), suppress.MaxFileSize)
+		if err != 0 {
+			self.GiveUp(path.String(), "cannot read the suppressions")
+		}
+		if line, problem := suppress.Check(text); problem != "" {
+			path.Byte(':')
+			path.Decimal(line)
+			self.GiveUp(path.String(), problem)
+		}
+		suppressions.files[i], suppressions.count = text, i+1
+		suppressions.depth = max(suppressions.depth, suppress.Depth(text))
+	}
+	if o.Leaks != options.NoLeaks && (suppressions.count > 0 || o.GenSuppressions && o.Callers == 0) {
+		stack.KeepFrames(matchedFrames())
+	}
+}
+
+func matches(e suppress.Error, frames []suppress.Frame) bool {
+	for _, text := range suppressions.files[:suppressions.count] {
+		if suppress.Matches(text, e, frames) {
+			return true
+		}
+	}
+	return false
+}
+
+// isSuppressed tries the names that the process knows, and only then asks for better ones.
+func isSuppressed(e suppress.Error, trace stack.Trace) bool {
+	var names naming
+	if matches(e, names.framesOf(trace)) {
+		return true
+	}
+	names.start()
+	names.ask(trace)
+	names.fetch()
+	suppressed := matches(e, names.framesOf(trace))
+	names.end()
+	return suppressed
+}
+
+// suppressedLeaks moves the groups that are suppressed to the front and returns them.
+func suppressedLeaks(groups []leak.Group) []leak.Group {
+	var own, better naming
+	better.start()
+	wanted := self.Process.Options.ShownLeaks | self.Process.Options.FailingLeaks
+	for i := range groups {
+		if wanted.Has(groups[i].Kind) {
+			better.ask(groups[i].Stack.Trace())
+		}
+	}
+	better.fetch()
+	n := 0
+	for i := range groups {
+		g := &groups[i]
+		class, trace := leakClass(g), g.Stack.Trace()
+		if wanted.Has(g.Kind) && matches(class, better.framesOf(trace)) || matches(class, own.framesOf(trace)) {
+			groups[n], groups[i] = groups[i], groups[n]
+			n++
+		}
+	}
+	better.end()
+	return groups[:n]
+}
+
+func offerSuppression(t *sys.Text, e suppress.Error, trace stack.Trace) {
+	if self.Process.Options.GenSuppressions {
+		var own naming
+		suppress.Generate(t, e, own.framesOf(trace))
+	}
+}
+
+// errorClass says how Valgrind would class an error.
+func errorClass(e *Error) suppress.Error {
+	switch e.Kind {
+	case report.DoubleFree, report.BadFree, report.Mismatch, report.TypeMismatch:
+		return suppress.Error{Class: suppress.Free}
+	case report.NegativeSize:
+		return suppress.Error{Class: suppress.FishyValue}
+	case report.Overlap:
+		// Valgrind's own strcpy overwrites the terminator that it is looking for, and runs on.
+		runsAway := e.Access.Addr > e.Source.Addr && e.Access.Size == e.Source.Size && sys.Readable((e.Source.End()-1)&^7) && *sys.At[byte](e.Source.End() - 1) == 0
+		return suppress.Error{Class: suppress.Overlap, RunsAway: runsAway}
+	}
+	if e.Access.ByKernel {
+		return suppress.Error{Class: suppress.Param}
+	}
+	if e.Access.CharSize != 0 {
+		return suppress.Error{Class: suppress.Addr}
+	}
+	return suppress.Error{Class: suppress.Addr, Size: e.Access.Size}
+}
+
+func leakClass(g *leak.Group) suppress.Error {
+	return suppress.Error{Class: suppress.Leak, Leak: g.Kind}
+}

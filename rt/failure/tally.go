@@ -1,0 +1,135 @@
+package failure
+
+import (
+	"sync/atomic"
+
+	"hoist/internal/options"
+	"hoist/internal/sys"
+	"hoist/report"
+	"hoist/rt/stack"
+)
+
+// A context is what makes errors the same to the user: as in Valgrind, their kind and their four
+// innermost frames in the original program. A site is finer, and quicker to tell: the kind and the
+// raw return addresses. An error at a known site takes no lock and no system call.
+const contextFrames = 4
+
+// A siteKey is the hash of a site or a context. It is never 0.
+type siteKey uint64
+
+type site struct {
+	key        atomic.Uint64
+	count      atomic.Uint64
+	suppressed bool
+}
+
+const siteBits = 15
+
+var tally struct {
+	errors, suppressed atomic.Uint64
+
+	// Changes to these need the reporting lock.
+	contexts uintptr
+	sites    [1 << siteBits]site
+	used     int
+	overflow [2]site // stand for the sites that do not fit: reported ones, and suppressed ones
+}
+
+func forgetErrors() {
+	if tally.used > 0 {
+		clear(tally.sites[:])
+		tally.used, tally.contexts = 0, 0
+		tally.errors.Store(0)
+		tally.suppressed.Store(0)
+	}
+}
+
+func (k siteKey) with(word uintptr) siteKey {
+	k = (k ^ siteKey(word)) * 0x9e3779b97f4a7c15
+	return k ^ k>>29 | 1
+}
+
+func keyOfKind(e *Error) siteKey {
+	key := siteKey(0).with(uintptr(e.Kind) << 8)
+	if e.Access.Write {
+		key = key.with(1 << 8)
+	}
+	return key
+}
+
+// ownFrames are thunks, which reports leave out.
+const ownFrames = 2
+
+//go:noinline
+func keyOfSite(e *Error, atFault bool) siteKey {
+	if suppressions.count > 0 {
+		return keyForSuppressions(e, atFault)
+	}
+	var buf [contextFrames + ownFrames]sys.Addr
+	return keyOfKind(e).withAll(walk(buf[:], e.Frame, atFault))
+}
+
+// keyForSuppressions stands apart, so that other errors do not need its stack.
+//
+//go:noinline
+func keyForSuppressions(e *Error, atFault bool) siteKey {
+	var buf [options.MaxCallers + ownFrames]sys.Addr
+	return keyOfKind(e).with(min(e.Access.Size, 64) << 8).withAll(walk(buf[:matchedFrames()+ownFrames], e.Frame, atFault))
+}
+
+func (k siteKey) withAll(trace stack.Trace) siteKey {
+	for _, pc := range trace {
+		k = k.with(uintptr(pc))
+	}
+	return k
+}
+
+// slotOf returns the site that has a key, or else the empty one where it would go.
+func slotOf(key siteKey) *site {
+	for i := uint64(key) >> (64 - siteBits); ; i++ {
+		s := &tally.sites[i%(1<<siteBits)]
+		if held := siteKey(s.key.Load()); held == key || held == 0 {
+			return s
+		}
+	}
+}
+
+func findSite(key siteKey) *site {
+	if s := slotOf(key); siteKey(s.key.Load()) == key {
+		return s
+	}
+	return nil
+}
+
+func addSite(key siteKey, suppressed bool) *site {
+	s := slotOf(key)
+	switch {
+	case s.key.Load() != 0:
+	case tally.used < len(tally.sites)*3/4:
+		tally.used++
+		s.suppressed = suppressed
+		s.key.Store(uint64(key))
+	case suppressed:
+		s, tally.overflow[1].suppressed = &tally.overflow[1], true
+	default:
+		s = &tally.overflow[0]
+	}
+	return s
+}
+
+// isNewContext records the context of an error whose stack has been walked. Once the table is
+// full, further errors are only counted.
+func isNewContext(e *Error) bool {
+	var buf [contextFrames]stack.Location
+	key := keyOfKind(e).with(contextFrames << 8)
+	for _, at := range e.Stack.Visible(buf[:]) {
+		key = key.with(uintptr(at.PC()) << 1)
+	}
+	if findSite(key) != nil || addSite(key, false) == &tally.overflow[0] && tally.contexts > 0 {
+		return false
+	}
+	if !e.Kind.Is(report.Warning) {
+		tally.contexts++
+	}
+	return true
+}

@@ -1,0 +1,241 @@
+// Package leak finds the blocks that a process can no longer reach as it ends. It stops the other
+// threads, marks the heap conservatively from the program's memory and registers, and gives the
+// blocks in groups by kind and allocation stack.
+package leak
+
+import (
+	"unsafe"
+
+	"hoist/internal/sys"
+	"hoist/report"
+	"hoist/rt/heap"
+	"hoist/rt/mem"
+	"hoist/rt/stack"
+)
+
+// A Search is the state of one search. It is too large for a stack, and a process makes only one.
+type Search struct {
+	census   heap.Census
+	area     mem.Area
+	used     uintptr
+	kinds    []report.LeakKind // by chunk number; Definite until something reaches the block
+	released []bool            // the same, if there was memory for it
+	work     []uint32          // chunks whose contents are still to be scanned
+	pending  int
+	leader   uintptr // the lost block that is being followed
+	world    world
+	pages    pageMap
+	layout   threadLayout
+}
+
+// reserve returns zeroed memory that the search does not take for a root, or 0.
+func (s *Search) reserve(n uintptr) sys.Addr {
+	if !s.area.Grow(mem.MarkBase, s.used+n+1) {
+		return 0
+	}
+	at := mem.MarkBase.Plus(s.used)
+	s.used += sys.RoundUp(n, 8)
+	return at
+}
+
+// Run classifies every live block. The calling thread is stopped at the system call that ends the
+// process, with the given callee-saved registers. The others stay stopped until Release.
+// release frees the blocks that are not to be counted, in a copy of the process.
+// It returns false if memory has run out, /proc cannot be read, or the allocator was interrupted.
+func (s *Search) Run(exit stack.Frame, registers []uintptr, shelf *mem.Shelf, release func() bool) bool {
+	if heap.Lock().Stuck() || stack.Lock().Stuck() || mem.ArenaLock().Stuck() {
+		return false
+	}
+	s.stopWorld()
+	// The lock is for threads that could not be stopped.
+	heap.Lock().Lock()
+	done := s.classify(exit, registers, shelf)
+	if done {
+		s.omitReleased(release)
+	}
+	heap.Lock().Unlock()
+	return done
+}
+
+func (s *Search) classify(exit stack.Frame, registers []uintptr, shelf *mem.Shelf) bool {
+	// A block is scanned again when it turns from Possible to Reachable, so it may wait twice.
+	count := s.census.Take()
+	kinds, work := s.reserve(count), s.reserve(2*4*count)
+	if kinds == 0 || work == 0 || count>>32 != 0 {
+		return false
+	}
+	s.kinds, s.work = sys.Slice[report.LeakKind](kinds, count), sys.Slice[uint32](work, 2*count)
+	s.scanWords(registers, report.Reachable)
+	if !s.scanRoots(exit, shelf) {
+		return false
+	}
+	s.drain()
+	for number := range count {
+		if _, live := s.census.Live(number); live && s.kinds[number] == report.Definite {
+			s.follow(number)
+		}
+	}
+	return true
+}
+
+// follow passes the fate of a lost block on to the lost blocks that it leads to.
+func (s *Search) follow(number uintptr) {
+	s.leader = number
+	s.push(number)
+	s.drain()
+}
+
+func (s *Search) push(number uintptr) {
+	s.work[s.pending] = uint32(number)
+	s.pending++
+}
+
+func (s *Search) drain() {
+	for s.pending > 0 {
+		s.pending--
+		number := uintptr(s.work[s.pending])
+		block, _ := s.census.Live(number)
+		if block.Size >= sys.PageSize {
+			s.scanPages(block.Start, block.End(), s.kinds[number], true)
+		} else {
+			s.scanWords(words(block.Start, block.End()), s.kinds[number])
+		}
+	}
+}
+
+func words(start, end sys.Addr) []uintptr {
+	return sys.Slice[uintptr](start, uintptr(end-start)/8)
+}
+
+// scanWords marks what the words point to, given the kind of the memory that holds them.
+func (s *Search) scanWords(words []uintptr, from report.LeakKind) {
+	for _, word := range words {
+		if !heap.Holds(sys.Addr(word)) {
+			continue
+		}
+		if number, offset, found := s.census.Holder(sys.Addr(word)); found {
+			if kind := s.reached(number, offset, from); kind != s.kinds[number] {
+				s.kinds[number] = kind
+				s.push(number)
+			}
+		}
+	}
+}
+
+// reached returns the kind of a block once a pointer to the given offset in it has been seen.
+func (s *Search) reached(number, offset uintptr, from report.LeakKind) report.LeakKind {
+	old := s.kinds[number]
+	switch from {
+	case report.Reachable, report.Possible:
+		if old == report.Reachable || from == report.Reachable && (offset == 0 || s.standsForBlock(number, offset)) {
+			return report.Reachable
+		}
+		return report.Possible
+	case report.Suppressed:
+		if old == report.Indirect {
+			return report.Suppressed
+		}
+	default:
+		if old == report.Definite && number != s.leader {
+			return report.Indirect
+		}
+	}
+	return old
+}
+
+// standsForBlock recognises, as Valgrind does, pointers into a block that programs keep in place of
+// its start: past an array's count, a length or the three words of an old std::string, and to a
+// second base class, where another pointer to a virtual table lies.
+func (s *Search) standsForBlock(number, offset uintptr) bool {
+	block, _ := s.census.Live(number)
+	rest := block.Size - offset
+	if offset%8 != 0 || block.Size >= sys.PageSize && !(sys.Readable(block.Start) && sys.Readable(block.Start.Plus(offset))) {
+		return false
+	}
+	word := words(block.Start, block.End())
+	return offset == 8 && word[0] != 0 && rest%word[0] == 0 ||
+		offset == 24 && word[0] <= word[1] && word[1]+1 == rest ||
+		rest >= 8 && stack.ModuleAt(sys.Addr(word[offset/8])) != nil && stack.ModuleAt(sys.Addr(word[0])) != nil
+}
+
+// A Group is the blocks of one kind that one stack allocated.
+type Group struct {
+	report.Total
+	Stack stack.ID
+	Kind  report.LeakKind
+}
+
+// Groups returns the groups, by kind and then largest first, or false if memory has run out.
+func (s *Search) Groups() ([]Group, bool) {
+	stacks := uintptr(1)
+	for number := range s.kinds {
+		block, _ := s.census.Live(uintptr(number))
+		stacks = max(stacks, uintptr(block.Allocation.Stack)+1)
+	}
+	at := s.reserve(stacks * uintptr(report.LeakKindCount) * unsafe.Sizeof(Group{}))
+	if at == 0 {
+		return nil, false
+	}
+	groups := sys.Slice[Group](at, stacks*uintptr(report.LeakKindCount))
+	for number, kind := range s.kinds {
+		if block, live := s.census.Live(uintptr(number)); live && !s.isReleased(number) {
+			g := &groups[uintptr(kind)*stacks+uintptr(block.Allocation.Stack)]
+			g.Stack, g.Kind = stack.ID(block.Allocation.Stack), kind
+			g.Add(report.Total{Bytes: block.Size, Blocks: 1})
+		}
+	}
+	n := 0
+	for i := range groups {
+		if groups[i].Blocks != 0 {
+			groups[n] = groups[i]
+			n++
+		}
+	}
+	sortGroups(groups[:n])
+	return groups[:n], true
+}
+
+// sortGroups is Shell's sort. The library's needs what the runtime cannot link.
+func sortGroups(groups []Group) {
+	for gap := len(groups); gap > 1; {
+		gap = max(gap*5/11, 1)
+		for i := gap; i < len(groups); i++ {
+			for j := i; j >= gap && groups[j].precedes(&groups[j-gap]); j -= gap {
+				groups[j], groups[j-gap] = groups[j-gap], groups[j]
+			}
+		}
+	}
+}
+
+func (g *Group) precedes(other *Group) bool {
+	if g.Kind != other.Kind {
+		return g.Kind < other.Kind
+	}
+	return g.Bytes > other.Bytes || g.Bytes == other.Bytes && g.Stack < other.Stack
+}
+
+// Suppress makes the blocks of some groups Suppressed, and those that are lost only through them.
+// It returns false if memory has run out.
+func (s *Search) Suppress(groups []Group) bool {
+	stacks := uintptr(0)
+	for i := range groups {
+		stacks = max(stacks, uintptr(groups[i].Stack)+1)
+	}
+	at := s.reserve(stacks)
+	if at == 0 {
+		return false
+	}
+	chosen := sys.Slice[report.LeakKinds](at, stacks)
+	for i := range groups {
+		chosen[groups[i].Stack] |= 1 << groups[i].Kind
+	}
+	for number, kind := range s.kinds {
+		block, live := s.census.Live(uintptr(number))
+		if id := uintptr(block.Allocation.Stack); live && id < stacks && chosen[id].Has(kind) {
+			if s.kinds[number] = report.Suppressed; report.Lost.Has(kind) {
+				s.follow(uintptr(number))
+			}
+		}
+	}
+	return true
+}

@@ -1,0 +1,57 @@
+package leak
+
+import (
+	"syscall"
+
+	"hoist/internal/sys"
+	"hoist/report"
+	"hoist/rt/heap"
+	"hoist/rt/stack"
+)
+
+// omitReleased leaves out of the groups the blocks that release frees, in a copy of the process.
+// They have kept others alive all the same. release says whether the C library could be asked.
+// The caller holds the heap's lock.
+func (s *Search) omitReleased(release func() bool) {
+	const noExitSignal, patience = 0, 2 // seconds, for a lock that a stopped thread holds
+	count := uintptr(len(s.kinds))
+	shared := sys.Call(syscall.SYS_MMAP, 0, count, sys.ReadWrite, syscall.MAP_SHARED|syscall.MAP_ANONYMOUS)
+	if shared.Failed() {
+		return
+	}
+	s.released = sys.Slice[bool](sys.Addr(shared), count)
+	copy := sys.Call(syscall.SYS_CLONE, noExitSignal)
+	if copy > 0 {
+		sys.Call(syscall.SYS_WAIT4, uintptr(copy), 0, syscall.WALL)
+	}
+	if copy != 0 {
+		return
+	}
+	heap.Lock().Reset()
+	sys.SetAction(syscall.SIGALRM, &sys.Action{}, nil)
+	sys.Call(syscall.SYS_ALARM, patience)
+	isStatic := !release()
+	sys.Call(syscall.SYS_ALARM, 0)
+	for number, kind := range s.kinds {
+		if kind != report.Reachable && kind != report.Possible {
+			continue
+		}
+		if block, live := s.census.Live(uintptr(number)); !live || isStatic && isLibrarysOwn(block) {
+			s.released[number] = true
+		}
+	}
+	sys.Exit(0)
+}
+
+func (s *Search) isReleased(number int) bool { return number < len(s.released) && s.released[number] }
+
+// isLibrarysOwn serves a static program, into which glibc's function for that is not linked.
+func isLibrarysOwn(block heap.Block) bool {
+	for _, pc := range stack.ID(block.Allocation.Stack).Trace() {
+		switch at, _ := stack.Locate(pc); at.Function() {
+		case "_IO_file_doallocate", "_IO_wfile_doallocate", "_dl_non_dynamic_init":
+			return true
+		}
+	}
+	return false
+}

@@ -1,0 +1,48 @@
+package mem
+
+import (
+	"syscall"
+
+	"hoist/internal/sys"
+)
+
+// Where the tables of files and of the search for leaks start, after those in mapping.go.
+const (
+	textBase = RuntimeEnd - (iota+1)*tableSpan
+	MarkBase
+)
+
+// A Shelf holds the contents of files at textBase, one after another. A process has one,
+// and its user does the locking.
+type Shelf struct {
+	area Area
+	used uintptr
+}
+
+// Read appends the contents of a file, which may be a pipe or lie in /proc, and returns them.
+func (s *Shelf) Read(path string, limit uintptr) (string, syscall.Errno) {
+	file := sys.Open(path, syscall.O_RDONLY)
+	if file < 0 {
+		return "", syscall.Errno(-file)
+	}
+	text, err := s.Take(file, limit)
+	file.Close()
+	return text, err
+}
+
+// Take is Read for the rest of an open file.
+func (s *Shelf) Take(file sys.FD, limit uintptr) (string, syscall.Errno) {
+	const step = 64 << 10
+	start, n := s.used, sys.Result(1)
+	for n > 0 {
+		if s.used-start > limit || !s.area.Grow(textBase, s.used+step) {
+			n = sys.Failure(syscall.EFBIG)
+		} else if n = sys.Call(syscall.SYS_READ, uintptr(file), uintptr(textBase)+s.used, step); n > 0 {
+			s.used += uintptr(n)
+		}
+	}
+	return sys.String(textBase.Plus(start), s.used-start), syscall.Errno(-n)
+}
+
+// Drop takes the text that Read last returned off the shelf.
+func (s *Shelf) Drop(text string) { s.used -= uintptr(len(text)) }

@@ -1,0 +1,163 @@
+package process
+
+import (
+	"syscall"
+
+	"golang.org/x/sys/unix"
+
+	"hoist/abi"
+	"hoist/internal/sys"
+	"hoist/rt/check"
+	"hoist/rt/failure"
+	"hoist/rt/mem"
+	"hoist/rt/self"
+	"hoist/rt/signals"
+	"hoist/rt/stack"
+	"hoist/rt/threads"
+	"hoist/rt/tool"
+	"hoist/rt/watch"
+)
+
+const (
+	noFollow        = 0x100        // AT_SYMLINK_NOFOLLOW
+	atWorkingFolder = ^uintptr(99) // AT_FDCWD
+)
+
+// Syscall runs before a system call. If it makes the call itself, it puts the result in AX.
+// Any call that may block, or that returns on another stack, is left to run in place.
+func Syscall(r *self.Regs) {
+	if failure.Releasing {
+		r.AX, r.CX = uintptr(sys.Failure(syscall.EBADF)), abi.CallMade // the copy must leave no trace
+		return
+	}
+	noticeFork()
+	noteLoaderDone(r)
+	exposedCode := check.Buffers(r)
+	r.CX = abi.MakeCall
+	result, made := intercept(r)
+	if !made {
+		result, made = watchSyscall(r)
+	}
+	if exposedCode {
+		if !made {
+			result, made = r.Syscall(), true
+		}
+		watch.Conceal()
+	}
+	if made {
+		r.AX, r.CX = uintptr(result), abi.CallMade
+	}
+}
+
+func intercept(r *self.Regs) (result sys.Result, made bool) {
+	switch r.AX {
+	case syscall.SYS_OPEN:
+		return open(r, 0)
+	case syscall.SYS_OPENAT:
+		return open(r, 1)
+	case syscall.SYS_READLINK:
+		return readOwnLink(r, 0)
+	case syscall.SYS_READLINKAT:
+		return readOwnLink(r, 1)
+	case syscall.SYS_STAT:
+		return onOwnExecutable(r, 0, r.Path(0))
+	case syscall.SYS_NEWFSTATAT:
+		if r.R10&noFollow == 0 {
+			return onOwnExecutable(r, 1, r.Path(1))
+		}
+	case unix.SYS_STATX:
+		if r.DX&noFollow == 0 {
+			return onOwnExecutable(r, 1, r.Path(1))
+		}
+	case syscall.SYS_MMAP:
+		if mapsLibraryCode(r) {
+			return mapLibraryCode(r), true
+		}
+		return mapElsewhere(r)
+	case syscall.SYS_PRCTL, unix.SYS_SECCOMP:
+		if addsFilter(r) {
+			return addFilter(r)
+		}
+		return getAux(r)
+	case syscall.SYS_SIGALTSTACK:
+		return signals.ChangeAltStack(r), true
+	case syscall.SYS_CLOSE:
+		if sys.FD(int32(r.DI)) == sys.Stderr {
+			failure.BeforeStderrCloses()
+		}
+	case syscall.SYS_MUNMAP:
+		stack.Unregister(sys.Addr(r.DI), r.SI)
+	case syscall.SYS_RT_SIGACTION:
+		return signals.ChangeAction(r), true
+	case syscall.SYS_RT_SIGPROCMASK:
+		return signals.ChangeMask(r)
+	case syscall.SYS_PRLIMIT64:
+		if pid := uintptr(int32(r.DI)); pid == 0 || pid == sys.Pid() {
+			tool.BeforeLimitChanges(uintptr(uint32(r.SI)), sys.Addr(r.DX))
+		}
+	case syscall.SYS_SETRLIMIT:
+		tool.BeforeLimitChanges(uintptr(uint32(r.DI)), sys.Addr(r.SI))
+	case syscall.SYS_PTRACE:
+		if r.DI == syscall.PTRACE_TRACEME {
+			debugged = sys.Pid()
+		}
+	case syscall.SYS_FORK, syscall.SYS_CLONE, unix.SYS_CLONE3:
+		if flags, childStack := cloneArguments(r); flags&(syscall.CLONE_VM|syscall.CLONE_VFORK) == 0 && childStack == 0 {
+			return fork(r), true
+		} else if flags&syscall.CLONE_THREAD != 0 && childStack != 0 {
+			r.CX = abi.MakeCallAndStartThread
+		}
+	case syscall.SYS_EXECVE, unix.SYS_EXECVEAT:
+		failure.PassOnFailure()
+		return execute(r), true
+	case syscall.SYS_EXIT:
+		signals.EndAltStack()
+		threads.End()
+	case syscall.SYS_EXIT_GROUP:
+		if check.Counting {
+			check.PrintCounts()
+		}
+		failure.BeforeExit(r)
+	}
+	return 0, false
+}
+
+// mapElsewhere keeps the program's mappings out of the runtime's addresses, where they would pass
+// for heap. To the program, those addresses are simply taken.
+func mapElsewhere(r *self.Regs) (sys.Result, bool) {
+	start := sys.Addr(r.DI)
+	if start == 0 || start >= mem.RuntimeEnd || start.Plus(r.SI) <= abi.HeapBase || r.R10&syscall.MAP_FIXED != 0 {
+		return 0, false
+	}
+	if r.R10&sys.MapFixedNoReplace != 0 {
+		return sys.Failure(syscall.EEXIST), true
+	}
+	return sys.Call(syscall.SYS_MMAP, 0, r.SI, r.DX, r.R10, r.R8, r.R9), true
+}
+
+// cloneArguments returns the flags and the child's stack of a call that makes a process or a thread.
+func cloneArguments(r *self.Regs) (flags, childStack uintptr) {
+	type arguments struct{ flags, _, _, _, _, stack uintptr }
+	switch at := sys.Addr(r.DI); {
+	case r.AX == syscall.SYS_CLONE:
+		return r.DI, r.SI
+	case r.AX == unix.SYS_CLONE3 && sys.ReadableAs[arguments](at):
+		return sys.At[arguments](at).flags, sys.At[arguments](at).stack
+	}
+	return 0, 0
+}
+
+func open(r *self.Regs, pathArgument uint8) (sys.Result, bool) {
+	if opensLibrary(r) {
+		return sys.Result(substitute(r.PC, sys.FD(r.Syscall()), r.Path(pathArgument))), true
+	}
+	// The kernel refuses to write to a running program's file, and would not refuse the original.
+	if *r.Argument(pathArgument + 1)&(syscall.O_ACCMODE|syscall.O_TRUNC) != syscall.O_RDONLY {
+		return 0, false
+	}
+	path := r.Path(pathArgument)
+	if sys.BaseName(path) == "auxv" {
+		return openAux(r), true
+	}
+	return onOwnExecutable(r, pathArgument, path)
+}

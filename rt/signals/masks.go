@@ -1,0 +1,73 @@
+package signals
+
+import (
+	"syscall"
+
+	"hoist/internal/sys"
+	"hoist/rt/self"
+)
+
+// A fault whose signal is blocked kills the process with no report, and a freed large block is found
+// by its fault. So when a thread blocks signals wholesale, those of faults stay open. That is written in the
+// kernel's own mask, by also leaving open SIGSTKFLT, which nothing sends. The kernel then carries
+// it through handlers, contexts and new threads, and the runtime keeps no state.
+const (
+	keptOpen  sys.Signals = Faults | 1<<(syscall.SIGSTKFLT-1)
+	wholesale sys.Signals = 1<<(syscall.SIGABRT-1) | 1<<(syscall.SIGPWR-1) | 1<<(sys.LastSignal-4) // no list of chosen signals has all three
+)
+
+// kernelMask returns the mask that stands for the one that the program asks for.
+func kernelMask(m sys.Signals) sys.Signals {
+	if m&(wholesale|keptOpen) == wholesale|keptOpen {
+		return m &^ keptOpen
+	}
+	return m
+}
+
+// ProgramMask is the inverse of kernelMask.
+func ProgramMask(m sys.Signals) sys.Signals {
+	if m&(wholesale|keptOpen) == wholesale {
+		return m | keptOpen
+	}
+	return m
+}
+
+func CurrentMask() (m sys.Signals) {
+	sys.Call(syscall.SYS_RT_SIGPROCMASK, 0, 0, sys.Ptr(&m), 8)
+	return m
+}
+
+// ChangeMask stands in for sigprocmask, if the mask before or after it is a wholesale one.
+func ChangeMask(r *self.Regs) (sys.Result, bool) {
+	const block, unblock, set = 0, 1, 2
+	how, newAt, oldAt := int32(r.DI), sys.Addr(r.SI), sys.Addr(r.DX)
+	if newAt != 0 && !sys.Readable(newAt) {
+		return 0, false
+	}
+	var old sys.Signals
+	if how != set || oldAt != 0 || newAt == 0 {
+		old = ProgramMask(CurrentMask())
+	}
+	wanted := old
+	if newAt != 0 {
+		switch given := *sys.At[sys.Signals](newAt); how {
+		case block:
+			wanted |= given
+		case unblock:
+			wanted &^= given
+		case set:
+			wanted = given
+		default:
+			return 0, false
+		}
+	}
+	if kernelMask(old) == old && kernelMask(wanted) == wanted {
+		return 0, false
+	}
+	wanted = kernelMask(wanted)
+	result := sys.Call(syscall.SYS_RT_SIGPROCMASK, set, sys.Ptr(&wanted), uintptr(oldAt), r.R10)
+	if oldAt != 0 && !result.Failed() {
+		*sys.At[sys.Signals](oldAt) = old
+	}
+	return result, true
+}

@@ -1,0 +1,221 @@
+package stack
+
+import (
+	"unsafe"
+
+	"hoist/abi"
+	"hoist/internal/sys"
+	"hoist/rt/mem"
+)
+
+// A Memo is one thread's memory of its stacks. A walk is a chain of loads that wait for one
+// another. The memo knows which words the walk read, and compares them all at once.
+type Memo struct {
+	table sys.Addr // a hash table with linear probing, never more than half full
+	mask  uintptr  // of a sighting's offset in the table; 0 during a rest
+	// Since the table was last empty: how many stacks it has recalled, and how many it has not.
+	hits, misses uintptr
+
+	size   uintptr
+	latest ID // the last that took a walk
+	next   *Memo
+}
+
+// memos lists those that have a table. The package's lock guards it.
+var memos *Memo
+
+// A sighting is one stack at one stack pointer, in one cache line.
+type sighting struct {
+	key uint64
+	id  ID
+	bp  uint32 // the low half of rbp if the walk used that, or else 0
+
+	// A witness is the low half of a word that the walk read, and its place in words above the stack
+	// pointer. The key accounts for the two innermost frames. A shorter stack repeats a witness.
+	values [Depth - 2]uint32
+	slots  [Depth - 2]uint16
+	extra  uint16 // how many more there are, at the same place in the table's second half
+}
+
+// Frames that are found through rbp need extra witnesses.
+type extraWitnesses struct {
+	values [10]uint32
+	slots  [10]uint16
+}
+
+func wordAt(sp sys.Addr, slot uint16) uint32 { return *sys.At[uint32](sp.Plus(8 * uintptr(slot))) }
+
+const (
+	sightingSize                = unsafe.Sizeof(sighting{})
+	smallestTable, largestTable = 64 * sightingSize, 16384 * sightingSize
+
+	goldenRatio, silverRatio = 0x9e3779b97f4a7c15, 0x6a09e667f3bcc909
+)
+
+// find returns the sighting that has a key, or else the empty place where it belongs.
+//
+//hoist:inline
+func (m *Memo) find(key uint64) *sighting {
+	for offset := uintptr(key >> 32); ; offset += sightingSize {
+		if s := sys.At[sighting](m.table.Plus(offset & m.mask)); s.key == key || s.key == 0 {
+			return s
+		}
+	}
+}
+
+func (m *Memo) extraOf(s *sighting) *extraWitnesses {
+	return sys.At[extraWitnesses](sys.AddrOf(s).Plus(m.size))
+}
+
+// Recall returns the id of the stack of f, the frame of an allocator's function. If the memo does not
+// know it, it returns 0 and the key under which it would. It calls nothing.
+//
+// Stacks with the same innermost frames and stack pointer form a tree: the first word in which one
+// differs from a sighting leads to the next sighting to try. Only the words that have matched vouch
+// that the next one is inside the stack.
+//
+//hoist:inline
+func (m *Memo) Recall(f Frame) (id ID, key uint64) {
+	key = uint64(*sys.At[sys.Addr](f.SP))*goldenRatio + uint64(f.SP+f.PC<<24)*silverRatio
+	for s := m.find(key); s.key != 0; s = m.find(key) {
+		found := uint32(f.BP)
+		if s.bp != 0 && s.bp != found {
+		} else if found = wordAt(f.SP, s.slots[0]); found != s.values[0] {
+		} else if found = wordAt(f.SP, s.slots[1]); found != s.values[1] {
+		} else if found = wordAt(f.SP, s.slots[2]); found != s.values[2] {
+		} else if found = wordAt(f.SP, s.slots[3]); found != s.values[3] {
+		} else if found = wordAt(f.SP, s.slots[4]); found != s.values[4] {
+		} else if found = wordAt(f.SP, s.slots[5]); found != s.values[5] {
+		} else if found = wordAt(f.SP, s.slots[6]); found != s.values[6] {
+		} else {
+			for i := uintptr(0); ; i++ {
+				if i == uintptr(s.extra) {
+					m.hits++
+					return s.id, key
+				}
+				if found = wordAt(f.SP, m.extraOf(s).slots[i]); found != m.extraOf(s).values[i] {
+					break
+				}
+			}
+		}
+		key = (key + uint64(found)) * goldenRatio
+	}
+	return 0, key
+}
+
+// Save is Recall for any stack. It returns 0 only when memory has run out.
+//
+//hoist:inline
+func (m *Memo) Save(f Frame) ID {
+	id, key := m.Recall(f)
+	if id != 0 {
+		return id
+	}
+	if m.mask == 0 {
+		m.latest = intern(f, fingerprintOf(f), m.latest)
+		if m.misses++; m.misses == restLength {
+			m.restart()
+		}
+		return m.latest
+	}
+	s := m.find(key)
+	fp, whole := s.observe(f, m.extraOf(s))
+	if m.latest = intern(f, fp, m.latest); whole && m.latest != 0 {
+		s.id, s.key = m.latest, key
+		if m.misses++; 2*m.misses*sightingSize >= m.size {
+			m.restart()
+		}
+	}
+	return m.latest
+}
+
+// observe walks the stack of f. It reports whether the sighting has room for all that the walk read.
+//
+//hoist:inline
+func (s *sighting) observe(from Frame, extra *extraWitnesses) (fp fingerprint, whole bool) {
+	f := walker{Frame: from}
+	top, count := f.SP, 0
+	fp, whole, s.bp = fp.with(f.PC), true, 0
+	note := func(at sys.Addr) {
+		switch slot := uint16((at - top) / 8); {
+		case top.Plus(8*uintptr(slot)) != at || count == len(s.slots)+len(extra.slots):
+			whole = false
+			return
+		case count < len(s.slots):
+			s.slots[count], s.values[count] = slot, wordAt(top, slot)
+		default:
+			extra.slots[count-len(s.slots)], extra.values[count-len(s.slots)] = slot, wordAt(top, slot)
+		}
+		count++
+	}
+	var bpAt sys.Addr // where f.BP was read, unless it is the register's
+	for range Depth + depot.deeper - 1 {
+		rule := ruleAfterCall(f.PC)
+		if rule.Base() > abi.FromSP {
+			if whole = whole && rule.Base() == abi.FromBP && uint32(f.BP) != 0; bpAt != 0 {
+				note(bpAt)
+			} else {
+				s.bp = uint32(f.BP)
+			}
+		}
+		if f = f.step(rule); f.PC == 0 {
+			break
+		}
+		if rule.SavedBP() != 0 {
+			bpAt = f.SP - sys.Addr(rule.SavedBP())
+		}
+		if f.SP-8 != top {
+			note(f.SP - 8)
+		}
+		fp = fp.with(f.PC)
+	}
+	for count < len(s.slots) {
+		note(top)
+	}
+	s.extra = uint16(count - len(s.slots))
+	return fp, whole
+}
+
+// Prepare must succeed before a memo is used. It fails if memory has run out.
+func (m *Memo) Prepare() bool {
+	if m.table == 0 {
+		m.restart()
+	}
+	return m.table != 0
+}
+
+// restLength is how many stacks are walked during a rest.
+const restLength = 32 * largestTable / sightingSize
+
+// restart empties the table, and enlarges it if it can: most threads meet few stacks, and a compiler
+// very many. Where even the largest has recalled little, as in a recursion that has been unrolled,
+// the memo rests for a while.
+//
+//go:noinline
+func (m *Memo) restart() {
+	size, table := max(4*m.size, smallestTable), sys.Addr(0)
+	if size <= largestTable {
+		table = mem.Reserve(2 * size)
+	}
+	rests := table == 0 && m.mask != 0 && m.hits < m.misses
+	lock.Lock()
+	if table == 0 {
+		m.forget()
+	} else {
+		if m.table == 0 {
+			m.next, memos = memos, m
+		}
+		m.table, m.size = table, size
+	}
+	lock.Unlock()
+	if m.mask, m.hits, m.misses = m.size-sightingSize, 0, 0; rests {
+		m.mask = 0
+	}
+}
+
+// forget needs the lock. The memo's thread may be using it, so only keys change.
+func (m *Memo) forget() {
+	for offset := uintptr(0); offset < m.size; offset += sightingSize {
+		sys.At[sighting](m.table.Plus(offset)).key = 0
+	}
+}

@@ -1,0 +1,109 @@
+package tool
+
+import (
+	"syscall"
+	"unsafe"
+
+	"hoist/internal/launch"
+	"hoist/internal/sys"
+	"hoist/rt/self"
+)
+
+// The hoist command needs more than `ulimit` often leaves, and a hard limit cannot be raised again.
+// So just before the program lowers one, the runtime starts a server that keeps the old limits, and
+// from then on has that run the command.
+
+const rlimitProcesses = 6
+
+var neededResources = [...]uintptr{
+	syscall.RLIMIT_CPU, syscall.RLIMIT_FSIZE, syscall.RLIMIT_DATA, syscall.RLIMIT_STACK, syscall.RLIMIT_NOFILE, syscall.RLIMIT_AS, rlimitProcesses,
+}
+
+// liftLimits gives the command all that the hard limits allow.
+func liftLimits() {
+	for _, resource := range &neededResources {
+		hard := sys.LimitOf(resource).Max
+		sys.Call(syscall.SYS_SETRLIMIT, resource, sys.Ptr(&syscall.Rlimit{Cur: hard, Max: hard}))
+	}
+}
+
+// BeforeLimitChanges precedes setrlimit and prlimit.
+func BeforeLimitChanges(resource uintptr, new sys.Addr) {
+	if self.Standalone() || self.Process.Settings[launch.Limited] != "" || !sys.ReadableAs[syscall.Rlimit](new) {
+		return
+	}
+	for _, needed := range &neededResources {
+		if resource == needed && sys.At[syscall.Rlimit](new).Max < sys.LimitOf(needed).Max {
+			self.Process.Settings[launch.Limited] = "yes"
+			startServer()
+		}
+	}
+}
+
+// toServer binds or connects a new socket to the run's own abstract address.
+func toServer(operation uintptr) sys.FD {
+	socket := sys.FD(sys.Call(syscall.SYS_SOCKET, syscall.AF_UNIX, syscall.SOCK_SEQPACKET|syscall.SOCK_CLOEXEC))
+	address := struct {
+		family uint16
+		name   [108]byte
+	}{family: syscall.AF_UNIX}
+	name := sys.NewText(address.name[1:])
+	name.Add("hoist-", sys.BaseName(self.Process.Settings[launch.FailureLog]))
+	if sys.Call(operation, uintptr(socket), sys.Ptr(&address), unsafe.Sizeof(address)).Failed() {
+		socket.Close()
+		return -1
+	}
+	return socket
+}
+
+// startServer does nothing if another process of the run has been first.
+//
+//go:noinline
+func startServer() {
+	socket := toServer(syscall.SYS_BIND)
+	if socket < 0 {
+		return
+	}
+	sys.Call(syscall.SYS_LISTEN, uintptr(socket), syscall.SOMAXCONN)
+	argv := [...]sys.Addr{
+		sys.StringAddr(self.Process.Settings[launch.Tool]), sys.StringAddr(launch.ServeCommand), sys.StringAddr(self.Process.Settings[launch.Root]), 0,
+	}
+	spawnTool(argv[:], socket, socket, true)
+	socket.Close()
+}
+
+// askServer is Run by way of the server. Anyone can take an abstract address, so it asks who has.
+//
+//go:noinline
+func askServer(argv []sys.Addr, stdin, stdout sys.FD) (status uintptr, served bool) {
+	socket := toServer(syscall.SYS_CONNECT)
+	var peer syscall.Ucred
+	size := uint32(unsafe.Sizeof(peer))
+	if sys.Call(syscall.SYS_GETSOCKOPT, uintptr(socket), syscall.SOL_SOCKET, syscall.SO_PEERCRED, sys.Ptr(&peer), sys.Ptr(&size)).Failed() ||
+		peer.Uid != uint32(sys.Call(syscall.SYS_GETEUID)) {
+		socket.Close()
+		return 0, false
+	}
+	var words [8]string // a string is an iovec
+	for i, word := range argv[1 : len(argv)-1] {
+		words[i] = sys.String(word, uintptr(len(sys.CString(word))+1))
+	}
+	files := struct {
+		syscall.Cmsghdr
+		fds [3]int32
+	}{syscall.Cmsghdr{Len: syscall.SizeofCmsghdr + 3*4, Level: syscall.SOL_SOCKET, Type: syscall.SCM_RIGHTS}, [3]int32{int32(stdin), int32(stdout), int32(sys.Stderr)}}
+	if socket == sys.Stderr || !sys.Stderr.IsOpen() {
+		files.Len -= 4
+	}
+	message := syscall.Msghdr{
+		Iov: sys.At[syscall.Iovec](sys.AddrOf(&words)), Iovlen: uint64(len(words)),
+		Control: sys.At[byte](sys.AddrOf(&files)), Controllen: uint64(unsafe.Sizeof(files)),
+	}
+	var reply byte
+	n := sys.Call(syscall.SYS_SENDMSG, uintptr(socket), sys.Ptr(&message), syscall.MSG_NOSIGNAL)
+	for waits := !n.Failed(); waits; waits = n.Is(syscall.EINTR) {
+		n = sys.Call(syscall.SYS_READ, uintptr(socket), sys.Ptr(&reply), 1)
+	}
+	socket.Close()
+	return uintptr(reply), n == 1
+}
