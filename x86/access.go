@@ -68,7 +68,10 @@ func (in *Inst) Accesses(buf []Access) []Access {
 	switch in.Op {
 	case PUSH, PUSHFQ, Op(x86asm.PUSHF), CALL, ENTER:
 		slot := Mem{Base: RSP, Disp: -int64(in.elem)}
-		return append(buf, Access{Mem: slot, Size: int(in.elem), Write: true, Implicit: true})
+		if level := in.Imm >> 16 & 31; in.Op == ENTER && level != 0 { // it also copies frame pointers
+			slot.Disp *= level + 1
+		}
+		return append(buf, Access{Mem: slot, Size: int(-slot.Disp), Write: true, Implicit: true})
 	case RET, POPFQ, Op(x86asm.POPF):
 		return append(buf, in.stackLoad(RSP))
 	case LEAVE:
@@ -92,6 +95,9 @@ func (in *Inst) Accesses(buf []Access) []Access {
 		line := Mem{Base: in.Args[0].Reg, Addr32: in.Mem.Addr32}
 		return append(buf, Access{Mem: line, Size: 64, Write: true, Implicit: true})
 	}
+	if in.IsOpaque() && !in.Is(loadsArg|storesArg) { // through rdi or other registers
+		return append(buf, Access{Mem: in.through(RDI), Read: true, Write: true, Implicit: true, Shape: Variable})
+	}
 	return buf
 }
 
@@ -102,7 +108,7 @@ func (in *Inst) operandAccess() Access {
 	case in.lanes != 0:
 		in.divideIntoLanes(&a)
 	case a.Size == 0:
-		if a.Size = in.saveArea(); a.Size == xsaveMinimum {
+		if a.Size = in.saveArea(); a.Size != fxsaveSize {
 			a.Shape = Variable
 		}
 	case in.Op == POP && a.Mem.Base == RSP: // the address is formed after the pop

@@ -75,6 +75,18 @@ func (d *Decoder) Decode(code []byte, addr Addr) (Inst, error) {
 // template returns the instruction without its address, displacement and immediate, and the names
 // of its operands.
 func (e *encoding) template() (in Inst, n named, ok bool) {
+	if in, n, ok = e.exactTemplate(); ok {
+		return in, n, true
+	}
+	for _, plain := range e.withoutIgnored() {
+		if in, n, ok = plain.exactTemplate(); ok {
+			break
+		}
+	}
+	return in, n, ok
+}
+
+func (e *encoding) exactTemplate() (in Inst, n named, ok bool) {
 	if n, ok = e.recognise(); ok {
 		in, ok = describe(e, &n)
 	}

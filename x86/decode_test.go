@@ -114,7 +114,6 @@ func TestRefusals(t *testing.T) {
 		"prefix before VEX":     "66c5f877",
 		"zeroing with no mask":  "62f17cc858c0",
 		"gather into its index": "c4e269900487",
-		"AMX":                   "c4e27849c0",
 		"too long":              strings.Repeat("66", 15) + "90",
 	} {
 		_, err := Decode(unhex(t, code), 0)

@@ -74,6 +74,10 @@ func (d *description) memSize(i int) int {
 		return d.named.bcst
 	case d.effect.is(vectorIndex):
 		return d.effect.laneSize(d.enc)
+	case d.effect.is(x87Environment) && d.enc.operandSize() == 2:
+		return d.effect.memSize - 14
+	case d.effect.is(opaque):
+		return d.named.memSize
 	case d.effect.memSize != 0:
 		return d.effect.memSize
 	case d.named.memSize == 0: // x86asm gives no size to the 80-bit formats
@@ -86,6 +90,8 @@ func (d *description) memSize(i int) int {
 func (d *description) refineEffect() {
 	f := &d.effect
 	switch {
+	case f.is(opaque):
+		f.reads, f.writes, f.flagsRead, f.flagsWritten = AllRegs.Without(RSP), AllRegs.Without(RSP), AllFlags, StatusFlags
 	case d.Op == IMUL && d.count == 3:
 		f.roles = "w"
 	case d.Op == IMUL && d.count == 1, d.Op == MUL, d.Op == DIV, d.Op == IDIV:
@@ -216,7 +222,7 @@ func (d *description) setFlags() {
 	case d.Op == JCC || d.Op == CMOVCC || d.Op == SETCC:
 		d.Cond = Cond(d.enc.opcode & 15)
 		d.FlagsRead = d.Cond.Flags()
-	case d.effect.attr&(Rep|RepNE) != 0, d.effect.is(countsShift) && d.countMayBeZero():
+	case d.effect.attr&(Rep|RepNE) != 0, d.effect.is(opaque), d.effect.is(countsShift) && d.countMayBeZero():
 		d.FlagsKilled = 0
 	}
 }

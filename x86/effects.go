@@ -40,13 +40,15 @@ const (
 	blends
 	signMask
 	vectorIndex
+	x87Environment
+	opaque
 )
 
 var traitNames = map[string]trait{
 	"lock": lockable, "zero": clearsSelf, "shift": countsShift, "string": stringOp, "stack": stackOp,
 	"aligned": alignsAlways, "unaligned": alignsNever, "round": canRound, "sae": canSuppress, "whole": ignoresMask,
 	"count": shiftsVector, "distinct": distinctDest, "np": no66, "nomask": unmaskable,
-	"tile": tiles, "blend": blends, "signmask": signMask, "vsib": vectorIndex,
+	"tile": tiles, "blend": blends, "signmask": signMask, "vsib": vectorIndex, "env": x87Environment, "opaque": opaque,
 }
 
 var attrNames = map[string]Attr{

@@ -84,7 +84,7 @@ const (
 
 		"mmmm.........m.m" + "mmmmmmmmmmmmmmmm" + "mmmm....mmmmmmmm" + "................" +
 		"mmmmmmmmmmmmmmmm" + "mmmmmmmmmmmmmmmm" + "mmmmmmmmmmmmmmmm" + "mmmmmmm.mmmmmmmm" +
-		"................" + "mmmmmmmmmmmmmmmm" + "...mmm.....mmmmm" + "mmmmmmmmmmmmmmmm" +
+		"................" + "mmmmmmmmmmmmmmmm" + "...mmmmm...mmmmm" + "mmmmmmmmmmmmmmmm" +
 		"mmmmmmmm........" + "mmmmmmmmmmmmmmmm" + "mmmmmmmmmmmmmmmm" + "mmmmmmmmmmmmmmmm"
 	immLayout = "" +
 		"....bz......bz.." + "....bz......bz.." + "....bz......bz.." + "....bz......bz.." +
@@ -92,7 +92,7 @@ const (
 		"bz.b............" + "................" + "aaaa....bz......" + "bbbbbbbbvvvvvvvv" +
 		"uuw...bze.w..u.." + "11.............." + "jjjjuuuuJJ.j...." + "......bz........" +
 
-		"................" + "................" + "................" + "................" +
+		"...............u" + "................" + "................" + "................" +
 		"................" + "................" + "................" + "uuuu............" +
 		"JJJJJJJJJJJJJJJJ" + "................" + "....u.......u..." + "..........u....." +
 		"..u.uuu........." + "................" + "................" + "................"

@@ -35,12 +35,30 @@ func differences(in *Inst, z *zydisInst) []string {
 			c.explicit = append(c.explicit, o)
 		}
 	}
+	if in.IsOpaque() {
+		c.opaque()
+		return c.differences
+	}
 	c.encoding()
 	c.operands()
 	c.registers()
 	c.flags()
 	c.accesses()
 	return c.differences
+}
+
+// opaque checks the little that is claimed of such an instruction.
+func (c *comparison) opaque() {
+	same(c, "length", c.in.Len, c.z.Len)
+	same(c, "flow", c.in.Flow, c.flow())
+	for _, o := range c.explicit {
+		if o.Type == zydisMem && c.in.MemArg() >= 0 {
+			c.memoryOperand(o)
+			a := c.in.Accesses(nil)[0]
+			same(c, "access", a.Size <= int(o.Bits/8) && a.Write == o.writes(), true)
+			same(c, "relative field", c.in.RelOff != 0, o.Base == RIP)
+		}
+	}
 }
 
 func same[T comparable](c *comparison, aspect string, got, want T) {
@@ -330,6 +348,9 @@ func (c *comparison) access(o zydisOperand) Access {
 	switch {
 	case o.Hidden && (o.Base == RSP || c.is("leave")) && !c.is("movdir64b"):
 		a.Mem = Mem{Base: o.Base} // no prefix changes how the stack is addressed
+		if c.is("enter") {        // Zydis leaves out the frame pointers that it copies
+			a.Size *= 1 + int(c.explicit[1].Value&31)
+		}
 		if a.Write {
 			a.Mem.Disp = -int64(a.Size) // our addresses use the registers as they were before
 		}

@@ -90,7 +90,7 @@ func (t *tableSet) formFor(e *encoding) *form {
 
 func (f *form) fits(e *encoding) bool {
 	is := func(want int, got uint8) bool { return want == unconstrained || want == int(got) }
-	if e.hasMem() && (f.rm != unconstrained || f.has("RUA")) || !e.hasMem() && f.has("M") {
+	if e.hasMem() && (f.rm != unconstrained || f.has("RUA-")) || !e.hasMem() && f.has("M") {
 		return false
 	}
 	return is(f.pp, e.opcodePrefix()) && is(f.w, e.rex>>3&1) && is(f.vectorLen, uint8(e.vectorSize()/32)) &&
@@ -120,6 +120,9 @@ func (f *form) apply(e *encoding) (named, bool) {
 	n := named{op: f.op}
 	count := 0
 	for _, operand := range f.operands {
+		if operand == "-" {
+			continue
+		}
 		if operand == "~" {
 			if e.wide() {
 				n.args[count-2], n.args[count-1] = n.args[count-1], n.args[count-2]
@@ -143,7 +146,7 @@ func (f *form) apply(e *encoding) (named, bool) {
 			return n, false
 		}
 	}
-	return n, (e.vvvv == 0 || f.has("BH")) && (e.mask == 0 || !row.is(unmaskable))
+	return n, (e.vvvv == 0 || f.has("BH") || row.is(opaque) && f.has("-")) && (e.mask == 0 || !row.is(unmaskable))
 }
 
 // sizeOf returns the bytes that an operand's size code stands for.
@@ -177,7 +180,12 @@ func (e *encoding) operandAt(place byte, size int) x86asm.Arg {
 	switch place {
 	case 'G':
 		return registerName(GPR(reg), size)
+	case 'C':
+		return x86asm.CL
 	case 'E', 'R':
+		if size == 1 && e.rex == 0 {
+			return x86asm.AL + x86asm.Reg(rm) // which goes on to ah
+		}
 		return registerName(GPR(rm), size)
 	case 'A':
 		return registerName(GPR(rm), e.addressSize())

@@ -13,10 +13,9 @@
 //  4. place fills in the address, displacement and immediate. A [Decoder] remembers the result of
 //     steps 2 and 3, which does not depend on them.
 //
-// User-mode instructions up to AVX-512 (FP16 included) decode. These do not: privileged
-// instructions, far branches, branches with a 16-bit operand size, 3DNow!, PadLock, Key Locker,
-// LWP, AMX, APX, AVX10, some of Xeon Phi's extensions, and most encodings outside the one-byte map
-// that set a W, L or prefix which their opcode ignores.
+// User-mode instructions up to AVX-512 (FP16 included) and AMX decode. These do not: privileged
+// instructions, far branches, APX, AVX10, LWP, some of Xeon Phi's extensions, and what Intel's and
+// AMD's processors disagree on, such as branches with a 16-bit operand size.
 package x86
 
 import "strconv"
@@ -84,6 +83,10 @@ func (in *Inst) IsCall() bool { return in.Flow == Call || in.Flow == IndirectCal
 
 // Is reports whether the instruction has any of the attributes in a.
 func (in *Inst) Is(a Attr) bool { return in.Attr&a != 0 }
+
+// IsOpaque reports whether the instruction is of a rare extension, and so is taken to use every
+// flag and every register but rsp.
+func (in *Inst) IsOpaque() bool { return in.Writes == AllRegs.Without(RSP) }
 
 // MemArg returns the index in Args of the memory operand, or -1.
 func (in *Inst) MemArg() int {

@@ -16,7 +16,7 @@ import (
 
 // agreeWithObjdump checks the length and the formatted operands of instructions that we decode.
 func agreeWithObjdump(t *testing.T, codes [][]byte) {
-	codes = slices.DeleteFunc(slices.Clone(codes), splitByObjdump)
+	codes = slices.DeleteFunc(slices.Clone(codes), func(code []byte) bool { return splitByObjdump(code) || isUnusual(code) })
 	listing := disassemble(t, slices.Concat(codes...))
 	wrong := disagreements{}
 	addr := Addr(0)
@@ -46,6 +46,18 @@ func splitByObjdump(code []byte) bool {
 	}
 	isREX := func(b byte) bool { return b&0xF0 == 0x40 }
 	return slices.ContainsFunc(code[:max(e.bodyOff-1, 0)], isREX)
+}
+
+// isUnusual picks out the encodings that no assembler writes, which objdump often refuses, and
+// those whose operands we do not model.
+func isUnusual(code []byte) bool {
+	var e encoding
+	e.scan(code)
+	in, _, exact := e.exactTemplate()
+	isAlias := e.opMap == mapOneByte && e.opcode&^7 == 0xD8 && tables().formFor(&e) != nil
+	// The processor ignores the bit that would extend a mask register in ModRM.rm.
+	extendsMask := e.mod() == 3 && e.rex&rexB != 0 && slices.ContainsFunc(in.Args[:], func(arg Operand) bool { return arg.Reg.IsMask() })
+	return !exact || extendsMask || in.IsOpaque() || isAlias || in.Is(Fence) && e.mod() == 3 && e.layoutIndex() == 0x1AE && e.rm() != 0 || e.layoutIndex() == 0x10D && !e.hasMem()
 }
 
 // disassemble returns objdump's text for each instruction of code, and for its end.

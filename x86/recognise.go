@@ -72,7 +72,7 @@ func (e *encoding) recogniseLegacy() (named, bool) {
 // Outside the one-byte map, a spare one may well select an instruction that it does not know.
 func (e *encoding) prefixesUsed(raw *x86asm.Inst) bool {
 	for _, p := range raw.Prefix {
-		if b := byte(p); (b == 0x66 || b == 0xF2 || b == 0xF3) && p&x86asm.PrefixImplicit == 0 {
+		if b := byte(p); (b == 0x66 && raw.Op != x86asm.PUSH && raw.Op != x86asm.POP || b == 0xF2 || b == 0xF3) && p&x86asm.PrefixImplicit == 0 {
 			return false
 		}
 	}

@@ -62,11 +62,12 @@ func (s *sweep) agree(t *testing.T) {
 	}
 	require.Greater(t, len(accepted.codes), 10_000)
 	accepted.agree(t)
+	s.complete(t)
 }
 
 func TestLegacySweep(t *testing.T) {
 	s := newSweep()
-	for _, prefix := range [][]byte{{}, {0x66}, {0xF2}, {0xF3}} {
+	for _, prefix := range [][]byte{{}, {0x66}, {0xF2}, {0xF3}, {0x66, 0xF2}, {0xF3, 0x66}, {0xF2, 0xF0}, {0xF3, 0xF0}} {
 		for _, escape := range [][]byte{{}, {0x0F}, {0x0F, 0x38}, {0x0F, 0x3A}} {
 			for i := range 256 * 24 * *sweepDepth {
 				s.legacy(prefix, escape, byte(i), s.modRM())
@@ -79,7 +80,7 @@ func TestLegacySweep(t *testing.T) {
 			}
 			s.legacy(prefix, nil, 0xC6, byte(i))
 			s.legacy(prefix, nil, 0xC7, byte(i))
-			for _, opcode := range []byte{0x01, 0x1E, 0xAE, 0xC7} {
+			for _, opcode := range []byte{0x01, 0x1E, 0xA6, 0xA7, 0xAE, 0xC7} {
 				s.legacy(prefix, []byte{0x0F}, opcode, byte(i))
 			}
 		}

@@ -1,6 +1,9 @@
 package x86
 
-import "slices"
+import "strings"
+
+// amd3DNowOpcodes stand where other instructions have their immediate.
+const amd3DNowOpcodes = "\x0c\x0d\x1c\x1d\x8a\x8e\x90\x94\x96\x97\x9a\x9e\xa0\xa4\xa6\xa7\xaa\xae\xb0\xb4\xb6\xb7\xbb\xbf"
 
 // valid rejects what the processor refuses, and what Intel's and AMD's processors disagree on.
 func (d *description) valid() bool {
@@ -10,8 +13,8 @@ func (d *description) valid() bool {
 		return false
 	case d.Flow != Next && d.Flow != Stop && e.operandSize() == 2:
 		return false
-	case d.Op == ENTER && e.selector() != 0: // nested frames
-		return false
+	case e.scheme == legacy && e.layoutIndex() == 0x10F:
+		return strings.IndexByte(amd3DNowOpcodes, e.selector()) >= 0
 	case e.rounds() && !f.is(canRound|canSuppress), e.size16 && f.is(no66):
 		return false
 	case f.is(distinctDest) && (d.Args[0].Reg == d.Args[1].Reg || d.Args[0].Reg == d.Args[2].Reg):
@@ -39,22 +42,10 @@ func (d *description) registersExist() bool {
 	if inRegField.Reg.IsMask() && (e.rex&rexR != 0 || e.highReg) {
 		return false
 	}
-	if e.mod() == 3 && e.rex&rexB != 0 && d.lastRegister().IsMask() {
-		return false
-	}
 	if e.highReg && inRegField.Reg.IsGPR() && e.readsVectorFromRM() {
 		return false
 	}
 	return e.scheme != vex || e.vvvv < 8 || !d.Args[1].Reg.IsMask()
-}
-
-func (d *description) lastRegister() Reg {
-	for _, arg := range slices.Backward(d.Args[:]) {
-		if arg.Kind == KindReg {
-			return arg.Reg
-		}
-	}
-	return NoReg
 }
 
 // readsVectorFromRM tells the EVEX instructions whose general destination is in ModRM.reg from

@@ -33,6 +33,7 @@ type zydisHeader struct {
 	Tested, Changed                                         uint32
 	Len, Legacy, Addr32, ModRMOff, DispOff, ImmOff, ImmBits uint8
 	Lock, Rep, RepNE, NoTrack, Zeroing                      bool
+	Privileged, Far, XeonPhi                                bool
 	BroadcastLanes, Count                                   uint8
 	VectorBits                                              uint16
 }
@@ -128,6 +129,7 @@ func agreeWithZydis(t *testing.T, codes [][]byte) {
 		require.NoError(t, err)
 		switch {
 		case beyondZydis(code, &in):
+		case z.Len == 0 && in.IsOpaque(): // it is copied as it is, so a bad register number still faults
 		case z.Len == 0:
 			wrong.add("invalid "+in.Op.String(), code, "Zydis refuses it")
 		default:

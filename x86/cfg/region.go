@@ -242,7 +242,7 @@ func (r *recovery) looksLikeCode(insts []x86.Inst, span Range) bool {
 	code := r.img.Bytes(span)
 	for i := range insts {
 		in := &insts[i]
-		if in.Addr != next || in.End() > span.End || isOutlandish(code[in.Addr-span.Start:][:in.Len]) || r.evidence.has(in.Addr, accessed) {
+		if in.Addr != next || in.End() > span.End || in.IsOpaque() || isOutlandish(code[in.Addr-span.Start:][:in.Len]) || r.evidence.has(in.Addr, accessed) {
 			return false
 		}
 		// A call to zero is one to a weak symbol that was left undefined.
@@ -260,7 +260,7 @@ func isOutlandish(code []byte) bool {
 	switch code[0] {
 	case 0x00:
 		return code[1] == 0
-	case 0x6c, 0x6d, 0x6e, 0x6f, 0xe4, 0xe5, 0xe6, 0xe7, 0xec, 0xed, 0xee, 0xef, 0xca, 0xcb, 0xcf, 0xf1, 0xfa, 0xfb:
+	case 0xe4, 0xe5, 0xe6, 0xe7, 0xec, 0xed, 0xee, 0xef, 0xca, 0xcb, 0xcf, 0xf1, 0xfa, 0xfb:
 		return true
 	}
 	return false

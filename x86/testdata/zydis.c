@@ -3,6 +3,7 @@
 #include <Zydis/Zydis.h>
 #include <stdint.h>
 #include <stdio.h>
+#include <string.h>
 
 enum { NONE, RAX = 1, V0 = 17, K0 = 49, X87 = 57, RIP = 58 };
 enum { ADDRESS = 0x400000 };
@@ -17,7 +18,7 @@ struct inst {
 	char mnemonic[24], category[16], exceptions[8];
 	uint32_t tested, changed;
 	uint8_t length, legacy, addr32, modrm_offset, disp_offset, imm_offset, imm_bits;
-	uint8_t lock, rep, repne, notrack, zeroing, broadcast_lanes, count;
+	uint8_t lock, rep, repne, notrack, zeroing, privileged, far, xeon_phi, broadcast_lanes, count;
 	uint16_t vector_bits;
 	struct operand operands[ZYDIS_MAX_OPERAND_COUNT];
 } __attribute__((packed));
@@ -95,6 +96,10 @@ static struct inst describe(const ZydisDecodedInstruction *in, const ZydisDecode
 		.repne = !!(in->attributes & ZYDIS_ATTRIB_HAS_REPNE),
 		.notrack = !!(in->attributes & ZYDIS_ATTRIB_HAS_NOTRACK),
 		.zeroing = in->encoding == ZYDIS_INSTRUCTION_ENCODING_EVEX && in->raw.evex.z,
+		.privileged = !!(in->attributes & ZYDIS_ATTRIB_IS_PRIVILEGED),
+		.far = in->meta.branch_type == ZYDIS_BRANCH_TYPE_FAR,
+		.xeon_phi = in->encoding == ZYDIS_INSTRUCTION_ENCODING_MVEX || !strncmp(ZydisISAExtGetString(in->meta.isa_ext), "KNC", 3) ||
+		            !strncmp(ZydisISASetGetString(in->meta.isa_set), "AVX512_4", 8) || in->meta.isa_set == ZYDIS_ISA_SET_AVX512PF_512,
 		.broadcast_lanes = broadcast_lanes(in),
 		.count = in->operand_count,
 		.vector_bits = in->avx.vector_length,
