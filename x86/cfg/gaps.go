@@ -191,6 +191,14 @@ func (c *gapCutter) findSpans(first, end int) {
 	seen := map[x86.Addr]bool{}
 	for i := first; i < end; i++ {
 		in := &c.insts[i]
+		if in.Flow == x86.IndirectJump {
+			// The label from which a jump measures its target belongs with the jump.
+			for _, before := range strideOf(c.insts[first : i+1]) {
+				if addr, kind := c.operandAddress(&before); kind&(pointed|guessed) != 0 {
+					span(i, c.indexOf(addr))
+				}
+			}
+		}
 		if in.Flow == x86.Jump || in.Flow == x86.Branch {
 			to := c.indexOf(in.Target())
 			if to >= 0 && (in.Flow == x86.Jump && (to == first || c.evidence.has(in.Target(), pointed)) || !span(i, to)) {

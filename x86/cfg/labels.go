@@ -138,6 +138,7 @@ func (e *explorer) enterLabels() (found bool) {
 	}
 	if local {
 		found = e.enterLikelyTargets(private) || found
+		found = e.enterStrides() || found
 	}
 	return found
 }

@@ -229,7 +229,7 @@ func (e *explorer) isTailJump(jump nodeID) bool {
 			return false
 		case in.Writes.Has(x86.RSP):
 			growth, _ := in.StackGrowth()
-			return (in.Op == x86.LEAVE || growth < 0) && !e.isInFrame(jump)
+			return (in.Op == x86.LEAVE || growth < 0 && in.Op != x86.POPFQ) && !e.isInFrame(jump)
 		}
 	}
 	return false

@@ -23,10 +23,20 @@ const maxPatchRoom = 16
 
 // PatchRoom returns how many bytes from addr may be overwritten, up to 16, without touching another
 // entry, a branch target that can still be reached, a return address, skipped code or data. Padding counts as room.
-func (p *Program) PatchRoom(addr x86.Addr) int { return p.PatchRoomUpTo(addr, maxPatchRoom) }
+func (p *Program) PatchRoom(addr x86.Addr) int { return p.roomUpTo(addr, maxPatchRoom) }
 
-// PatchRoomUpTo is PatchRoom with another limit.
-func (p *Program) PatchRoomUpTo(addr x86.Addr, limit int) int {
+// MaxShadow bounds Shadow.
+const MaxShadow = 256
+
+// Shadow is PatchRoom for an entry, with a higher limit if all its function's jumps have known targets.
+func (p *Program) Shadow(entry x86.Addr) int {
+	if slices.ContainsFunc(p.FuncAt(entry).Blocks, func(b Block) bool { return b.Exit == IndirectLocal }) {
+		return p.PatchRoom(entry)
+	}
+	return p.roomUpTo(entry, MaxShadow)
+}
+
+func (p *Program) roomUpTo(addr x86.Addr, limit int) int {
 	for n := range limit {
 		u := p.uses.get(addr + x86.Addr(n))
 		if u&(inFunc|padding) == 0 || u&pinned != 0 || n > 0 && u&target != 0 {
@@ -149,11 +159,17 @@ func (r *recovery) markReferences(p *Program) {
 		}
 		p.uses.bytes[i] |= target
 		if known&accessed != 0 {
-			for j := i; j < min(i+wordSize, len(p.uses.bytes)); j++ {
+			// The size is not known, but a constant ends where a function starts.
+			for j := i; j < min(i+wordSize, len(p.uses.bytes)) && (j == i || !r.startsFunction(p.uses.start+x86.Addr(j))); j++ {
 				p.uses.bytes[j] |= pinned
 			}
 		}
 	}
+}
+
+func (r *recovery) startsFunction(addr x86.Addr) bool {
+	fde := r.img.Unwind.Find(addr)
+	return r.evidence.has(addr, declared|called) || fde != nil && fde.Start == addr
 }
 
 // leftover is a run of bytes outside all functions' instructions.
