@@ -71,13 +71,12 @@ func (p *patcher) chain(from x86.Addr, hops int, suits func(cfg.Range) bool) (sh
 
 // islands lists the places for size bytes that a short jump can reach, those in padding first.
 func (p *patcher) islands(from x86.Addr, size x86.Addr, suits func(cfg.Range) bool) (found []x86.Addr) {
-	const longestShadow = 256
 	reach := cfg.Range{Start: from + abi.ShortJump - 128, End: from + abi.ShortJump + 127 + size}
 	spare := p.Program.Padding(reach)
-	for at := reach.Start - min(longestShadow, reach.Start); at < reach.End; at++ {
+	for at := reach.Start - min(cfg.MaxShadow, reach.Start); at < reach.End; at++ {
 		if p.redirected[at] {
 			// Up to the next place that control may arrive at, the code behind a jump never runs.
-			spare = append(spare, cfg.Range{Start: at + abi.LongJump, End: at + x86.Addr(p.Program.PatchRoomUpTo(at, longestShadow))})
+			spare = append(spare, cfg.Range{Start: at + abi.LongJump, End: at + x86.Addr(p.Program.Shadow(at))})
 		}
 	}
 	for _, room := range spare {

@@ -109,7 +109,8 @@ func (p *patcher) needsNoPatch(fn *cfg.Func, entry cfg.Entry) bool {
 	if last.Flow == x86.Jump {
 		next = last.Target()
 	}
-	if last.Flow == x86.Jump || last.Flow == x86.Return {
+	ends := last.Flow == x86.Return || last.Flow == x86.Stop
+	if ends || last.Flow == x86.Jump {
 		insts = insts[:len(insts)-1]
 	}
 	needsCheck := func(in x86.Inst) bool {
@@ -118,7 +119,7 @@ func (p *patcher) needsNoPatch(fn *cfg.Func, entry cfg.Entry) bool {
 	if p.Hooks.Has(entry.Addr) || slices.ContainsFunc(insts, needsCheck) {
 		return false
 	}
-	if last.Flow == x86.Return {
+	if ends {
 		return true
 	}
 	into := p.Program.FuncAt(next)

@@ -153,7 +153,8 @@ func (j *job) notice() string {
 		return "not checked: a large part of its code; `hoist translate` says why"
 	}
 	failures := slices.DeleteFunc(slices.Clone(j.result.Summary.Unchecked), func(g Gap) bool {
-		return g.Reason != string(cfg.Undecodable) && g.Reason != noWayIn && !strings.HasPrefix(g.Reason, notReencoded)
+		return !slices.Contains([]cfg.Reason{cfg.Undecodable, cfg.BadUnwind, cfg.ReadsOwnAddress, noWayIn}, cfg.Reason(g.Reason)) &&
+			!strings.HasPrefix(g.Reason, notReencoded)
 	})
 	if len(failures) == 0 || j.hooksOnly() || j.options.NoChecks {
 		return ""

@@ -37,3 +37,24 @@ func TestUnderACPUProfiler(t *testing.T) {
 	assert.Zero(t, outcome.Status, outcome.Stderr)
 	assert.Contains(t, outcome.Stderr, "PROFILE: interrupts")
 }
+
+func TestLibunwindMayGuessAtFreedMemory(t *testing.T) {
+	t.Parallel()
+	checkCases(t, testprog.Build(t, "gcc", "testdata/unwinders/guessed.c", "-O1", "-w", "-l:libunwind.so.8"))
+}
+
+func TestStacksPassThroughCodeWithoutUnwindTables(t *testing.T) {
+	for _, command := range []string{"gcc -O0", "gcc -O2 -fstack-clash-protection", "clang -O2", "musl-gcc -O2", "musl-gcc -O2 -static"} {
+		t.Run(command, func(t *testing.T) {
+			t.Parallel()
+			words := strings.Fields(command + " -w -fno-builtin -fno-asynchronous-unwind-tables -fno-optimize-sibling-calls")
+			program := testprog.Build(t, words[0], "testdata/unwinders/tableless.c", words[1:]...)
+			testprog.RequireAsNative(t, program)
+			report := testprog.RunChecked(t, program, "slip").Stderr
+			const callers = `#\d+ \w+ in large\b.*\n.* in variable\b.*\n.* in by_hand\b.*\n.* in rarely\b.*\n.* in main\b`
+			for _, top := range []string{"READ of size 1 .*", "freed by .*\n.* in free .*", "allocated by .*\n.* in malloc .*\n.* in _*strdup .*"} {
+				assert.Regexp(t, top+`\n +`+callers, report)
+			}
+		})
+	}
+}
