@@ -38,8 +38,7 @@ type Inst struct {
 	// it is the absolute target. A second immediate (enter, extrq, insertq) is in bits 16 to 23.
 	Imm int64
 
-	// Mem is the operand whose Kind is KindMem, if there is one. Seg and Addr32 are set even if
-	// there is none: Addr32 makes a loop count in ecx.
+	// Mem is the operand whose Kind is KindMem, if there is one.
 	Mem Mem
 
 	// Reads and Writes include implicit registers, and Reads those that form addresses.

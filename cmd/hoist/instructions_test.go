@@ -82,11 +82,15 @@ func prefixedProgram() string {
 				continue
 			}
 			name, code := fmt.Sprintf("form%d_%d", i, j), strings.Replace(form.code, "@ ", ".byte "+prefixes+"; ", 1)
-			fmt.Fprintf(&text, `.type %[1]s, @function; %[1]s: push %%rbx; mov %%rsi, %%rbx; sub $16, %%rsp
+			var begin, end string
+			if strings.Contains(code, "scratch") { // only an unwind entry shows that such a jump stays in its function
+				begin, end = ".cfi_startproc", ".cfi_endproc"
+			}
+			fmt.Fprintf(&text, `.type %[1]s, @function; %[1]s: %[3]s; push %%rbx; mov %%rsi, %%rbx; sub $16, %%rsp
 				xor %%eax, %%eax; mov 8(%%rbx), %%rcx; push 16(%%rbx); popf
 				%[2]s
 				9: pushf; pop 16(%%rbx); mov %%rax, (%%rbx); mov %%rcx, 8(%%rbx); add $16, %%rsp; pop %%rbx; ret
-				.size %[1]s, .-%[1]s; .p2align 4`+"\n", name, code)
+				%[4]s; .size %[1]s, .-%[1]s; .p2align 4`+"\n", name, code, begin, end)
 			fmt.Fprintf(&table, ".quad 1f, %s; .pushsection .rodata; 1: .asciz %q; .popsection\n", name, name+" "+code)
 		}
 	}

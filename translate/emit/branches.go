@@ -76,26 +76,22 @@ func (e *Emitter) branch(v version, b cfg.BlockID, in *x86.Inst) {
 		target = e.crossEdge(v, b, taken)
 	}
 	e.mark(abi.Rewritten)
-	switch inECX := in.Mem.Addr32; {
-	case in.Op == x86.JCC:
+	if in.Flow == x86.Branch && in.Reads.Has(x86.RCX) {
+		// The prefixes count here: 67 chooses ecx, and on AMD's processors F2 and F3 choose the condition.
+		e.Bytes(e.Program.Image.At(in.Addr)[:in.RelOff-1])
+	}
+	switch in.Op {
+	case x86.JCC:
 		e.Jcc(in.Cond, target)
-	case in.Op == x86.JRCXZ:
+	case x86.JRCXZ, x86.JECXZ:
 		e.Jrcxz(target)
-	case in.Op == x86.JECXZ:
-		e.Jecxz(target)
-	case in.Op == x86.LOOP && inECX:
-		e.Loop32(target)
-	case in.Op == x86.LOOP:
+	case x86.LOOP:
 		e.Loop(target)
-	case in.Op == x86.LOOPE && inECX:
-		e.Loope32(target)
-	case in.Op == x86.LOOPE:
+	case x86.LOOPE:
 		e.Loope(target)
-	case in.Op == x86.LOOPNE && inECX:
-		e.Loopne32(target)
-	case in.Op == x86.LOOPNE:
+	case x86.LOOPNE:
 		e.Loopne(target)
-	case in.Op == x86.XBEGIN:
+	case x86.XBEGIN:
 		e.Xbegin(target)
 	default:
 		e.Jmp(target)

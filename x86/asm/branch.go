@@ -43,15 +43,6 @@ func (a *Assembler) Loope(target Label) { a.branch(gapCounted, opLoope, target) 
 // Loopne adds loopne.
 func (a *Assembler) Loopne(target Label) { a.branch(gapCounted, opLoopne, target) }
 
-// Loop32 adds a loop that counts in ecx.
-func (a *Assembler) Loop32(target Label) { a.branch(gapCounted32, opLoop, target) }
-
-// Loope32 adds a loope that counts in ecx.
-func (a *Assembler) Loope32(target Label) { a.branch(gapCounted32, opLoope, target) }
-
-// Loopne32 adds a loopne that counts in ecx.
-func (a *Assembler) Loopne32(target Label) { a.branch(gapCounted32, opLoopne, target) }
-
 func (a *Assembler) branch(kind gapKind, op byte, target Label) {
 	a.addGap(gap{kind: kind, op: op, target: target, size: branchSizes[kind].short})
 }

@@ -250,9 +250,6 @@ func TestOtherInstructions(t *testing.T) {
 		{"1: jecxz 1b", func(a A) { a.Jecxz(a.Here()) }},
 		{"1: loop 1b", func(a A) { a.Loop(a.Here()) }},
 		{"1: loope 1b", func(a A) { a.Loope(a.Here()) }},
-		{"1: addr32 loop 1b", func(a A) { a.Loop32(a.Here()) }},
-		{"1: addr32 loope 1b", func(a A) { a.Loope32(a.Here()) }},
-		{"1: addr32 loopne 1b", func(a A) { a.Loopne32(a.Here()) }},
 		{"1: loopne 1b", func(a A) { a.Loopne(a.Here()) }},
 	}
 	for c := x86.CondO; c <= x86.CondG; c++ {
