@@ -81,9 +81,9 @@ func (an *analysis) positionOf(at place) position {
 	return an.position[at.inst]
 }
 
-// forkOf returns the last point that every path to b passes. Guards that only some of them meet
+// dominatingPoint returns the last point that every path to b passes. Guards that only some of them meet
 // stand after it.
-func (an *analysis) forkOf(b cfg.BlockID) position {
+func (an *analysis) dominatingPoint(b cfg.BlockID) position {
 	if idom := an.state.Dom.Idom[b]; idom != cfg.NoBlock {
 		return an.position[an.fn.Blocks[idom].Last()]
 	}

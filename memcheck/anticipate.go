@@ -59,7 +59,7 @@ func (ap *anticipation) anticipatedAtStart(b cfg.BlockID) factList {
 	for stop < block.End && !ap.insts[stop].barrier {
 		stop++
 	}
-	// Bytes whose root is defined in the block mean nothing at its start.
+	// The definition of a root kills what is anticipated about it.
 	add := func(e extent) {
 		if n := ap.state.Node(e.root); n.Block != b || ap.definedAtStart(e.root, b) {
 			list = list.add(fact{e, unguarded})

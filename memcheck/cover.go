@@ -94,8 +94,8 @@ func (cv *coverage) coverSite(i int32) {
 			cv.settle(i, Discharged, ReasonFresh, NoGuard)
 			return
 		}
-		if pass := cv.reasonCovered(i, f.guard); cv.on.Has(pass) {
-			cv.settle(i, Covered, pass, f.guard)
+		if reason := cv.reasonCovered(i, f.guard); cv.on.Has(reason) {
+			cv.settle(i, Covered, reason, f.guard)
 			cv.relyOnSpan(here, f.proof)
 			return
 		}

@@ -7,8 +7,8 @@ import (
 )
 
 // An aligned access cannot straddle the start of a block, so its last byte is the only one to
-// probe. Where alignment is not known but likely, one test buys it for every access that steps
-// from the same pointer, and no call can take it away.
+// probe. Where alignment is not known but likely, one test proves it for every access that steps
+// from the same pointer, and no call kills that fact.
 //
 //	mov  rax, [rbx+8]     ; test bl, 7; probe byte 15
 //	call f

@@ -8,15 +8,15 @@ import (
 	"hoist/x86/cfg"
 )
 
-// enter sets what is known at the start of a block: what every edge into it knows.
+// enter sets what is known at the start of a block: what holds on every edge into it.
 //
 //	    mov eax, [rdi]      ; probe
 //	    je  1f
 //	    call harmless
 //	1:  mov [rdi], ecx      ; no check
 //
-// Back edges need not be waited for. They know at least what the header did, unless the loop
-// may free or has other ways in.
+// Back edges can be ignored. What holds at the header still holds on them, unless the loop may free
+// or is irreducible.
 func (cv *coverage) enter(b cfg.BlockID) {
 	cv.known.set(knowledge{})
 	if cv.on&acrossBlocks == 0 || cv.state.IsEntry(b) || cv.state.IsHeader(b) && cv.state.Loops.Loops[cv.state.Loops.Of[b]].Irreducible {
@@ -59,7 +59,7 @@ func (cv *coverage) join(b cfg.BlockID) {
 		cv.intersect(&cv.joined.aligned, cv.known.aligned)
 	}
 	cv.known.set(cv.joined)
-	fork := cv.forkOf(b)
+	fork := cv.dominatingPoint(b)
 	for _, list := range [...]factList{cv.known.spans, cv.known.aligned} {
 		for i := range list {
 			if list[i].since != never {
@@ -101,7 +101,7 @@ func (cv *coverage) renameThroughPhis(pred, b cfg.BlockID) {
 	}
 }
 
-// forgetUnused drops the facts that nothing from b on asks for, to leave room for others.
+// forgetUnused drops the facts that are dead at b, to leave room for others.
 func (cv *coverage) forgetUnused(b cfg.BlockID) {
 	here := cv.position[cv.fn.Blocks[b].First]
 	unused := func(f fact) bool { return cv.lastUse[f.root] < here && !cv.inRegister(f.root, b) }

@@ -27,8 +27,8 @@ type completions struct {
 	n     int
 }
 
-// partlyAvailable returns the bytes that are certain to be accessed from b on, that some
-// edges know more of than others, and that only one or two cheap edges fail to prove.
+// partlyAvailable returns the bytes that are certain to be accessed from b on, that are partially
+// redundant, and that need a probe on only one or two edges, none of them critical.
 func (cv *coverage) partlyAvailable(b cfg.BlockID) (list completions) {
 	const maxPreds, maxLacking = 8, 2
 	block := &cv.fn.Blocks[b]

@@ -35,8 +35,8 @@ func (cv *coverage) placeFor(s *site, wanted extent) (at place, mem x86.Mem, ok 
 	return at, mem, ok
 }
 
-// latestGuard returns the last instruction before which a guard for s may stand. Once a jump
-// table's entry is loaded it names one copy of the function, so control must stay in that copy.
+// latestGuard returns the last instruction before which a guard for s may stand. The entry that
+// is loaded from a jump table leads into one copy of the function, so no guard may follow the load.
 func (cv *coverage) latestGuard(s *site) cfg.InstID {
 	if block := &cv.fn.Blocks[s.block]; block.Exit == cfg.TableJump {
 		if table := cv.fn.TableAt(block.Last()); table != nil && block.First <= table.Load && table.Load < s.inst {
@@ -56,8 +56,8 @@ func (cv *coverage) operandBefore(id cfg.InstID, s *site, mem x86.Mem, wanted ex
 	return mem, true
 }
 
-// guardedSince reports whether a guard that one for root may rely on stands later in the block
-// than instruction id.
+// guardedSince reports whether the block has a guard about root after instruction id. A new guard
+// for root may rely on that one, and so must not move above it.
 func (cv *coverage) guardedSince(id cfg.InstID, root regstate.Value) bool {
 	core := cv.state.Congruence(root).Core
 	block := cv.fn.BlockOf(id)

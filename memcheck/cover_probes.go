@@ -7,7 +7,7 @@ import (
 
 // probe places a guard that proves wanted, whose start is mem, with as few probes as the
 // current knowledge allows.
-func (cv *coverage) probe(at place, mem x86.Mem, wanted extent, pass Reason, origin int32) proof {
+func (cv *coverage) probe(at place, mem x86.Mem, wanted extent, reason Reason, origin int32) proof {
 	align, alignProof := cv.alignmentFor(at, wanted, origin)
 	wanted, mem = widen(wanted, mem, align)
 	first := len(cv.offsets)
@@ -16,10 +16,10 @@ func (cv *coverage) probe(at place, mem x86.Mem, wanted extent, pass Reason, ori
 	for i := range offsets {
 		offsets[i] -= wanted.lo
 	}
-	if pass == NoReason && align.Modulus > 1 {
-		pass = ReasonAlign
+	if reason == NoReason && align.Modulus > 1 {
+		reason = ReasonAlign
 	}
-	p := cv.addGuard(at, Guard{Kind: Probe, Reason: pass, Origin: origin, Mem: mem, Size: wanted.size(), Offsets: offsets})
+	p := cv.addGuard(at, Guard{Kind: Probe, Reason: reason, Origin: origin, Mem: mem, Size: wanted.size(), Offsets: offsets})
 	cv.relyOnAlignment(at, alignProof)
 	for _, f := range cv.known.spans {
 		if f.near(wanted) {

@@ -12,8 +12,8 @@ func (cv *coverage) coverAlignment(i int32) {
 	here := place{s.inst, cfg.NoBlock}
 	core, decides := cv.decidingCore(s)
 	if f := cv.known.aligned.about(core); decides && f != nil && f.hi >= int32(s.demand) {
-		if pass := cv.reasonAligned(s, f.guard); cv.on.Has(pass) {
-			*verdict = Verdict{Covered, pass, f.guard}
+		if reason := cv.reasonAligned(s, f.guard); cv.on.Has(reason) {
+			*verdict = Verdict{Covered, reason, f.guard}
 			cv.relyOnAlignment(here, f.proof)
 			return
 		}

@@ -51,7 +51,7 @@ func (cv *coverage) coverByValue(i int32, wanted extent) bool {
 	return true
 }
 
-// probeServesMore reports whether a probe of wanted would also spare enough checks soon after site i.
+// probeServesMore reports whether a probe of wanted would cover enough later accesses to beat tests by value.
 func (cv *coverage) probeServesMore(i int32, wanted extent) bool {
 	const lookAhead, loadsPerProbe = 24, 2
 	loads, limit := int32(1), loadsPerProbe*((wanted.size()+Redzone-1)/Redzone)
@@ -91,7 +91,7 @@ func (cv *coverage) alignWord(at place, i int32) (proof, bool) {
 	return unguarded, false
 }
 
-// alignResult tests the pointer that site i loads at once, if it is about to be followed.
+// alignResult tests the pointer that site i loads at once, if it is about to be dereferenced.
 func (cv *coverage) alignResult(i int32) {
 	s := &cv.sites[i]
 	next := s.inst + 1
@@ -103,7 +103,7 @@ func (cv *coverage) alignResult(i int32) {
 	if modulus == 0 || cv.state.Congruence(loaded).Core != loaded || cv.known.aligned.about(loaded) != nil {
 		return
 	}
-	if at := (place{next, cfg.NoBlock}); cv.isFollowed(i, loaded) {
+	if at := (place{next, cfg.NoBlock}); cv.isDereferenced(i, loaded) {
 		if _, ok := cv.testAlignment(at, loaded, modulus, i); ok {
 			// A failed test leads back to the load, so the exact copy must not resume between them.
 			cv.relyOnAlignment(at, proof{NoGuard, cv.position[s.inst]})
@@ -111,8 +111,8 @@ func (cv *coverage) alignResult(i int32) {
 	}
 }
 
-// isFollowed reports whether an access through a pointer comes soon after site i, unless the pointer is null.
-func (cv *coverage) isFollowed(i int32, pointer regstate.Value) bool {
+// isDereferenced reports whether an access through a pointer comes soon after site i, unless the pointer is null.
+func (cv *coverage) isDereferenced(i int32, pointer regstate.Value) bool {
 	const lookAhead = 16
 	isUsedIn := func(first, end int32) bool {
 		return slices.ContainsFunc(cv.sites[first:min(end, first+lookAhead)], func(s site) bool {

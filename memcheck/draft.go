@@ -43,9 +43,9 @@ func (dr *draft) addTable(loop cfg.LoopID, table fact) {
 }
 
 // settle gives an access its verdict.
-func (dr *draft) settle(i int32, fate Fate, pass Reason, guard GuardID) {
+func (dr *draft) settle(i int32, fate Fate, reason Reason, guard GuardID) {
 	dr.sites[i].open, dr.sites[i].masked = false, false
-	dr.plan.Accesses[i].Address = Verdict{fate, pass, guard}
+	dr.plan.Accesses[i].Address = Verdict{fate, reason, guard}
 }
 
 // addGuard places a guard, and returns what a fact that comes from it should record.

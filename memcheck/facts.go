@@ -18,7 +18,7 @@ const never position = math.MaxInt32
 // proof says where a fact comes from.
 type proof struct {
 	guard GuardID
-	// since dominates every use of the fact, and no guard that it needs stands before there.
+	// since is a point that dominates every use of the fact. All the guards that it needs follow it.
 	since position
 }
 

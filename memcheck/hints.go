@@ -134,7 +134,7 @@ func (ah *alignmentHints) guess(core regstate.Value) uint8 {
 	return 0
 }
 
-// candidate is a core whose alignment a loop might test on the way in.
+// candidate is a loop-invariant core whose alignment might be tested before the loop.
 type candidate struct {
 	core    regstate.Value
 	site    int32
@@ -160,7 +160,7 @@ func (ah *alignmentHints) proposeToLoops(i int32, core regstate.Value) {
 		if loop == cfg.NoLoop || !ah.state.Invariant(core, loop) {
 			return
 		}
-		list, uses := ah.candidates[loop], float32(sometimes)
+		list, uses := ah.candidates[loop], float32(conditionalFrequency)
 		if ah.loops.everyIteration(b, loop) || ah.state.Loops.Of[b] != loop {
 			uses = 1
 		}

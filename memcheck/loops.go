@@ -15,10 +15,10 @@ type loopSurvey struct {
 
 type loopFacts struct {
 	frees bool // some instruction in it may
-	// guardable is set if every way in is one of a few edges to the header, which can take guards.
+	// guardable is set if the loop is entered only by a few edges to its header, all of which can take guards.
 	guardable bool
-	// spine is the last block that dominates every latch, or cfg.NoBlock.
-	spine cfg.BlockID
+	// latchDominator is the last block that dominates every latch, or cfg.NoBlock.
+	latchDominator cfg.BlockID
 }
 
 func (ls *loopSurvey) run(an *analysis) {
@@ -35,10 +35,10 @@ func (ls *loopSurvey) run(an *analysis) {
 		if l.frees && loop.Parent != cfg.NoLoop {
 			ls.of[loop.Parent].frees = true
 		}
-		l.guardable, l.spine = ls.hasGuardableEntries(loop), loop.Latches[0]
+		l.guardable, l.latchDominator = ls.hasGuardableEntries(loop), loop.Latches[0]
 		for _, latch := range loop.Latches[1:] {
-			for l.spine != cfg.NoBlock && !ls.state.Dom.Dominates(l.spine, latch) {
-				l.spine = ls.state.Dom.Idom[l.spine]
+			for l.latchDominator != cfg.NoBlock && !ls.state.Dom.Dominates(l.latchDominator, latch) {
+				l.latchDominator = ls.state.Dom.Idom[l.latchDominator]
 			}
 		}
 	}
@@ -55,10 +55,10 @@ func (ls *loopSurvey) hasGuardableEntries(loop *cfg.Loop) bool {
 	})
 }
 
-// everyIteration reports whether b runs in each iteration that goes round again.
+// everyIteration reports whether b dominates every latch of a loop.
 func (ls *loopSurvey) everyIteration(b cfg.BlockID, loop cfg.LoopID) bool {
-	spine := ls.of[loop].spine
-	return spine != cfg.NoBlock && ls.state.Dom.Dominates(b, spine)
+	latchDominator := ls.of[loop].latchDominator
+	return latchDominator != cfg.NoBlock && ls.state.Dom.Dominates(b, latchDominator)
 }
 
 // soleEntry returns the block from which a loop is entered, if there is only one.

@@ -44,14 +44,14 @@ func mirror(c x86.Cond) x86.Cond {
 	return c
 }
 
-// unavoidableTests yields the exit tests that each way round a loop passes, the last first, with
+// unavoidableTests yields the exit tests that every iteration of a loop passes, the last first, with
 // where they go if the loop continues. That is cfg.NoBlock for a test that has several copies:
 // compilers give each arm of a final "if" its own.
 func (ls *loopSurvey) unavoidableTests(loop cfg.LoopID) iter.Seq2[regstate.Comparison, cfg.BlockID] {
 	const maxBlocks = 64 // in which to look for copies
 	return func(yield func(regstate.Comparison, cfg.BlockID) bool) {
 		l := &ls.state.Loops.Loops[loop]
-		for b := ls.of[loop].spine; b != cfg.NoBlock && ls.state.Loops.Contains(loop, b); b = ls.state.Dom.Idom[b] {
+		for b := ls.of[loop].latchDominator; b != cfg.NoBlock && ls.state.Loops.Contains(loop, b); b = ls.state.Dom.Idom[b] {
 			if c, stay := ls.exitTest(b, loop); c.Size != 0 && !yield(c, stay) {
 				return
 			}
@@ -65,15 +65,15 @@ func (ls *loopSurvey) unavoidableTests(loop cfg.LoopID) iter.Seq2[regstate.Compa
 			if c.Size == 0 || ls.everyIteration(b, loop) {
 				continue
 			}
-			if copies[c]++; copies[c] == 2 && ls.barsEveryPath(c, loop) && !yield(c, cfg.NoBlock) {
+			if copies[c]++; copies[c] == 2 && ls.liesOnEveryPath(c, loop) && !yield(c, cfg.NoBlock) {
 				return
 			}
 		}
 	}
 }
 
-// barsEveryPath reports whether no way leads back from a latch to the header without a copy of a test.
-func (ls *loopSurvey) barsEveryPath(test regstate.Comparison, loop cfg.LoopID) bool {
+// liesOnEveryPath reports whether every path from the header to a latch has a copy of a test.
+func (ls *loopSurvey) liesOnEveryPath(test regstate.Comparison, loop cfg.LoopID) bool {
 	l := &ls.state.Loops.Loops[loop]
 	reached := slices.Clone(l.Latches)
 	for i := 0; i < len(reached); i++ {
@@ -100,16 +100,16 @@ func (ls *loopSurvey) hasExit(b cfg.BlockID, loop cfg.LoopID, fatalToo bool) boo
 	})
 }
 
-// leavesOnlyBy reports whether a loop has no way out but its counted tests, and those that end the program.
-func (ls *loopSurvey) leavesOnlyBy(counts tripCounts, loop cfg.LoopID) bool {
+// exitsOnlyBy reports whether a loop has no way out but its counted tests, and those that end the program.
+func (ls *loopSurvey) exitsOnlyBy(counts tripCounts, loop cfg.LoopID) bool {
 	return len(counts) > 0 && !slices.ContainsFunc(ls.state.Loops.Loops[loop].Blocks, func(b cfg.BlockID) bool {
 		c, _ := ls.exitTest(b, loop)
 		return ls.hasExit(b, loop, false) && !slices.ContainsFunc(counts, func(t trips) bool { return t.test == c })
 	})
 }
 
-// runsToTheEnd reports whether nothing but one test, in the latches, can end a loop or delay it.
-func (ls *loopSurvey) runsToTheEnd(test regstate.Comparison, loop cfg.LoopID) bool {
+// runsToCompletion reports whether nothing but one test, in the latches, can end a loop or delay it.
+func (ls *loopSurvey) runsToCompletion(test regstate.Comparison, loop cfg.LoopID) bool {
 	l := &ls.state.Loops.Loops[loop]
 	return ls.state.Loops.Innermost(loop) && !slices.ContainsFunc(l.Blocks, func(b cfg.BlockID) bool {
 		block := &ls.fn.Blocks[b]

@@ -15,7 +15,7 @@ const (
 	maxStride = 1 << 24
 )
 
-// trips bounds a loop: it goes round again at most steps>>shift times, if its premises hold.
+// trips bounds a trip count: if the premises hold, a back edge is taken at most steps>>shift times.
 type trips struct {
 	steps regstate.Sum
 	shift uint8
@@ -66,9 +66,9 @@ func (ls *loopSurvey) countTrips(loop cfg.LoopID, pred cfg.BlockID) (counts trip
 	return counts
 }
 
-// meantFor returns the bound that is likeliest to keep a pointer inside its object, or nil if there
+// boundFor returns the bound that is likeliest to keep a pointer inside its object, or nil if there
 // is none. In "while (in < inEnd && out < outEnd)" each pointer has its own.
-func (counts tripCounts) meantFor(start regstate.Sum) *trips {
+func (counts tripCounts) boundFor(start regstate.Sum) *trips {
 	for i := range counts {
 		for _, a := range counts[i].reach.Addends() {
 			if slices.ContainsFunc(start.Addends(), func(b regstate.Addend) bool { return b.Value == a.Value && b.Coef == 1 }) {
@@ -244,17 +244,17 @@ func (ls *loopSurvey) followsTest(b cfg.BlockID, t *trips) bool {
 // fewTrips reports whether a variable number of trips is certain to be small.
 func (ls *loopSurvey) fewTrips(t *trips) bool {
 	_, hi, ok := ls.state.Bounds(t.reach)
-	return ok && !t.steps.IsConst() && hi/t.unit < usualTrips/2
+	return ok && !t.steps.IsConst() && hi/t.unit < countedTrips/2
 }
 
 func (ls *loopSurvey) expectedTrips(loop cfg.LoopID, counts tripCounts) float32 {
-	expected := float32(searchingTrips)
-	if ls.leavesOnlyBy(counts, loop) {
-		expected = usualTrips / float32(len(counts)) // the nearest limit ends it
+	expected := float32(uncountedTrips)
+	if ls.exitsOnlyBy(counts, loop) {
+		expected = countedTrips / float32(len(counts)) // the nearest limit ends it
 	}
 	for i := range counts {
 		if t := &counts[i]; ls.fewTrips(t) {
-			return searchingTrips / 2
+			return uncountedTrips / 2
 		} else if t.steps.IsConst() && (i == 0 || t.steps.Const>>t.shift < int64(expected)) {
 			return min(float32(t.steps.Const>>t.shift+1), 2*expected)
 		}

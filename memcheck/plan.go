@@ -68,7 +68,7 @@ type Access struct {
 // Verdict says what became of one check, and why.
 type Verdict struct {
 	Fate   Fate
-	Reason Reason // the pass that decided
+	Reason Reason
 	// Guard is the guard that completes the proof, if the Fate is Guarded or Covered. Where paths
 	// with different guards join, it is one of them.
 	Guard GuardID
@@ -119,7 +119,7 @@ const (
 // register that is dead there.
 type Guard struct {
 	Kind   GuardKind
-	Reason Reason // the pass that placed it
+	Reason Reason
 
 	// The guard stands before Inst, on every path, if From is cfg.NoBlock. Otherwise it stands
 	// on the edge from block From to the block that starts with Inst. That edge is From's Fall

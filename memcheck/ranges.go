@@ -17,14 +17,14 @@ import (
 //	    cmp   rax, rcx
 //	    jne   1b
 //
-// The check reads no memory of the program, so it may cover accesses that never happen.
+// The check reads only the allocator's metadata, so it may cover accesses that never happen.
 
 // Estimates for the choice between a range check and probes.
 const (
-	rangeCost      = 16  // in probes
-	usualTrips     = 24  // of a loop with one exit, which is counted
-	searchingTrips = 6   // of any other loop
-	sometimes      = 0.4 // how often a conditional block runs
+	rangeCost            = 16  // in probes
+	countedTrips         = 24  // of a loop with one exit, which is counted
+	uncountedTrips       = 6   // of any other loop
+	conditionalFrequency = 0.4 // how often a conditional block runs
 )
 
 // Limits on the work for one loop.
@@ -38,24 +38,24 @@ type rangeHoister struct {
 	*draft
 	loops *loopSurvey
 
-	walks   []walk
+	groups  []accessGroup
 	members []member
 	locator regstate.Locator
-	// made holds the latest tests, so that the ranges on one edge can share them.
-	made []madeTest
+	// placed holds the latest tests, so that the ranges on one edge can share them.
+	placed []placedTest
 }
 
 // run visits outer loops first, so that what is invariant in them leaves them.
 func (rh *rangeHoister) run(dr *draft, loops *loopSurvey) {
-	rh.draft, rh.loops, rh.made = dr, loops, rh.made[:0]
+	rh.draft, rh.loops, rh.placed = dr, loops, rh.placed[:0]
 	for id := range cfg.LoopID(len(loops.of)) {
-		if rh.takesRanges(id) {
+		if rh.allowsRanges(id) {
 			rh.hoistRangesOf(id)
 		}
 	}
 }
 
-func (rh *rangeHoister) takesRanges(loop cfg.LoopID) bool {
+func (rh *rangeHoister) allowsRanges(loop cfg.LoopID) bool {
 	const maxDepth = 12
 	return rh.loops.of[loop].guardable && !rh.loops.of[loop].frees && rh.state.Loops.Loops[loop].Depth <= maxDepth
 }
@@ -74,7 +74,7 @@ func (rh *rangeHoister) hoistRangesOf(loop cfg.LoopID) {
 			here = coveredByBoth(here, covered)
 		}
 		if covered, first = here, false; len(covered) == 0 {
-			rh.withdrawGuards(guards)
+			rh.truncateGuards(guards)
 			return
 		}
 	}
@@ -84,7 +84,7 @@ func (rh *rangeHoister) hoistRangesOf(loop cfg.LoopID) {
 			fate = Guarded
 		}
 		rh.settle(c.site, fate, g.Reason, c.guard)
-		at, p := place{rh.sites[c.site].inst, cfg.NoBlock}, c.and(proof{NoGuard, rh.forkOf(header)})
+		at, p := place{rh.sites[c.site].inst, cfg.NoBlock}, c.and(proof{NoGuard, rh.dominatingPoint(header)})
 		if c.table.size() == 0 {
 			rh.relyOnRange(at, p)
 			continue
@@ -110,44 +110,44 @@ func coveredByBoth(a, b []coveredSite) (both []coveredSite) {
 	return both
 }
 
-// guardEdge places the range checks that pay on one edge into a loop, or further out.
+// guardEdge places the profitable range checks on one edge into a loop, or before an outer loop.
 func (rh *rangeHoister) guardEdge(loop cfg.LoopID, pred cfg.BlockID) (covered []coveredSite) {
 	counts := rh.loops.countTrips(loop, pred)
-	rh.groupWalks(loop, pred, counts)
+	rh.groupAccesses(loop, pred, counts)
 	expected := rh.loops.expectedTrips(loop, counts)
-	// What can leave an outer loop too goes first, so that the rest know what they will cost.
+	// Groups that can leave an outer loop go first, so that the cost of those that stay is known.
 	var staying, probes int32
-	probed := true // all that stay can be probed when they are short, which is cheaper than any detour
-	for i := range rh.walks {
-		k := &rh.walks[i]
+	probed := true // all that stay can be probed when they are short, which is cheaper than the exact copy
+	for i := range rh.groups {
+		k := &rh.groups[i]
 		k.proof = unguarded
-		if gain := k.gain * expected; rh.on.Has(k.pass()) && gain*searchingTrips > rangeCost {
-			if k.proof = rh.liftWalk(k, loop, pred); k.proof == unguarded && gain > rangeCost {
+		if gain := k.gain * expected; rh.on.Has(k.reason()) && gain*uncountedTrips > rangeCost {
+			if k.proof = rh.hoistOutOfNest(k, loop, pred); k.proof == unguarded && gain > rangeCost {
 				staying, probed = staying+1, probed && k.certain
 			}
 		}
 		probes += k.probes
 	}
-	for i := range rh.walks {
-		if k := &rh.walks[i]; k.proof == unguarded && rh.on.Has(k.pass()) && k.gain*expected > rangeCost {
+	for i := range rh.groups {
+		if k := &rh.groups[i]; k.proof == unguarded && rh.on.Has(k.reason()) && k.gain*expected > rangeCost {
 			least := int64(0)
-			if k.moves() && !k.trips.steps.IsConst() && !k.remainder && !probed && rh.mayDetour(loop) {
-				least = min(int64(staying*rangeCost/probes), usualTrips/2)
+			if k.moves() && !k.trips.steps.IsConst() && !k.remainder && !probed && rh.mayRunExactly(loop) {
+				least = min(int64(staying*rangeCost/probes), countedTrips/2)
 			}
-			k.proof = rh.placeClaims(rh.claimWalk(k, least), k, loop, pred)
+			k.proof = rh.placeClaims(rh.claimsOf(k, least), k, loop, pred)
 		}
 	}
 	for _, m := range rh.members {
-		if k := &rh.walks[m.walk]; k.proof != unguarded {
+		if k := &rh.groups[m.group]; k.proof != unguarded {
 			covered = append(covered, coveredSite{m.site, k.proof, rh.tableOf(k)})
 		}
 	}
 	return covered
 }
 
-// mayDetour reports whether sending a loop to the exact copy costs only that loop: there is none
+// mayRunExactly reports whether sending a loop to the exact copy costs only that loop: there is none
 // inside it, and none around it can rely on a range.
-func (rh *rangeHoister) mayDetour(loop cfg.LoopID) bool {
+func (rh *rangeHoister) mayRunExactly(loop cfg.LoopID) bool {
 	parent := rh.state.Loops.Loops[loop].Parent
 	return rh.state.Loops.Innermost(loop) && (parent == cfg.NoLoop || rh.loops.of[parent].frees)
 }

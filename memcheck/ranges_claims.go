@@ -63,7 +63,7 @@ func (rh *rangeHoister) coresOf(sum regstate.Sum, n uint64) regstate.Sum {
 
 // appendSwept appends a range stretched over all the trips of a loop in which it moves as r does,
 // after the premises for that. It returns nil if that cannot be said. If r does not move, t may be nil.
-func (rh *rangeHoister) appendSwept(claims []claim, span claim, r *regstate.Recurrence, t *trips, late bool, least int64) []claim {
+func (rh *rangeHoister) appendSwept(claims []claim, span claim, r *regstate.Recurrence, t *trips, afterTest bool, least int64) []claim {
 	stride := r.Step
 	if stride == (regstate.Sum{}) {
 		if r.Narrow != [2]regstate.Counter{} {
@@ -71,11 +71,11 @@ func (rh *rangeHoister) appendSwept(claims []claim, span claim, r *regstate.Recu
 		}
 		return append(claims, span)
 	}
-	if late {
+	if afterTest {
 		least = max(least, 1)
 	}
 	claims = append(append(claims, t.atLeast(least)), t.premises...)
-	if late {
+	if afterTest {
 		t = new(t.lessOne())
 	}
 	for _, narrow := range r.Narrow {
@@ -103,42 +103,42 @@ func (rh *rangeHoister) appendSwept(claims []claim, span claim, r *regstate.Recu
 	return append(claims, span)
 }
 
-type madeTest struct {
+type placedTest struct {
 	claim
 	at place
 }
 
-// withdrawGuards takes back all but the first n guards.
-func (rh *rangeHoister) withdrawGuards(n int) { rh.guards, rh.made = rh.guards[:n], rh.made[:0] }
+// truncateGuards takes back all but the first n guards.
+func (rh *rangeHoister) truncateGuards(n int) { rh.guards, rh.placed = rh.guards[:n], rh.placed[:0] }
 
-// placeClaims makes guards of a walk's claims on an edge into a loop: all of them or none.
-func (rh *rangeHoister) placeClaims(claims []claim, k *walk, loop cfg.LoopID, pred cfg.BlockID) proof {
+// placeClaims makes guards of a group's claims on an edge into a loop: all of them or none.
+func (rh *rangeHoister) placeClaims(claims []claim, k *accessGroup, loop cfg.LoopID, pred cfg.BlockID) proof {
 	const remembered = 32
 	at := rh.edge(pred, rh.state.Loops.Loops[loop].Header)
 	rh.locator.Reset(&rh.state, pred, rh.usable(at))
-	rh.made = slices.Delete(rh.made, 0, max(0, len(rh.made)-remembered))
-	p, guards, made := unguarded, len(rh.guards), len(rh.made)
+	rh.placed = slices.Delete(rh.placed, 0, max(0, len(rh.placed)-remembered))
+	p, guards, placed := unguarded, len(rh.guards), len(rh.placed)
 	for i := range claims {
 		c := &claims[i]
-		if rh.alwaysPasses(c) || slices.Contains(rh.made, madeTest{*c, at}) {
+		if rh.alwaysPasses(c) || slices.Contains(rh.placed, placedTest{*c, at}) {
 			continue
 		}
-		g, ok := rh.realize(c)
+		g, ok := rh.toGuard(c)
 		if !ok {
-			rh.guards, rh.made = rh.guards[:guards], rh.made[:made]
+			rh.guards, rh.placed = rh.guards[:guards], rh.placed[:placed]
 			return unguarded
 		}
-		g.Reason, g.Origin = k.pass(), k.origin
+		g.Reason, g.Origin = k.reason(), k.origin
 		if p = rh.addGuard(at, g); c.kind != Range {
-			rh.made = append(rh.made, madeTest{*c, at})
+			rh.placed = append(rh.placed, placedTest{*c, at})
 		}
 	}
 	return p
 }
 
-// realize turns a claim into a guard for the place that rh.locator stands at. It fails if the
+// toGuard turns a claim into a guard for the place that rh.locator stands at. It fails if the
 // registers there cannot express it, or if it is certain to be false.
-func (rh *rangeHoister) realize(c *claim) (g Guard, ok bool) {
+func (rh *rangeHoister) toGuard(c *claim) (g Guard, ok bool) {
 	ok = true
 	var regs x86.RegSet
 	express := func(sum regstate.Sum) Expr {

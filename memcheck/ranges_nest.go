@@ -7,7 +7,7 @@ import (
 	"hoist/x86/cfg"
 )
 
-// A range that itself walks through one object as an outer loop goes round leaves that loop too.
+// A range that itself walks through one object in an outer loop is hoisted out of that loop too.
 //
 //	                             ; range rdi, 800 bytes, stretched by (rcx-1)*rsi
 //	1:  xor eax, eax
@@ -22,23 +22,23 @@ import (
 // maxNestBlocks bounds the work of lifting, which looks at the whole outer loop each time.
 const maxNestBlocks = 256
 
-// level is the claims of a walk, stated for an edge into a loop.
-type level struct {
+// nestLevel is the claims of a group, stated for an edge into a loop.
+type nestLevel struct {
 	claims []claim
 	loop   cfg.LoopID
 	pred   cfg.BlockID
 }
 
-// liftWalk places a walk's guards before the outermost loop around its own that can have them.
-func (rh *rangeHoister) liftWalk(k *walk, loop cfg.LoopID, pred cfg.BlockID) proof {
+// hoistOutOfNest places a group's guards before the outermost loop around its own that can have them.
+func (rh *rangeHoister) hoistOutOfNest(k *accessGroup, loop cfg.LoopID, pred cfg.BlockID) proof {
 	if !rh.on.Has(ReasonNest) || !k.moves() || rh.state.Loops.Loops[loop].Parent == cfg.NoLoop {
 		return unguarded
 	}
 	if _, ok := rh.loops.soleEntry(loop); !ok {
 		return unguarded // the premises of different entries may contradict each other
 	}
-	var levels []level
-	for l, ok := rh.lift(level{rh.claimWalk(k, 0), loop, pred}, k); ok; l, ok = rh.lift(l, k) {
+	var levels []nestLevel
+	for l, ok := rh.lift(nestLevel{rh.claimsOf(k, 0), loop, pred}, k); ok; l, ok = rh.lift(l, k) {
 		levels = append(levels, l)
 	}
 	for _, l := range slices.Backward(levels) {
@@ -54,17 +54,17 @@ func (rh *rangeHoister) liftWalk(k *walk, loop cfg.LoopID, pred cfg.BlockID) pro
 }
 
 // lift restates claims for the next loop out.
-func (rh *rangeHoister) lift(inner level, k *walk) (outer level, ok bool) {
+func (rh *rangeHoister) lift(inner nestLevel, k *accessGroup) (outer nestLevel, ok bool) {
 	header := rh.state.Loops.Loops[inner.loop].Header
 	outer.loop = rh.state.Loops.Loops[inner.loop].Parent
-	if outer.loop == cfg.NoLoop || len(inner.claims) == 0 || !rh.takesRanges(outer.loop) || len(rh.state.Loops.Loops[outer.loop].Blocks) > maxNestBlocks {
+	if outer.loop == cfg.NoLoop || len(inner.claims) == 0 || !rh.allowsRanges(outer.loop) || len(rh.state.Loops.Loops[outer.loop].Blocks) > maxNestBlocks {
 		return outer, false
 	}
 	if outer.pred, ok = rh.loops.soleEntry(outer.loop); !ok || !rh.seldomSkipped(header, outer.loop, k) {
 		return outer, false
 	}
 	counts := rh.loops.countTrips(outer.loop, outer.pred)
-	counted := len(counts) == 1 && rh.loops.leavesOnlyBy(counts, outer.loop)
+	counted := len(counts) == 1 && rh.loops.exitsOnlyBy(counts, outer.loop)
 	for _, c := range inner.claims {
 		if rh.alwaysPasses(&c) {
 			continue
@@ -77,9 +77,9 @@ func (rh *rangeHoister) lift(inner level, k *walk) (outer level, ok bool) {
 		if moves := r.Step != (regstate.Sum{}); moves && (!counted || c.kind != Range) {
 			return outer, false
 		}
-		t := counts.meantFor(r.Start)
-		late := counted && rh.loops.followsTest(header, t)
-		if outer.claims = rh.appendSwept(outer.claims, c, &r, t, late, 0); outer.claims == nil {
+		t := counts.boundFor(r.Start)
+		afterTest := counted && rh.loops.followsTest(header, t)
+		if outer.claims = rh.appendSwept(outer.claims, c, &r, t, afterTest, 0); outer.claims == nil {
 			return outer, false
 		}
 	}
@@ -89,7 +89,7 @@ func (rh *rangeHoister) lift(inner level, k *walk) (outer level, ok bool) {
 // seldomSkipped reports whether the inner loop at header can be expected in each iteration of
 // outer, or else in none. The claims of a loop that is skipped may well be false. Compilers put
 // vector loops under conditions that vary, but those nearly always hold.
-func (rh *rangeHoister) seldomSkipped(header cfg.BlockID, outer cfg.LoopID, k *walk) bool {
+func (rh *rangeHoister) seldomSkipped(header cfg.BlockID, outer cfg.LoopID, k *accessGroup) bool {
 	for b := header; !rh.loops.everyIteration(b, outer); {
 		b = rh.state.Dom.Idom[b]
 		c := rh.state.Comparison(b)
@@ -101,13 +101,13 @@ func (rh *rangeHoister) seldomSkipped(header cfg.BlockID, outer cfg.LoopID, k *w
 	return true
 }
 
-func (rh *rangeHoister) evolveSum(sum regstate.Sum, l level) (regstate.Recurrence, bool) {
+func (rh *rangeHoister) evolveSum(sum regstate.Sum, l nestLevel) (regstate.Recurrence, bool) {
 	r, ok := rh.state.Evolve(rh.state.Collapse(sum), l.loop, l.pred, false)
 	return r, ok && sum.Valid() && r.Slack == 0
 }
 
 // makeInvariant restates sums for the edge into a loop, if they do not change in it.
-func (rh *rangeHoister) makeInvariant(l level, sums ...*regstate.Sum) bool {
+func (rh *rangeHoister) makeInvariant(l nestLevel, sums ...*regstate.Sum) bool {
 	for _, sum := range sums {
 		r, ok := rh.evolveSum(*sum, l)
 		if *sum = r.Start; !ok || r != (regstate.Recurrence{Start: r.Start}) {

@@ -12,7 +12,7 @@ import (
 // the same facts at its header. Otherwise one wrong guess would slow the loop for as long as it
 // runs. Addressability is worth a range check only where an iteration holds a whole inner loop.
 func offerReentries(dr *draft, atHeaders []knowledge, relianceIn []reliance) {
-	re := reentrance{dr, atHeaders}
+	re := reentryPlanner{dr, atHeaders}
 	for id, loop := range re.state.Loops.Loops {
 		r := relianceIn[loop.Header]
 		if r == noReliance || r.ranges != never || r.spans != never && re.state.Loops.Innermost(cfg.LoopID(id)) {
@@ -25,13 +25,13 @@ func offerReentries(dr *draft, atHeaders []knowledge, relianceIn []reliance) {
 	slices.SortFunc(re.plan.Reentries, func(a, b Reentry) int { return int(a.Inst - b.Inst) })
 }
 
-type reentrance struct {
+type reentryPlanner struct {
 	*draft
 	atHeaders []knowledge
 }
 
 // reentryAt restates as guards the facts that r may rely on at a loop's header.
-func (re *reentrance) reentryAt(loop cfg.LoopID, r reliance) (reentry Reentry, ok bool) {
+func (re *reentryPlanner) reentryAt(loop cfg.LoopID, r reliance) (reentry Reentry, ok bool) {
 	header := re.state.Loops.Loops[loop].Header
 	reentry.Inst = re.fn.Blocks[header].First
 	needed, ok := re.reliedOnIn(loop, r)
@@ -50,9 +50,9 @@ func (re *reentrance) reentryAt(loop cfg.LoopID, r reliance) (reentry Reentry, o
 	return reentry, ok
 }
 
-// reliedOnIn returns the facts that r may stand for. Those of the enclosing loops count too: this
-// one may have forgotten them, but the next outer iteration has not.
-func (re *reentrance) reliedOnIn(loop cfg.LoopID, r reliance) (needed knowledge, ok bool) {
+// reliedOnIn returns the facts whose guards stand no earlier than r says. Those of the enclosing
+// loops count too: the next outer iteration may need one that was dropped in this loop.
+func (re *reentryPlanner) reliedOnIn(loop cfg.LoopID, r reliance) (needed knowledge, ok bool) {
 	const maxLevels = 32
 	gather := func(to, from factList, earliest position) factList {
 		for _, f := range from {

@@ -6,8 +6,9 @@ import (
 	"hoist/x86/cfg"
 )
 
-// reliance holds the earliest guards on whose facts the code ahead relies. Every such guard
-// dominates its uses, so going backwards the earliest is the last to be met, and stands for all.
+// reliance holds, for each kind of fact, the position of the earliest guard on which later code
+// relies. Each such guard dominates its uses, so a backward walk that has passed the earliest has
+// passed them all.
 type reliance struct{ spans, ranges, aligned position }
 
 var noReliance = reliance{never, never, never}

@@ -16,7 +16,7 @@ func (s *State) Congruence(v Value) Congruence {
 		// Cycles must be cut at their headers, outermost first.
 		for i := range s.Loops.Loops {
 			for _, phi := range s.row(s.in, s.Loops.Loops[i].Header) {
-				if phi != unread {
+				if phi != unnamed {
 					s.congruence(phi, 0)
 				}
 			}

@@ -6,7 +6,7 @@ import (
 	"hoist/x86"
 )
 
-// Expr is a recipe that computes a value from the machine's state at some point: Const plus the
+// Expr is an expression that computes a value from the machine's state at some point: Const plus the
 // sum of Terms, in wrapping 64-bit arithmetic.
 type Expr struct {
 	Terms []Term

@@ -138,7 +138,7 @@ func (e *evaluator) slotOperand(size uint8) int {
 
 func (e *evaluator) readSlot(i int) Value {
 	v := &e.vars[numRegs+i]
-	if *v == unread {
+	if *v == unnamed {
 		*v = e.opaque(math.MaxUint64, uint8(e.slots[i].size))
 	}
 	return *v
@@ -170,7 +170,7 @@ func (e *evaluator) forgetSlots() {
 	lost = lost &^ e.defined >> numRegs
 	for i := numRegs; lost != 0 && i < len(e.vars); i, lost = i+1, lost>>1 {
 		if lost&1 != 0 {
-			e.vars[i] = unread
+			e.vars[i] = unnamed
 		}
 	}
 }

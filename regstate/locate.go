@@ -43,7 +43,7 @@ func (s *State) Operand(regs *Registers, usable x86.RegSet, root Value, offset i
 	return mem, -1<<30 < mem.Disp && mem.Disp < 1<<30
 }
 
-// Locator finds recipes for values from what the registers and slots hold at the end of a block.
+// Locator finds expressions for values from what the registers and slots hold at the end of a block.
 // The zero value is ready for Reset.
 type Locator struct {
 	state  *State
@@ -56,12 +56,12 @@ type location struct {
 	sum   Sum
 }
 
-// Reset points l at the end of block b. Recipes will name only usable registers.
+// Reset points l at the end of block b. Expressions will name only usable registers.
 func (l *Locator) Reset(s *State, b cfg.BlockID, usable x86.RegSet) {
 	l.state, l.places = s, l.places[:0]
 	vars := s.row(s.out, b)
 	for i, v := range vars {
-		if v == unread || Var(i) == rsp || s.Linear(v).IsConst() {
+		if v == unnamed || Var(i) == rsp || s.Linear(v).IsConst() {
 			continue
 		}
 		place, ok := location{value: v, sum: s.Expand(v)}, true
@@ -86,7 +86,7 @@ func (s *State) slotTerm(vars []Value, at slot) (Term, bool) {
 	return Term{}, false
 }
 
-// Express returns a recipe for a sum. It eliminates the newest value first, as in Gauss's method.
+// Express returns an expression for a sum. It eliminates the newest value first, as in Gauss's method.
 func (l *Locator) Express(sum Sum) (expr Expr, ok bool) {
 	const maxTerms = 5
 	for sum.n > 0 && sum.Valid() && len(expr.Terms) < maxTerms {

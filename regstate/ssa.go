@@ -47,7 +47,7 @@ func (s *State) Reg(id cfg.InstID, r x86.Reg) Value { return s.before[id][VarOf(
 // Incoming returns the value that a phi takes when control comes from pred, if that is known.
 func (s *State) Incoming(phi Value, pred cfg.BlockID) (v Value, ok bool) {
 	v = s.row(s.out, pred)[s.nodes[phi].Var]
-	return v, v != unread
+	return v, v != unnamed
 }
 
 // Definition is where a register got its value.
@@ -135,7 +135,7 @@ func (s *State) placePhis() {
 // buildSSA evaluates the blocks in one sweep. If a back edge then brings a value that its header
 // did not expect, it adds the phi and starts again; in the end with every phi there is.
 func (s *State) buildSSA() {
-	const guesses = 3
+	const maxRounds = 3
 	f := s.Func
 	s.in, s.out = reuse.Resized(s.in, len(f.Blocks)*s.numVars), reuse.Resized(s.out, len(f.Blocks)*s.numVars)
 	s.before, s.comparisons = reuse.Resized(s.before, len(f.Insts)), reuse.Resized(s.comparisons, len(f.Blocks))
@@ -146,7 +146,7 @@ func (s *State) buildSSA() {
 			s.enter(b)
 			s.evaluate(b)
 		}
-		if !s.addMissingPhis(round >= guesses) {
+		if !s.addMissingPhis(round >= maxRounds) {
 			return
 		}
 	}
@@ -161,7 +161,7 @@ func (s *State) IsHeader(b cfg.BlockID) bool {
 // IsBackEdge reports whether an edge goes against the order of Dom.Order.
 func (s *State) IsBackEdge(from, to cfg.BlockID) bool { return s.Dom.Rank(from) >= s.Dom.Rank(to) }
 
-func (s *State) addMissingPhis(giveUp bool) (added bool) {
+func (s *State) addMissingPhis(widen bool) (added bool) {
 	for _, b := range s.Dom.Order {
 		if !s.entry[b] && !s.IsHeader(b) {
 			continue
@@ -169,14 +169,14 @@ func (s *State) addMissingPhis(giveUp bool) (added bool) {
 		for _, pred := range s.Func.Blocks[b].Preds {
 			out := s.row(s.out, pred)
 			for i, v := range s.row(s.in, b) {
-				if v != out[i] && v != unread && !s.isMerge(v, b) {
+				if v != out[i] && v != unnamed && !s.isMerge(v, b) {
 					s.loopPhis[b] |= 1 << i
 					added = true
 				}
 			}
 		}
 	}
-	if added && giveUp {
+	if added && widen {
 		for _, b := range s.Dom.Order {
 			if s.entry[b] || s.IsHeader(b) {
 				s.loopPhis[b] = allVars
@@ -211,12 +211,12 @@ func (s *State) enter(b cfg.BlockID) {
 		for i, v := range s.row(s.out, pred) {
 			if v != in[i] {
 				phis |= 1 << i
-				in[i] = min(in[i], v) // unread, if either is
+				in[i] = min(in[i], v) // unnamed, if either is
 			}
 		}
 	}
 	for i := 0; phis != 0 && i < len(in); i, phis = i+1, phis>>1 {
-		if phis&1 != 0 && in[i] != unread {
+		if phis&1 != 0 && in[i] != unnamed {
 			in[i] = s.add(Node{Op: OpPhi, Var: Var(i), Block: b, Inst: cfg.NoInst, Max: s.capacity(i)})
 		}
 	}
@@ -232,7 +232,7 @@ func (s *State) capacity(v int) uint64 {
 
 func (s *State) enterFromOutside(b cfg.BlockID, in []Value) {
 	for i := range in {
-		in[i] = unread
+		in[i] = unnamed
 		if i < numRegs {
 			in[i] = s.add(Node{Op: OpEntry, Var: Var(i), Block: b, Inst: cfg.NoInst, Max: math.MaxUint64})
 		}

@@ -55,10 +55,10 @@ func (t traits) meet(u traits) traits {
 	return t
 }
 
-// inferTraits iterates from the optimistic end. Values are numbered after their operands, so
-// only the phis of loops need another sweep. If that does not settle soon, they are given up.
+// inferTraits iterates to a fixed point from optimistic assumptions. Values are numbered after their operands, so
+// only the phis of loops need another sweep. If that does not converge soon, they are widened to unknown.
 func (s *State) inferTraits() {
-	const patience = 8
+	const maxSweeps = 8
 	s.traits = reuse.Zeroed(s.traits, len(s.nodes))
 	for sweep := 1; ; sweep++ {
 		for v := range s.nodes {
@@ -66,21 +66,21 @@ func (s *State) inferTraits() {
 				s.traits[v] = s.derive(Value(v))
 			}
 		}
-		if len(s.Loops.Loops) == 0 || !s.updateLoopPhis(sweep >= patience) {
+		if len(s.Loops.Loops) == 0 || !s.updateLoopPhis(sweep >= maxSweeps) {
 			return
 		}
 	}
 }
 
-func (s *State) updateLoopPhis(giveUp bool) (changed bool) {
+func (s *State) updateLoopPhis(widen bool) (changed bool) {
 	for i := range s.Loops.Loops {
 		header := s.Loops.Loops[i].Header
 		for _, v := range s.row(s.in, header) {
-			if v == unread || s.nodes[v].Op != OpPhi || s.nodes[v].Block != header {
+			if v == unnamed || s.nodes[v].Op != OpPhi || s.nodes[v].Block != header {
 				continue
 			}
 			t := s.traits[v].meet(s.derive(v))
-			if giveUp {
+			if widen {
 				t = traits{align: Unaligned, origin: mixed, added: true, subtracted: true}
 			}
 			changed = changed || t != s.traits[v]
@@ -231,7 +231,7 @@ func (s *State) holdsSymbolAddress(addr Value) bool {
 // Alignment returns what is certain about v's alignment, given that the ABI is kept.
 func (s *State) Alignment(v Value) Alignment { return s.traitsOf(v).align }
 
-// Describe says where a pointer leads. It serves for the arguments of memcpy and its kin too.
+// Describe says where a pointer leads. It serves for the arguments of functions such as memcpy too.
 func (s *State) Describe(pointer Value) Descriptor {
 	t := s.traitsOf(pointer)
 	root, offset := s.Split(pointer)

@@ -21,9 +21,9 @@ const (
 	ThreadPointer       // the base of fs
 	numFixedValues
 
-	// unread is the content of a stack slot about which nothing is known. It gets a name when
+	// unnamed is the content of a stack slot about which nothing is known. It gets a name when
 	// it is first read.
-	unread Value = -1
+	unnamed Value = -1
 )
 
 // Op says how a value is computed.

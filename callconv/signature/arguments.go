@@ -8,9 +8,9 @@ import (
 // Compilers do not compute values that nothing uses. So a register that is set for no other
 // purpose before a call is an argument, even if the callee never reads it.
 
-// A ballot is what the calls of one routine say about its parameters.
-type ballot struct {
-	set, undefined [raxIndex]int32 // calls at which each register is set on purpose, or holds nothing
+// An argumentVotes is what the calls of one routine say about its parameters.
+type argumentVotes struct {
+	set, undefined [raxIndex]int32 // calls at which each register is set for the call alone, or is undefined
 	fewestSlots    int
 	calls          int
 	setsAL         int
@@ -20,18 +20,18 @@ type ballot struct {
 // functions are seen to compute.
 func (in *inference) weighDedicatedValues() {
 	for _, r := range in.routines {
-		r.ballot = ballot{fewestSlots: maxStackSlots}
+		r.argumentVotes = argumentVotes{fewestSlots: maxStackSlots}
 	}
 	for id := range in.facts {
 		view := in.view(cfg.FuncID(id))
 		in.useResults(view.self, view.dedicatedResults())
 		for i := range view.sites {
 			s := &view.sites[i]
-			s.routine.ballot.add(view, s)
+			s.routine.argumentVotes.add(view, s)
 		}
 	}
 	for _, r := range in.routines {
-		if b := &r.ballot; b.calls > 0 && !r.known {
+		if b := &r.argumentVotes; b.calls > 0 && !r.known {
 			if r.local == nil && b.setsAL == b.calls {
 				r.Variadic = true
 			}
@@ -42,7 +42,7 @@ func (in *inference) weighDedicatedValues() {
 	}
 }
 
-func (b *ballot) add(v *view, s *site) {
+func (b *argumentVotes) add(v *view, s *site) {
 	b.calls++
 	for i := range raxIndex {
 		if from := v.sources[s.args[i]]; from&fromCall != 0 {
@@ -67,14 +67,14 @@ func (v *view) suggestsArgument(s *site, i int) bool {
 	switch {
 	case !ownParam:
 		return false
-	case from == fromEntry && !v.needed[i] && v.takers[i] != manyTakers:
+	case from == fromEntry && !v.needed[i] && v.consumers[i] != manyConsumers:
 		return true // the parameter has no other use
 	}
 	// Nearly every call through a pointer has an object or a context to pass.
 	return s.callee == (cfg.Callee{}) && (from&fromShared != 0 || i == 0 && from != fromResult)
 }
 
-func (b *ballot) params(r *routine) Params {
+func (b *argumentVotes) params(r *routine) Params {
 	params := r.Params
 	for i := range raxIndex {
 		if b.set[i] > b.undefined[i] {

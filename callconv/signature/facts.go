@@ -14,14 +14,14 @@ import (
 // facts is what one function's code shows, before anything is known of the others.
 type facts struct {
 	valueGraph
-	sites      []site
-	returns    [][len(resultRegs)]valueID // at each return and tail call
-	stackReads int                        // incoming stack slots, up to the last one that is used
-	surelyRead x86.RegSet                 // entry values that an instruction reads without a phi between
-	variadic   bool
-	named      Params // of a variadic function
-	leavesX87  bool
-	takers     []taker // by value; set once the sites know their routines
+	sites        []site
+	returns      [][len(resultRegs)]valueID // at each return and tail call
+	stackReads   int                        // incoming stack slots, up to the last one that is used
+	readDirectly x86.RegSet                 // entry values that an instruction reads without a phi between
+	variadic     bool
+	named        Params // of a variadic function
+	leavesX87    bool
+	consumers    []consumer // by value; set once the sites know their routines
 }
 
 // A site is a call or a tail call.
@@ -103,17 +103,17 @@ func (e *extractor) constantsAt(id cfg.InstID, all bool) (constants []Constant) 
 	return constants
 }
 
-// markReads marks the values that instructions really read.
+// markReads marks the values whose bits an instruction uses.
 func (e *extractor) markReads() {
 	dead := e.deadCopies()
 	for a := range e.ssa.All() {
 		if a.Kind != memssa.Use || dead[a.Inst] {
 			continue
 		}
-		if in, reg := &e.f.Insts[a.Inst], a.Var.Reg(); e.reallyReads(a) {
+		if in, reg := &e.f.Insts[a.Inst], a.Var.Reg(); e.usesValue(a) {
 			e.markRead(a.Defining(), reg)
 			if a.Defining().Kind == memssa.LiveOnEntry {
-				e.surelyRead = e.surelyRead.With(reg)
+				e.readDirectly = e.readDirectly.With(reg)
 			}
 		} else if idiom.MergedInto(in) == reg || in.Op == x86.SYSCALL {
 			e.markTouched(a.Defining())
@@ -139,7 +139,7 @@ func (e *extractor) deadCopies() []bool {
 	return dead
 }
 
-func (e *extractor) reallyReads(use *memssa.Access) bool {
+func (e *extractor) usesValue(use *memssa.Access) bool {
 	in, reg := &e.f.Insts[use.Inst], use.Var.Reg()
 	switch {
 	case in.Op == x86.SYSCALL:

@@ -18,15 +18,15 @@ func isByProduct(f *cfg.Func, id cfg.InstID, reg x86.Reg) bool {
 	case in.Args[0].Reg != reg:
 		return in.Op != x86.CDQE && in.Op != x86.CWDE
 	}
-	if in.Is(x86.ZeroIdiom) && (scrubs(f, id) || id > 1 && reg == storedCanary(&f.Insts[id-1], f.Insts[id-2].Mem)) {
+	if in.Is(x86.ZeroIdiom) && (zeroesCallUsedRegs(f, id) || id > 1 && reg == storedCanary(&f.Insts[id-1], f.Insts[id-2].Mem)) {
 		return true
 	}
 	return flagsAreUsed(f, id)
 }
 
-// scrubs reports whether id is one of a run that clears registers just before a return, as
+// zeroesCallUsedRegs reports whether id is one of a run that clears registers just before a return, as
 // -fzero-call-used-regs demands. A run that clears only rax or xmm0 is taken for a result.
-func scrubs(f *cfg.Func, id cfg.InstID) bool {
+func zeroesCallUsedRegs(f *cfg.Func, id cfg.InstID) bool {
 	var cleared x86.RegSet
 	for _, in := range f.Insts[id:min(int(id)+x86.NumRegs, len(f.Insts))] {
 		if !in.Is(x86.ZeroIdiom) {

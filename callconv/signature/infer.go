@@ -26,7 +26,7 @@ type routine struct {
 	users           [len(resultRegs)]int
 	heeded, ignored int
 
-	ballot ballot // of the present round
+	argumentVotes argumentVotes // of the present round
 }
 
 // An inference spreads evidence over the call graph. Signatures only ever grow, so it ends.
@@ -63,7 +63,7 @@ func newInference(summaries *summary.Table, all []facts) *inference {
 			}
 		}
 	}
-	schedule.ForEachFunc(summaries.Program(), func() func(*cfg.Func) { return func(f *cfg.Func) { all[f.ID].findTakers() } })
+	schedule.ForEachFunc(summaries.Program(), func() func(*cfg.Func) { return func(f *cfg.Func) { all[f.ID].findConsumers() } })
 	return in
 }
 
@@ -89,28 +89,28 @@ func (in *inference) routineOf(callee cfg.Callee, imports map[x86.Addr]*routine,
 	return r
 }
 
-// solve alternates between what the code needs, which is nearly certain, and what it suggests.
+// solve alternates between dataflow, which is nearly certain, and heuristics.
 func (in *inference) solve() {
 	const rounds = 3
 	for id := range in.facts {
 		in.view(cfg.FuncID(id)).markUnset()
 		in.queue.Add(cfg.FuncID(id))
 	}
-	in.settle()
+	in.propagate()
 	for round := range rounds {
 		in.weighDedicatedValues()
-		in.settle()
+		in.propagate()
 		if round == 1 {
-			in.shareAmongOverriders(findFamilies(in.summaries.Program()))
+			in.shareAmongOverriders(findOverrideSets(in.summaries.Program()))
 		}
-		in.settle()
+		in.propagate()
 	}
 	in.guessResults()
 }
 
-// settle carries parameters from callees to the callers that pass theirs straight on, and results
+// propagate carries parameters from callees to the callers that pass theirs straight on, and results
 // the other way.
-func (in *inference) settle() {
+func (in *inference) propagate() {
 	for id := range in.queue.Drain() {
 		view, self := in.needs(id), in.routines[id]
 		if !self.Variadic {
@@ -138,7 +138,7 @@ func (v *view) markUnset() {
 
 // neededParams returns the parameters that the function reads or passes on.
 func (v *view) neededParams() Params {
-	params, sure := v.self.Params, v.surelyRead
+	params, sure := v.self.Params, v.readDirectly
 	for i := range v.sites {
 		s := &v.sites[i]
 		if s.tail {

@@ -29,7 +29,7 @@ func (v *view) dedicatedResults() (results Results) {
 	return results
 }
 
-// guessResults settles the results of functions that no direct call can vouch for.
+// guessResults settles the results of functions for which no direct call gives evidence.
 func (in *inference) guessResults() {
 	in.countIgnoredResults()
 	for id := range in.facts {
@@ -52,7 +52,7 @@ func (in *inference) countIgnoredResults() {
 		for i, value := range v.values {
 			if value.kind == callValue && v.sites[value.site].routine.Results.has(value.reg) {
 				used[value.site] = used[value.site] || v.needed[i]
-				returned[value.site] = returned[value.site] || v.takers[i] == theCaller && v.self.sites == 0
+				returned[value.site] = returned[value.site] || v.consumers[i] == theCaller && v.self.sites == 0
 			}
 		}
 		for i := range v.sites {

@@ -8,7 +8,7 @@ import (
 	"hoist/x86/cfg"
 )
 
-// maxStackSlots bounds the stack parameters that are believed.
+// maxStackSlots bounds the stack parameters that are recognised.
 const maxStackSlots = 1024
 
 // frameUse is how a function uses the stack at known offsets from rsp on entry.
@@ -69,13 +69,13 @@ func (e *extractor) surveyOperand(id cfg.InstID, offset, size int64) {
 	}
 }
 
-// realignsStack recognises the "lea r10, [rsp+8]" with which gcc keeps hold of the arguments.
+// realignsStack recognises the "lea r10, [rsp+8]" with which gcc keeps a pointer to the arguments.
 func (e *extractor) realignsStack(id cfg.InstID) bool {
 	return int(id)+1 < len(e.f.Insts) && e.f.Insts[id+1].Op == x86.AND && e.f.Insts[id+1].Args[0].Reg == x86.RSP
 }
 
 // isPadding reports whether a push only aligns the stack, in a prologue or above the arguments of
-// a call. Its register then holds nothing in particular.
+// a call. The value of its register is then undefined.
 func (e *extractor) isPadding(push *memssa.Access) bool {
 	offset, known := e.frameOffset(push.Inst, x86.Mem{Base: x86.RSP, Disp: -slotSize})
 	if !known || e.frame.loaded[offset] || e.frame.addressed[offset] {
@@ -107,8 +107,8 @@ func (e *extractor) pushesPair(id cfg.InstID) bool {
 	return e.f.Insts[id].Args[0].Reg == x86.RDX && next.Op == x86.PUSH && next.Args[0].Reg == x86.RAX
 }
 
-// isPopped reports whether the slot at offset is given up soon after a call, as an argument's is.
-// The two slots below the return address are given up by any epilogue.
+// isPopped reports whether the slot at offset is deallocated soon after a call, as an argument's is.
+// The two slots below the return address are deallocated by any epilogue.
 func (e *extractor) isPopped(s *site, offset int64) bool {
 	rsp, _ := e.frameOffset(s.inst, x86.Mem{Base: x86.RSP})
 	if int(s.inst)+1 >= len(e.f.Insts) || offset < rsp {
@@ -133,7 +133,7 @@ func (e *extractor) outgoingSlots(s *site) int {
 	first := e.f.Blocks[e.f.BlockOf(s.inst)].First
 	for id := s.inst - 1; id >= first && !e.f.Insts[id].IsCall(); id-- {
 		in := &e.f.Insts[id]
-		if !in.Is(x86.WritesMem) || in.Op == x86.PUSH && e.pushesNothing(id) {
+		if !in.Is(x86.WritesMem) || in.Op == x86.PUSH && e.pushesNoArgument(id) {
 			continue
 		}
 		for _, a := range in.Accesses(buf[:0]) {
@@ -151,8 +151,8 @@ func (e *extractor) outgoingSlots(s *site) int {
 	return n
 }
 
-// pushesNothing reports whether a push saves a register or pads the stack.
-func (e *extractor) pushesNothing(id cfg.InstID) bool {
+// pushesNoArgument reports whether a push saves a register or pads the stack.
+func (e *extractor) pushesNoArgument(id cfg.InstID) bool {
 	reg := idiom.WholeReg(e.f.Insts[id].Args[0])
 	if reg == x86.NoReg {
 		return false

@@ -5,7 +5,7 @@ import (
 	"hoist/x86/cfg"
 )
 
-// A view reads one function's facts in the light of the signatures so far.
+// A view reads one function's facts given the signatures so far.
 type view struct {
 	*facts
 	self    *routine
@@ -13,13 +13,13 @@ type view struct {
 	sources []source // by value
 }
 
-// A taker is the call that a value reaches, plus one, or one of these.
-type taker int32
+// A consumer is the call that a value reaches, plus one, or one of these.
+type consumer int32
 
 const (
-	noTaker    taker = 0
-	theCaller  taker = -1
-	manyTakers taker = -2
+	noConsumer    consumer = 0
+	theCaller     consumer = -1
+	manyConsumers consumer = -2
 )
 
 // needs returns a view without sources. It is valid until the next one is made.
@@ -66,23 +66,23 @@ func (in *inference) view(id cfg.FuncID) *view {
 	return v
 }
 
-func (f *facts) findTakers() {
-	f.takers = make([]taker, len(f.values))
-	var by taker
+func (f *facts) findConsumers() {
+	f.consumers = make([]consumer, len(f.values))
+	var by consumer
 	take := func(id valueID) bool {
-		switch f.takers[id] {
-		case by, manyTakers:
+		switch f.consumers[id] {
+		case by, manyConsumers:
 			return false
-		case noTaker:
-			f.takers[id] = by
+		case noConsumer:
+			f.consumers[id] = by
 		default:
-			f.takers[id] = manyTakers
+			f.consumers[id] = manyConsumers
 		}
 		return true
 	}
 	for i := range f.sites {
 		if s := &f.sites[i]; !s.routine.known || s.routine.Variadic {
-			by = taker(i + 1)
+			by = consumer(i + 1)
 			for _, arg := range s.args {
 				f.spreadBack(arg, take)
 			}
@@ -112,7 +112,7 @@ func (v *view) sourceOf(id valueID) source {
 		return fromResult
 	case value.kind == byProduct || v.needed[id]:
 		return fromScratch
-	case v.takers[id] == manyTakers:
+	case v.consumers[id] == manyConsumers:
 		return fromShared
 	}
 	return fromDedicated

@@ -134,11 +134,11 @@ func (r vtableReader) tables() (tables []vtable) {
 	return tables
 }
 
-// A family is the overriders of one virtual function.
-type family []*cfg.Func
+// An overrideSet is the overriders of one virtual function.
+type overrideSet []*cfg.Func
 
-// findFamilies puts every virtual function in at least one family.
-func findFamilies(prog *cfg.Program) []family {
+// findOverrideSets puts every virtual function in at least one set.
+func findOverrideSets(prog *cfg.Program) []overrideSet {
 	r := vtableReader{prog, prog.Image}
 	tables := r.tables()
 	// A class has at most as many slots as the shortest table that extends its own.
@@ -157,7 +157,7 @@ func findFamilies(prog *cfg.Program) []family {
 		class x86.Addr
 		slot  int
 	}
-	var families []family
+	var overrideSets []overrideSet
 	index := map[declaration]int{}
 	for i, table := range tables {
 		for slot, f := range table.slots {
@@ -171,19 +171,19 @@ func findFamilies(prog *cfg.Program) []family {
 				}
 			}
 			if _, seen := index[first]; !seen || first.class == 0 {
-				index[first], families = len(families), append(families, nil)
+				index[first], overrideSets = len(overrideSets), append(overrideSets, nil)
 			}
-			families[index[first]] = append(families[index[first]], f)
+			overrideSets[index[first]] = append(overrideSets[index[first]], f)
 		}
 	}
-	return families
+	return overrideSets
 }
 
-// shareAmongOverriders gives every virtual function its object and what the others of its family
-// have. Identical code may serve several families, so no function passes on what it receives.
-func (in *inference) shareAmongOverriders(families []family) {
-	params, results := make([]Params, len(families)), make([]Results, len(families))
-	for i, members := range families {
+// shareAmongOverriders gives every virtual function its object and what the others of its set
+// have. Identical code may serve several sets, so no function passes on what it receives.
+func (in *inference) shareAmongOverriders(overrideSets []overrideSet) {
+	params, results := make([]Params, len(overrideSets)), make([]Results, len(overrideSets))
+	for i, members := range overrideSets {
 		params[i].Ints = 1
 		for _, f := range members {
 			if r := in.routines[f.ID]; !r.Variadic {
@@ -191,12 +191,12 @@ func (in *inference) shareAmongOverriders(families []family) {
 			}
 		}
 		// An abstract class may have no table to say where its slots end. Members that need
-		// different kinds of parameter are then strangers.
+		// different kinds of parameter are then taken to be unrelated.
 		if !slices.ContainsFunc(members, func(f *cfg.Func) bool { return in.routines[f.ID].Params.with(0) == params[i] }) {
 			params[i], results[i] = Params{Ints: 1}, Results{}
 		}
 	}
-	for i, members := range families {
+	for i, members := range overrideSets {
 		for _, f := range members {
 			if r := in.routines[f.ID]; !r.Variadic {
 				in.growParams(r, params[i])

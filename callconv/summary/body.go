@@ -43,7 +43,7 @@ func (s *bodyScanner) scan(f *cfg.Func) body {
 		s.scanBlock(b)
 	}
 	for _, entry := range f.Entries {
-		// Control arrives here from a path that some callee's summary does not count.
+		// Control arrives here by a path that never returns, which summaries leave out.
 		if entry.Kind&(cfg.LandingPad|cfg.Resume) != 0 && s.returns[entry.Block] {
 			s.include(unknownCallee())
 		}

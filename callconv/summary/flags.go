@@ -52,7 +52,7 @@ func (s *flagSolver) readsAcrossCalls(f *cfg.Func) bool {
 	return fromCaller|fromCallees != 0
 }
 
-// propagateFlags computes FlagsIn and FlagsOut, starting from the few functions that read foreign flags.
+// propagateFlags computes FlagsIn and FlagsOut, starting from the few functions that read flags across calls.
 func (s *Table) propagateFlags(bodies []body, callers [][]cfg.FuncID) {
 	queue := schedule.NewQueue(len(bodies))
 	for id := range bodies {

@@ -43,7 +43,7 @@ type frame struct {
 	reached   bool
 	rsp, rbp  stackOffset
 	dirty     x86.RegSet // written, and not restored since
-	exposed   x86.RegSet // in a callee's hands since it was last restored
+	exposed   x86.RegSet // a callee has run since it was last restored
 	savedLate x86.RegSet // already exposed when it was saved
 	savedAt   [len(savedRegs)]stackOffset
 }

@@ -71,30 +71,30 @@ type node struct {
 }
 
 type algebra struct {
-	nodes  []node
-	homes  []cfg.BlockID // by node
-	ids    map[node]int32
-	bounds inference[arc]
+	nodes     []node
+	defBlocks []cfg.BlockID // by node
+	ids       map[node]int32
+	bounds    inference[arc]
 }
 
 func (p *proof) intern(n node) term {
 	id, known := p.ids[n]
 	if !known {
 		id = int32(len(p.nodes))
-		home := p.laterOf(p.home(n.x.root), p.home(n.y.root))
+		defBlock := p.laterOf(p.defBlock(n.x.root), p.defBlock(n.y.root))
 		if n.kind == either {
-			home = p.fn.BlockOf(cfg.InstID(n.k))
+			defBlock = p.fn.BlockOf(cfg.InstID(n.k))
 		}
-		p.ids[n], p.nodes, p.homes = id, append(p.nodes, n), append(p.homes, home)
+		p.ids[n], p.nodes, p.defBlocks = id, append(p.nodes, n), append(p.defBlocks, defBlock)
 	}
 	return term{kind: n.kind, id: id}
 }
 
-// home returns the block that defines the last of a term's atoms, or cfg.NoBlock.
-func (p *proof) home(t term) cfg.BlockID {
+// defBlock returns the block that defines the last of a term's atoms, or cfg.NoBlock.
+func (p *proof) defBlock(t term) cfg.BlockID {
 	switch {
 	case t.kind >= sum:
-		return p.homes[t.id]
+		return p.defBlocks[t.id]
 	case t.kind >= result:
 		return p.fn.BlockOf(cfg.InstID(t.id))
 	case t.kind >= input:
@@ -104,7 +104,7 @@ func (p *proof) home(t term) cfg.BlockID {
 }
 
 func (p *proof) laterOf(a, b cfg.BlockID) cfg.BlockID {
-	if a == cfg.NoBlock || b != cfg.NoBlock && p.goesBack(b, a) {
+	if a == cfg.NoBlock || b != cfg.NoBlock && p.isBackEdge(b, a) {
 		return b
 	}
 	return a
@@ -234,7 +234,7 @@ func (p *proof) extend(v value, how kind) value {
 	return p.intern(node{kind: how, x: v}).value()
 }
 
-// lowHalfOfSlot drops the upper half of a slot's phi. A slot that is used at both sizes has rubbish
+// lowHalfOfSlot drops the upper half of a slot's phi. A slot that is used at both sizes has undefined bits
 // there, which would hide the bounds of the rest.
 func (p *proof) lowHalfOfSlot(atom term) value {
 	if p.executed && atom.kind == phi && atom.index >= numRegs && p.arcOfAtom(atom).max() > math.MaxUint32 {

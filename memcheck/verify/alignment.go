@@ -8,9 +8,9 @@ import (
 	"hoist/x86"
 )
 
-// judgeAlignment requires of access i the alignment that the plan's policy demands. A discharged
+// checkAlignment requires of access i the alignment that the plan's policy demands. A discharged
 // check is missing from the exact copy too, so no guard may help to prove it.
-func (w *walk) judgeAlignment(k *knowledge, i int) {
+func (w *dataflow) checkAlignment(k *knowledge, i int) {
 	a, listed := &w.accesses[i], &w.plan.Accesses[i]
 	if w.plan.Policy != memcheck.Strict {
 		return

@@ -52,21 +52,21 @@ func shared[T comparable](a, b []T) []T {
 	return a[:same+len(rest)]
 }
 
-// A walk carries knowledge through the function. It takes the claims of guards on trust, unless
-// it is judging: then it records the first claim or access that what came before does not prove.
-type walk struct {
+// A dataflow carries knowledge through the function. It takes the claims of guards on trust, unless
+// it is checking: then it records the first claim or access that what came before does not prove.
+type dataflow struct {
 	*proof
-	atStart []*knowledge // by block; nil until an edge has reached it
-	changed []bool       // by block
-	reused  spans        // the bytes of the accesses that rely on the guards of others
-	recent  []span       // the latest claims
-	judging bool
-	err     error
+	atStart  []*knowledge // by block; nil until an edge has reached it
+	changed  []bool       // by block
+	reused   spans        // the bytes of the accesses that rely on the guards of others
+	recent   []span       // the latest claims
+	checking bool
+	err      error
 }
 
-// checkCoverage finds what is known everywhere, and then judges each guard and each access.
+// checkCoverage finds what is known everywhere, and then checks each guard and each access.
 func (p *proof) checkCoverage() error {
-	w := walk{proof: p, atStart: make([]*knowledge, len(p.fn.Blocks)), changed: make([]bool, len(p.fn.Blocks))}
+	w := dataflow{proof: p, atStart: make([]*knowledge, len(p.fn.Blocks)), changed: make([]bool, len(p.fn.Blocks))}
 	for _, e := range p.fn.Entries {
 		w.atStart[e.Block], w.changed[e.Block] = &knowledge{}, true
 	}
@@ -83,7 +83,7 @@ func (p *proof) checkCoverage() error {
 			}
 		}
 	}
-	w.judging = true
+	w.checking = true
 	for _, b := range p.dom.Order {
 		if w.block(b); w.err != nil {
 			break
@@ -92,13 +92,13 @@ func (p *proof) checkCoverage() error {
 	return w.err
 }
 
-func (w *walk) reject(id cfg.InstID, format string, args ...any) {
+func (w *dataflow) reject(id cfg.InstID, format string, args ...any) {
 	if w.err == nil {
 		w.err = w.flaw(id, format, args...)
 	}
 }
 
-func (w *walk) block(b cfg.BlockID) {
+func (w *dataflow) block(b cfg.BlockID) {
 	block, k := &w.fn.Blocks[b], w.atStart[b].clone()
 	w.reenter(k, b)
 	for id := block.First; id < block.End; id++ {
@@ -108,9 +108,9 @@ func (w *walk) block(b cfg.BlockID) {
 		for i, end := w.guardsAt(id, cfg.NoBlock); i < end; i++ {
 			w.pass(k, &w.claims[i], id)
 		}
-		for i := w.firstAccess[id]; w.judging && i < w.firstAccess[id+1]; i++ {
-			w.judgeAccess(k, b, i)
-			w.judgeAlignment(k, i)
+		for i := w.firstAccess[id]; w.checking && i < w.firstAccess[id+1]; i++ {
+			w.checkAccess(k, b, i)
+			w.checkAlignment(k, i)
 		}
 		if w.mayFree(id) {
 			k.free()
@@ -126,7 +126,7 @@ func (w *walk) block(b cfg.BlockID) {
 }
 
 // reenter accounts for control that comes from the exact copy through a Reentry.
-func (w *walk) reenter(k *knowledge, b cfg.BlockID) {
+func (w *dataflow) reenter(k *knowledge, b cfg.BlockID) {
 	first := w.fn.Blocks[b].First
 	if guards, exists := w.reentries[first]; exists {
 		returning := k.clone()
@@ -138,7 +138,7 @@ func (w *walk) reenter(k *knowledge, b cfg.BlockID) {
 	}
 }
 
-func (w *walk) edge(k *knowledge, from, to cfg.BlockID) {
+func (w *dataflow) edge(k *knowledge, from, to cfg.BlockID) {
 	first := w.fn.Blocks[to].First
 	for i, end := w.guardsAt(first, from); i < end; i++ {
 		w.pass(k, &w.claims[i], first)
@@ -164,7 +164,7 @@ func (p *proof) enters(loop cfg.LoopID, from, to cfg.BlockID) bool {
 // carrySpans restates a set for the far end of an edge, where the phis take new values. Facts about
 // other atoms cannot go stale: the first path to an atom's definition has none, so no meet does.
 func (p *proof) carrySpans(set spans, from, to cfg.BlockID) spans {
-	if p.goesBack(from, to) { // a stepping pointer would shrink its span for as many rounds as it has bytes
+	if p.isBackEdge(from, to) { // a stepping pointer would shrink its span for as many rounds as it has bytes
 		return slices.DeleteFunc(set, func(s span) bool { return s.root.isPhiOf(to) })
 	}
 	var renamed spans
@@ -198,11 +198,11 @@ func (p *proof) carryMultiples(known multiples, from, to cfg.BlockID) multiples 
 }
 
 // pass learns the claim of a guard that stands before instruction id.
-func (w *walk) pass(k *knowledge, c *claim, id cfg.InstID) {
+func (w *dataflow) pass(k *knowledge, c *claim, id cfg.InstID) {
 	switch c.Kind {
 	case memcheck.Probe:
-		if w.judging {
-			w.judgeProbe(k, c, id)
+		if w.checking {
+			w.checkProbe(k, c, id)
 		}
 		if !c.ByValue {
 			w.learn(k, w.spanAt(c.subject, int64(c.Size)))
@@ -212,7 +212,7 @@ func (w *walk) pass(k *knowledge, c *claim, id cfg.InstID) {
 			k.multiples = slices.Delete(k.multiples, maxFacts, 2*maxFacts) // keeps the first and the latest
 		}
 	case memcheck.Range:
-		if w.judging && c.Span.Certain && !w.touchesBothEnds(c) {
+		if w.checking && c.Span.Certain && !w.touchesBothEnds(c) {
 			w.reject(id, "the ends of %q are not certain to be accessed", c.Guard)
 		}
 		if n := c.length.offset; c.Span.Sweep == nil && c.length.isConstant() && 0 < n && n < maxLength {
@@ -222,7 +222,7 @@ func (w *walk) pass(k *knowledge, c *claim, id cfg.InstID) {
 }
 
 // learn adds a claim. If that makes too many, it keeps those that are recent or will be reused.
-func (w *walk) learn(k *knowledge, s span) {
+func (w *dataflow) learn(k *knowledge, s span) {
 	k.addressable = k.addressable.with(s)
 	if w.recent = append(w.recent, s); len(w.recent) > maxFacts/4 {
 		w.recent = w.recent[1:]
@@ -240,7 +240,7 @@ func (w *walk) learn(k *knowledge, s span) {
 	k.addressable = kept
 }
 
-func (w *walk) judgeAccess(k *knowledge, b cfg.BlockID, i int) {
+func (w *dataflow) checkAccess(k *knowledge, b cfg.BlockID, i int) {
 	a, listed := &w.accesses[i], &w.plan.Accesses[i]
 	bytes := w.bytesOf(i)
 	plain := staysInOperand(a)

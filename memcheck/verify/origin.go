@@ -34,7 +34,7 @@ func (p *proof) inImage(addr value) bool {
 
 func (p *proof) originOf(v value) (o origin) {
 	v, img := p.withoutDistance(v), p.prog.Image
-	var firm, addsPointer, subtractsPointer bool
+	var certain, addsPointer, subtractsPointer bool
 	anchored := !img.PositionIndependent() && img.Span().Contains(x86.Addr(v.offset))
 	for atom, coef := range p.atoms(v) {
 		q := p.origins.of(atom)
@@ -42,14 +42,14 @@ func (p *proof) originOf(v value) (o origin) {
 		o.cancelled = o.cancelled || q.positive && coef == -1 || q.cancelled && (coef == 1 || coef == -1)
 		switch {
 		case coef == 1 && !q.anywhere:
-			anchored, firm = true, firm || !q.number
+			anchored, certain = true, certain || !q.number
 		case coef == 1:
 			addsPointer = addsPointer || p.mayBePointer(atom)
 		case coef == -1:
 			subtractsPointer = subtractsPointer || p.mayBePointer(atom)
 		}
 	}
-	o.number = !firm || subtractsPointer
+	o.number = !certain || subtractsPointer
 	o.anywhere = !anchored || o.cancelled || o.number && addsPointer
 	return o
 }

@@ -8,9 +8,9 @@ import (
 	"hoist/x86/cfg"
 )
 
-// judgeProbe proves that a probe's claim holds if none of its bytes is poison, and that reading
+// checkProbe proves that a probe's claim holds if none of its bytes is poison, and that reading
 // them cannot fault where the program would not.
-func (w *walk) judgeProbe(k *knowledge, c *claim, id cfg.InstID) {
+func (w *dataflow) checkProbe(k *knowledge, c *claim, id cfg.InstID) {
 	if !w.offsetsSuffice(k, c, id) && !k.multiples.contradict() {
 		w.reject(id, "the bytes of %q do not prove its claim", c.Guard)
 	}
@@ -98,7 +98,7 @@ func (s *search) reaches(b cfg.BlockID, id cfg.InstID, near neighbours) bool {
 	}
 	for _, succ := range block.Succs {
 		point := searchPoint{succ, near}
-		if s.goesBack(b, succ) || !s.seen[point] && !s.reaches(succ, s.fn.Blocks[succ].First, near) {
+		if s.isBackEdge(b, succ) || !s.seen[point] && !s.reaches(succ, s.fn.Blocks[succ].First, near) {
 			return false
 		}
 		s.seen[point] = true
@@ -124,9 +124,9 @@ func (s *search) approach(near neighbours, access int) neighbours {
 	return near
 }
 
-// isTestedByValue reports whether a guard lets through no result of access i that an error could give.
+// isTestedByValue reports whether a ByValue guard fails on every result that an invalid access i could load.
 // An aligned load of a word is an error only if none of it is addressable, and then it is all poison.
-func (w *walk) isTestedByValue(k *knowledge, i int) bool {
+func (w *dataflow) isTestedByValue(k *knowledge, i int) bool {
 	id, size := w.plan.Accesses[i].Inst, w.accesses[i].Size
 	first, end := w.guardsAt(id, cfg.NoBlock)
 	isItsGuard := func(c claim) bool { return c.ByValue && c.subject == w.addresses[i] && int(c.Size) == size }

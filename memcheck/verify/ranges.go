@@ -26,16 +26,16 @@ type region struct {
 	bound         bound
 }
 
-// inRange reports whether a Range guard holds an access, whichever ways its loops were entered.
+// inRange reports whether a Range guard holds an access, by whichever edges its loops were entered.
 func (p *proof) inRange(loops []cfg.LoopID, b cfg.BlockID, access int) bool {
-	var coveredFrom func(level int, ways []way) bool
-	coveredFrom = func(level int, ways []way) bool {
+	var coveredFrom func(level int, edges []entryEdge) bool
+	coveredFrom = func(level int, edges []entryEdge) bool {
 		if level < 0 {
 			return false
 		}
 		loop := loops[level]
 		for _, from := range p.fn.Blocks[p.loops.Loops[loop].Header].Preds {
-			wider := append([]way{{loop, from}}, ways...)
+			wider := append([]entryEdge{{loop, from}}, edges...)
 			if !p.loops.Contains(loop, from) && !p.holds(wider, b, access) && !coveredFrom(level-1, wider) {
 				return false
 			}
@@ -54,15 +54,15 @@ func (p *proof) inTable(set spans, access int) bool {
 	})
 }
 
-// holds reports whether a guard on the first of some ways, each into a loop inside the last, holds
+// holds reports whether a guard on the first of some edges, each into a loop inside the last, holds
 // an access in block b.
-func (p *proof) holds(ways []way, b cfg.BlockID, access int) bool {
-	if first, end := p.guardsOn(ways[0]); first == end {
+func (p *proof) holds(edges []entryEdge, b cfg.BlockID, access int) bool {
+	if first, end := p.guardsOn(edges[0]); first == end {
 		return false
 	}
-	var e *entrance
-	for _, in := range ways {
-		if e = p.entranceBy(in, e); e.closed() {
+	var e *loopEntry
+	for _, in := range edges {
+		if e = p.loopEntryBy(in, e); e.isDead() {
 			return true
 		}
 	}
@@ -86,7 +86,7 @@ func (p *proof) regionOf(access int) region {
 }
 
 // widen turns regions for one iteration into regions for all, in each way that it can.
-func (e *entrance) widen(regions []region, b cfg.BlockID) (wider []region) {
+func (e *loopEntry) widen(regions []region, b cfg.BlockID) (wider []region) {
 	add := func(r region) {
 		if len(wider) < maxRegions && !slices.Contains(wider, r) {
 			wider = append(wider, r)
@@ -104,10 +104,10 @@ func (e *entrance) widen(regions []region, b cfg.BlockID) (wider []region) {
 	return wider
 }
 
-func (e *entrance) widenBy(r region, t bound, yield func(region)) {
-	m := motion{entrance: e, bound: t}
+func (e *loopEntry) widenBy(r region, t bound, yield func(region)) {
+	m := evolution{loopEntry: e, bound: t}
 	start, step := m.evolve(r.start, false)
-	r.start, r.length, r.step, r.bound.reach = start, m.steady(r.length), m.steady(r.step), m.steady(r.bound.reach)
+	r.start, r.length, r.step, r.bound.reach = start, m.atEntry(r.length), m.atEntry(r.step), m.atEntry(r.bound.reach)
 	if step == (value{}) {
 		yield(r)
 		return
@@ -125,7 +125,7 @@ func (e *entrance) widenBy(r region, t bound, yield func(region)) {
 
 // margins returns how many bytes of a claim's range lie below and above a region, and whether
 // neither can be negative.
-func (e *entrance) margins(c *claim, r region) (below, above value, ok bool) {
+func (e *loopEntry) margins(c *claim, r region) (below, above value, ok bool) {
 	if c.Kind != memcheck.Range || !e.sweepsOver(c, r) {
 		return below, above, false
 	}
@@ -135,7 +135,7 @@ func (e *entrance) margins(c *claim, r region) (below, above value, ok bool) {
 }
 
 // sweepsOver reports whether a claim's sweep cannot wrap, and goes as far as a region's steps.
-func (e *entrance) sweepsOver(c *claim, r region) bool {
+func (e *loopEntry) sweepsOver(c *claim, r region) bool {
 	sweep, still := c.Span.Sweep, r.step == value{}
 	if sweep == nil {
 		return still
@@ -152,7 +152,7 @@ func (e *entrance) sweepsOver(c *claim, r region) bool {
 
 // countsAsFar reports whether steps>>shift is at least the number of a bound's last iteration.
 // It is, if steps is the bound's reach times at least (1<<shift)/unit, and nothing wraps.
-func (e *entrance) countsAsFar(steps value, shift uint8, t bound) bool {
+func (e *loopEntry) countsAsFar(steps value, shift uint8, t bound) bool {
 	const maxShift = 60
 	if shift > maxShift {
 		return false
@@ -171,13 +171,13 @@ func (p *proof) touchesBothEnds(c *claim) bool {
 	if c.From == cfg.NoBlock || !p.enters(loop, c.From, header) {
 		return false
 	}
-	e := p.entranceBy(way{loop, c.From}, nil)
+	e := p.loopEntryBy(entryEdge{loop, c.From}, nil)
 	own := &e.claims[slices.IndexFunc(e.claims, func(d claim) bool { return d.Guard == c.Guard })]
-	if !e.runsToTheEnd() {
-		return e.closed()
+	if !e.runsToCompletion() {
+		return e.isDead()
 	}
 	var first, last bool
-	for b := p.spine(loop); b != cfg.NoBlock && p.loops.Contains(loop, b); b = p.dom.Idom[b] {
+	for b := p.latchDominator(loop); b != cfg.NoBlock && p.loops.Contains(loop, b); b = p.dom.Idom[b] {
 		for i := p.firstAccess[p.fn.Blocks[b].First]; i < p.firstAccess[p.fn.Blocks[b].End]; i++ {
 			for _, r := range e.widen([]region{p.regionOf(i)}, b) {
 				below, above, ok := e.margins(own, r)
@@ -186,17 +186,17 @@ func (p *proof) touchesBothEnds(c *claim) bool {
 			}
 		}
 	}
-	return first && last || e.closed()
+	return first && last || e.isDead()
 }
 
-// runsToTheEnd reports whether only one test can end the loop, at the end of an iteration, and
+// runsToCompletion reports whether only one test can end the loop, at the end of an iteration, and
 // nothing can interrupt one.
-func (e *entrance) runsToTheEnd() bool {
+func (e *loopEntry) runsToCompletion() bool {
 	l, exits := &e.loops.Loops[e.loop], e.loops.Exits(e.loop)
 	for _, edge := range exits {
 		x, counted := e.exitAt(edge.From)
 		first, _ := e.exitAt(exits[0].From)
-		if !slices.Contains(l.Latches, edge.From) || len(exits) > 1 && (!counted || e.essence(x) != e.essence(first)) {
+		if !slices.Contains(l.Latches, edge.From) || len(exits) > 1 && (!counted || e.canonical(x) != e.canonical(first)) {
 			return false
 		}
 	}
@@ -210,8 +210,8 @@ func (e *entrance) runsToTheEnd() bool {
 	return len(exits) == len(l.Latches)
 }
 
-// spine returns the last block that dominates all the latches of a loop.
-func (p *proof) spine(loop cfg.LoopID) cfg.BlockID {
+// latchDominator returns the last block that dominates all the latches of a loop.
+func (p *proof) latchDominator(loop cfg.LoopID) cfg.BlockID {
 	latches := p.loops.Loops[loop].Latches
 	b := latches[0]
 	for _, latch := range latches {

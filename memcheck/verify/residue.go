@@ -32,16 +32,16 @@ func (p *proof) reduce(v value, bits int) value {
 	return p.moduli[bits].value(v)
 }
 
-// separatePhis assumes that back edges change nothing, and retreats wherever that proves false.
+// separatePhis assumes that back edges change nothing, and marks a phi distinct wherever that is false.
 func (m *modulus) separatePhis() {
-	const patience = 16 // rounds, after which every phi is distinct
+	const maxRounds = 16 // rounds, after which every phi is distinct
 	edges := m.backEdges()
 	for round, changed := 1, true; changed; round++ {
 		changed = false
 		clear(m.reduced)
 		for _, e := range edges {
 			for i, v := range m.start[e.To] {
-				if v.root == phiAt(e.To, i) && !m.distinct[v.root] && (round > patience || m.value(v) != m.value(m.end[e.From][i])) {
+				if v.root == phiAt(e.To, i) && !m.distinct[v.root] && (round > maxRounds || m.value(v) != m.value(m.end[e.From][i])) {
 					m.distinct[v.root], changed = true, true
 				}
 			}
@@ -89,21 +89,21 @@ func (m *modulus) atom(atom term) value {
 			return constant(x.offset & n.k & all)
 		}
 	case k == either:
-		return m.agreed(atom, m.choices(atom))
+		return m.commonValue(atom, m.choices(atom))
 	case k == phi && !m.distinct[atom] && m.fn.EntryAt(cfg.BlockID(atom.id)) == nil:
 		var earlier []value
 		for _, pred := range m.fn.Blocks[atom.id].Preds {
-			if !m.goesBack(pred, cfg.BlockID(atom.id)) {
+			if !m.isBackEdge(pred, cfg.BlockID(atom.id)) {
 				earlier = append(earlier, m.end[pred][atom.index])
 			}
 		}
-		return m.agreed(atom, earlier)
+		return m.commonValue(atom, earlier)
 	}
 	return atom.value()
 }
 
-// agreed returns what all the choices of an atom reduce to, or else the atom.
-func (m *modulus) agreed(atom term, choices []value) value {
+// commonValue returns what all the choices of an atom reduce to, or else the atom.
+func (m *modulus) commonValue(atom term, choices []value) value {
 	first := m.value(choices[0])
 	if slices.ContainsFunc(choices[1:], func(v value) bool { return m.value(v) != first }) {
 		return atom.value()

@@ -23,7 +23,7 @@ func (p *proof) findSpinTests() {
 		if len(l.Blocks) > maxSpinBlocks {
 			continue
 		}
-		whole := p.watch(l.Blocks)
+		whole := p.spinLoop(l.Blocks)
 		for _, exit := range p.loops.Exits(cfg.LoopID(id)) {
 			if w, test := whole, p.decidingTest(exit.From); test != cfg.NoInst && w.repeats(test, maxSpinChain) && w.shared {
 				p.spinTests[p.fn.Blocks[exit.From].Last()] = true
@@ -43,16 +43,16 @@ func (p *proof) decidingTest(b cfg.BlockID) cfg.InstID {
 	return cfg.NoInst
 }
 
-// A watch follows the inputs of a loop's exit tests.
-type watch struct {
+// A spinLoop follows the inputs of a loop's exit tests.
+type spinLoop struct {
 	*proof
 	changed x86.RegSet
 	stores  []span
 	shared  bool // one of the inputs is memory that another thread can write
 }
 
-func (p *proof) watch(blocks []cfg.BlockID) watch {
-	w := watch{proof: p}
+func (p *proof) spinLoop(blocks []cfg.BlockID) spinLoop {
+	w := spinLoop{proof: p}
 	for _, b := range blocks {
 		for id := p.fn.Blocks[b].First; id < p.fn.Blocks[b].End; id++ {
 			w.changed |= p.changedBy(id)
@@ -67,7 +67,7 @@ func (p *proof) watch(blocks []cfg.BlockID) watch {
 }
 
 // repeats reports whether an instruction would do the same in every iteration, but for other threads.
-func (w *watch) repeats(id cfg.InstID, chain int) bool {
+func (w *spinLoop) repeats(id cfg.InstID, chain int) bool {
 	in := &w.fn.Insts[id]
 	if callee := w.calls[id]; callee.Loads && !callee.MayFree {
 		w.shared = true

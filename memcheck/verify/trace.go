@@ -58,7 +58,7 @@ func (p *proof) execute() {
 
 // runUntilStable assumes that loops change nothing, and adds a phi wherever that proves false.
 func (p *proof) runUntilStable() {
-	const patience = 16 // rounds, after which every variable gets a phi
+	const maxRounds = 16 // rounds, after which every variable gets a phi
 	n, count := numRegs+len(p.slots), len(p.fn.Blocks)
 	rows := slices.Collect(slices.Chunk(make(variables, 2*count*n), n))
 	p.start, p.end = rows[:count], rows[count:]
@@ -70,7 +70,7 @@ func (p *proof) runUntilStable() {
 			p.enter(b)
 			p.run(b)
 		}
-		if !p.addPhis(round >= patience) {
+		if !p.addPhis(round >= maxRounds) {
 			return
 		}
 	}
@@ -95,7 +95,7 @@ func (p *proof) enter(b cfg.BlockID) {
 	}
 	for _, pred := range p.fn.Blocks[b].Preds {
 		switch {
-		case p.goesBack(pred, b):
+		case p.isBackEdge(pred, b):
 			late = true
 		case first:
 			copy(vars, p.end[pred])
@@ -138,7 +138,7 @@ func (p *proof) addPhis(everywhere bool) (added bool) {
 func (p *proof) backEdges() (edges []cfg.Edge) {
 	for _, b := range p.dom.Order {
 		for _, pred := range p.fn.Blocks[b].Preds {
-			if p.goesBack(pred, b) {
+			if p.isBackEdge(pred, b) {
 				edges = append(edges, cfg.Edge{From: pred, To: b})
 			}
 		}

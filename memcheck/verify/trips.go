@@ -32,7 +32,7 @@ type bound struct {
 
 // travel returns a number that is at least the size of a step times the number of the last
 // iteration, if that is linear, and whether the step goes down.
-func (e *entrance) travel(t bound, step value) (travel value, down, ok bool) {
+func (e *loopEntry) travel(t bound, step value) (travel value, down, ok bool) {
 	reach := t.reach.shifted(-t.early * t.unit)
 	if down = step.isConstant() && step.offset < 0; down {
 		step.offset = -step.offset
@@ -76,7 +76,7 @@ func orderOf(stays x86.Cond) (o order, ok bool) {
 	return o, true
 }
 
-func (e *entrance) findBounds() {
+func (e *loopEntry) findBounds() {
 	var exits []exit
 	for _, b := range e.loops.Loops[e.loop].Blocks {
 		if x, ok := e.exitAt(b); ok {
@@ -87,7 +87,7 @@ func (e *entrance) findBounds() {
 		if e.avoidable(x, exits) {
 			continue
 		}
-		for _, t := range e.guesses(x) {
+		for _, t := range e.candidates(x) {
 			if t, ok := e.leavesAfter(x, t); ok && !slices.Contains(e.bounds, t) {
 				e.bounds = append(e.bounds, t)
 			}
@@ -95,29 +95,29 @@ func (e *entrance) findBounds() {
 	}
 }
 
-// avoidable reports whether an iteration can go round without passing x, or another exit just like it.
-func (e *entrance) avoidable(x exit, exits []exit) bool {
+// avoidable reports whether an iteration can reach a latch without passing x, or another exit just like it.
+func (e *loopEntry) avoidable(x exit, exits []exit) bool {
 	loop := &e.loops.Loops[e.loop]
-	if e.dom.Dominates(x.block, e.spine(e.loop)) {
+	if e.dom.Dominates(x.block, e.latchDominator(e.loop)) {
 		return false
 	}
 	closed := map[cfg.BlockID]bool{}
 	for _, other := range exits {
-		closed[other.block] = e.essence(other) == e.essence(x)
+		closed[other.block] = e.canonical(other) == e.canonical(x)
 	}
-	var goesRound func(b cfg.BlockID) bool
-	goesRound = func(b cfg.BlockID) bool {
+	var reachesLatch func(b cfg.BlockID) bool
+	reachesLatch = func(b cfg.BlockID) bool {
 		if closed[b] || !e.loops.Contains(e.loop, b) {
 			return false
 		}
 		closed[b] = true
-		return slices.Contains(loop.Latches, b) || slices.ContainsFunc(e.fn.Blocks[b].Succs, goesRound)
+		return slices.Contains(loop.Latches, b) || slices.ContainsFunc(e.fn.Blocks[b].Succs, reachesLatch)
 	}
-	return len(loop.Blocks) > maxSearchedBlocks || goesRound(loop.Header)
+	return len(loop.Blocks) > maxSearchedBlocks || reachesLatch(loop.Header)
 }
 
-// essence returns what two exits share if they make the same test.
-func (e *entrance) essence(x exit) exit {
+// canonical returns what two exits share if they make the same test.
+func (e *loopEntry) canonical(x exit) exit {
 	if x.block = cfg.NoBlock; x.size == 4 {
 		x.counter, x.limit = e.low(x.counter), e.low(x.limit)
 	}
@@ -126,7 +126,7 @@ func (e *entrance) essence(x exit) exit {
 
 // exitAt describes the branch that ends a block, if it is an exit. For a counter of 64 bits that
 // is made from narrower ones, leavesAfter has yet to show that those do not wrap.
-func (e *entrance) exitAt(b cfg.BlockID) (x exit, ok bool) {
+func (e *loopEntry) exitAt(b cfg.BlockID) (x exit, ok bool) {
 	c, stays := e.stayingCondition(b)
 	if x.order, ok = orderOf(stays); !ok || c.size < 4 {
 		return x, false
@@ -135,7 +135,7 @@ func (e *entrance) exitAt(b cfg.BlockID) (x exit, ok bool) {
 	if e.invariant(c.left) || !e.invariant(c.right) && x.order.directed && !x.order.down {
 		c.left, c.right, x.order.down = c.right, c.left, x.order.directed && !x.order.down
 	}
-	m := motion{entrance: e, hopeful: true}
+	m := evolution{loopEntry: e, optimistic: true}
 	start, step := m.evolve(c.left, c.size == 4)
 	x = exit{block: b, counter: c.left, start: start, limit: e.simplify(c.right), step: step.offset, size: c.size, order: x.order}
 	if c.size == 8 && !e.invariant(x.limit) {
@@ -151,7 +151,7 @@ func (e *entrance) exitAt(b cfg.BlockID) (x exit, ok bool) {
 
 // stayingCondition returns a comparison, with a size of zero if there is none, and the condition
 // on it under which the end of a block stays in the loop.
-func (e *entrance) stayingCondition(b cfg.BlockID) (c comparison, stays x86.Cond) {
+func (e *loopEntry) stayingCondition(b cfg.BlockID) (c comparison, stays x86.Cond) {
 	block := &e.fn.Blocks[b]
 	inside := func(to cfg.BlockID) bool { return to != cfg.NoBlock && e.loops.Contains(e.loop, to) }
 	branch := &e.fn.Insts[block.Last()]
@@ -178,9 +178,9 @@ func (x *exit) stride() (stride, sign int64) {
 	return sign * x.step, sign
 }
 
-// guesses returns bounds that may hold. The distance to the limit is divided by the stride
+// candidates returns bounds that may hold. The distance to the limit is divided by the stride
 // either as it is, or by the stride's power of two once an exact division has removed the rest.
-func (e *entrance) guesses(x exit) (guesses []bound) {
+func (e *loopEntry) candidates(x exit) (candidates []bound) {
 	stride, sign := x.stride()
 	distances := []value{e.minus(x.limit, x.start)}
 	if x.size == 4 {
@@ -193,16 +193,16 @@ func (e *entrance) guesses(x exit) (guesses []bound) {
 		for _, beyond := range [...]int64{0, stride - 1, stride} {
 			for _, unit := range slices.Compact([]int64{stride, stride & -stride}) {
 				reach := e.times(inverse(stride/unit), e.times(sign, distance).shifted(beyond))
-				guesses = append(guesses, bound{reach: reach, unit: unit, test: x.block})
+				candidates = append(candidates, bound{reach: reach, unit: unit, test: x.block})
 			}
 		}
 	}
-	return guesses
+	return candidates
 }
 
 // leavesAfter checks that an exit leaves in the iteration that a bound names, with the counter less
 // than a step beyond where it first may. It returns the bound in its simplest form.
-func (e *entrance) leavesAfter(x exit, t bound) (bound, bool) {
+func (e *loopEntry) leavesAfter(x exit, t bound) (bound, bool) {
 	stride, sign := x.stride()
 	if t.most = e.where(t.reach).max(); t.most/uint64(t.unit) > maxIterations {
 		return t, false
@@ -236,7 +236,7 @@ func (e *entrance) leavesAfter(x exit, t bound) (bound, bool) {
 }
 
 // hasRoom reports whether a counter can go so far past its limit without wrapping.
-func (e *entrance) hasRoom(x exit, beyond uint64) bool {
+func (e *loopEntry) hasRoom(x exit, beyond uint64) bool {
 	limit, room := x.limit, anything()
 	switch {
 	case x.size == 4 && x.order.signed:
@@ -253,9 +253,9 @@ func (e *entrance) hasRoom(x exit, beyond uint64) bool {
 	return e.where(limit).within(room)
 }
 
-// counterIsAffine checks, up to iteration T, what exitAt only hoped.
-func (e *entrance) counterIsAffine(x exit, t bound) bool {
-	m := motion{entrance: e, bound: t}
+// counterIsAffine checks, up to iteration T, what exitAt assumed.
+func (e *loopEntry) counterIsAffine(x exit, t bound) bool {
+	m := evolution{loopEntry: e, bound: t}
 	start, step := m.evolve(x.counter, x.size == 4)
 	if x.drifting != (value{}) {
 		if limit, drift := m.evolve(x.drifting, false); limit != x.limit || drift != constant(x.drift) {

@@ -52,9 +52,9 @@ type proof struct {
 	layout
 	frame
 	trace
-	origins   inference[origin]
-	moduli    [64]*modulus // by the number of bits
-	entrances map[entranceKey]*entrance
+	origins     inference[origin]
+	moduli      [64]*modulus // by the number of bits
+	loopEntries map[loopEntryKey]*loopEntry
 }
 
 // Verify returns an error unless every access of the plan's function is safe on every path.
@@ -62,7 +62,7 @@ func (v *Verifier) Verify(plan *memcheck.Plan) error {
 	if plan.Func < 0 || int(plan.Func) >= len(v.prog.Funcs) {
 		return fmt.Errorf("the plan is for function %d, which does not exist", plan.Func)
 	}
-	p := &proof{Verifier: v, fn: v.prog.Funcs[plan.Func], plan: plan, entrances: map[entranceKey]*entrance{}}
+	p := &proof{Verifier: v, fn: v.prog.Funcs[plan.Func], plan: plan, loopEntries: map[loopEntryKey]*loopEntry{}}
 	if err := p.checkLayout(); err != nil {
 		return err
 	}
@@ -95,4 +95,4 @@ func (p *proof) mayFree(id cfg.InstID) bool {
 // interrupts reports whether what follows an instruction may not happen, or see another heap.
 func (p *proof) interrupts(id cfg.InstID) bool { return p.fn.Insts[id].IsCall() || p.mayFree(id) }
 
-func (p *proof) goesBack(from, to cfg.BlockID) bool { return p.dom.Rank(from) >= p.dom.Rank(to) }
+func (p *proof) isBackEdge(from, to cfg.BlockID) bool { return p.dom.Rank(from) >= p.dom.Rank(to) }

@@ -16,14 +16,14 @@ const (
 	returnReads = calleeSaved | 1<<x86.RAX | 1<<x86.RDX | 1<<x86.V0 | 1<<x86.V1 | 1<<x86.X87
 )
 
-// Build returns the form of an analysed function, over every register but rsp, the promoted
+// Build returns the SSA form of an analysed function, over every register but rsp, the promoted
 // stack slots and memory.
 func Build(state *regstate.State, callees regstate.Callees) *SSA {
 	b := builder{f: state.Func, callees: callees, regs: x86.AllRegs.Without(x86.RSP), state: state}
 	return b.build(state.Slots())
 }
 
-// BuildRegisters returns the form of f over some registers only. It needs no register state.
+// BuildRegisters returns the SSA form of f over some registers only. It needs no register state.
 // If old is not nil, its memory is used again, and it is no longer valid.
 func BuildRegisters(f *cfg.Func, callees regstate.Callees, regs x86.RegSet, old *SSA) *SSA {
 	b := builder{f: f, callees: callees, regs: regs}

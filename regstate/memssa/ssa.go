@@ -66,7 +66,7 @@ func (a *Access) Defining() *Access { return a.defining }
 // Incoming returns a phi's inputs, in the order of SSA.Preds. The caller must not change them.
 func (a *Access) Incoming() []*Access { return a.incoming }
 
-// SSA is the form of one function.
+// SSA is the SSA form of one function.
 type SSA struct {
 	graph
 	pool

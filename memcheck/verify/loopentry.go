@@ -8,31 +8,31 @@ import (
 	"hoist/x86/cfg"
 )
 
-// An entrance is an edge into a loop, with what its guards have proved once all have passed.
-type entrance struct {
+// A loopEntry is an edge into a loop, with what its guards have proved once all have passed.
+type loopEntry struct {
 	*proof
-	entranceKey
+	loopEntryKey
 	claims    []claim
 	multiples multiples
 	bounds    []bound // the first is no bound: it serves for what does not step
 }
 
-type entranceKey struct {
-	way
-	outer *entrance // by which an enclosing loop was entered, if its guards are known to hold
+type loopEntryKey struct {
+	entryEdge
+	outer *loopEntry // by which an enclosing loop was entered, if its guards are known to hold
 }
 
-type way struct {
+type entryEdge struct {
 	loop cfg.LoopID
 	from cfg.BlockID
 }
 
-func (p *proof) entranceBy(in way, outer *entrance) *entrance {
-	key := entranceKey{in, outer}
-	if e := p.entrances[key]; e != nil {
+func (p *proof) loopEntryBy(in entryEdge, outer *loopEntry) *loopEntry {
+	key := loopEntryKey{in, outer}
+	if e := p.loopEntries[key]; e != nil {
 		return e
 	}
-	e := &entrance{proof: p, entranceKey: key, bounds: []bound{{test: cfg.NoBlock}}}
+	e := &loopEntry{proof: p, loopEntryKey: key, bounds: []bound{{test: cfg.NoBlock}}}
 	for i, end := p.guardsOn(in); i < end; i++ {
 		c := p.claims[i]
 		c.subject, c.length, c.steps, c.stride = p.simplify(c.subject), p.simplify(c.length), p.simplify(c.steps), p.simplify(c.stride)
@@ -41,16 +41,16 @@ func (p *proof) entranceBy(in way, outer *entrance) *entrance {
 		}
 	}
 	e.findBounds()
-	p.entrances[key] = e
+	p.loopEntries[key] = e
 	return e
 }
 
-func (p *proof) guardsOn(in way) (first, end int) {
+func (p *proof) guardsOn(in entryEdge) (first, end int) {
 	return p.guardsAt(p.fn.Blocks[p.loops.Loops[in.loop].Header].First, in.from)
 }
 
-// closed reports whether some guard here can never pass.
-func (e *entrance) closed() bool {
+// isDead reports whether some guard here can never pass.
+func (e *loopEntry) isDead() bool {
 	return slices.ContainsFunc(e.claims, func(c claim) bool {
 		if c.Kind == memcheck.Multiple {
 			r, known := e.residue(e.multiples, c.subject, bits.TrailingZeros64(c.Test.Limit))
@@ -62,7 +62,7 @@ func (e *entrance) closed() bool {
 }
 
 // where is arcOf, helped by the AtMost guards here and further out.
-func (e *entrance) where(v value) arc {
+func (e *loopEntry) where(v value) arc {
 	a := e.arcOf(v)
 	if v.isConstant() {
 		return a
@@ -79,7 +79,7 @@ func (e *entrance) where(v value) arc {
 }
 
 // residueOf is residue, helped by the guards here and further out.
-func (e *entrance) residueOf(v value, bits int) (int64, bool) {
+func (e *loopEntry) residueOf(v value, bits int) (int64, bool) {
 	r, known := e.residue(e.multiples, v, bits)
 	if !known && e.outer != nil {
 		return e.outer.residueOf(e.outer.restate(v), bits)
@@ -88,9 +88,9 @@ func (e *entrance) residueOf(v value, bits int) (int64, bool) {
 }
 
 // restate returns an equal value in terms of what holds on the edge, if it finds one.
-func (e *entrance) restate(v value) value {
+func (e *loopEntry) restate(v value) value {
 	for _, t := range e.bounds {
-		if restated := (&motion{entrance: e, bound: t}).steady(v); e.invariant(restated) {
+		if restated := (&evolution{loopEntry: e, bound: t}).atEntry(v); e.invariant(restated) {
 			return restated
 		}
 	}

@@ -2,17 +2,17 @@ package verify
 
 import "hoist/x86/cfg"
 
-// A motion expresses values in terms of the number of the iteration, as far as a bound.
-type motion struct {
-	*entrance
-	bound    bound
-	hopeful  bool // there is no bound yet: assume that no 32-bit counter wraps
-	trailing bool // what is evolved is the next value of some phi, which must not be asked for again
+// An evolution expresses values as affine functions of the iteration number, up to a bound on it.
+type evolution struct {
+	*loopEntry
+	bound      bound
+	optimistic bool // there is no bound yet: assume that no 32-bit counter wraps
+	trailing   bool // what is evolved is the next value of some phi, which must not be asked for again
 }
 
 // evolve returns start and step such that v = start + i*step in iteration i. The step is invariant.
 // Atoms that move in any other way stay in start. If low is set, only the low 32 bits are right.
-func (m *motion) evolve(v value, low bool) (start, step value) {
+func (m *evolution) evolve(v value, low bool) (start, step value) {
 	if v = m.simplify(v); low {
 		v = m.low(v)
 	}
@@ -30,7 +30,7 @@ func (m *motion) evolve(v value, low bool) (start, step value) {
 	return start, step
 }
 
-func (m *motion) evolveAtom(atom term, low bool) (start, step value, ok bool) {
+func (m *evolution) evolveAtom(atom term, low bool) (start, step value, ok bool) {
 	switch {
 	case atom.isPhiOf(m.loops.Loops[m.loop].Header):
 		return m.evolvePhi(atom, low)
@@ -42,7 +42,7 @@ func (m *motion) evolveAtom(atom term, low bool) (start, step value, ok bool) {
 	return start, step, false
 }
 
-func (m *motion) evolvePhi(atom term, low bool) (start, step value, ok bool) {
+func (m *evolution) evolvePhi(atom term, low bool) (start, step value, ok bool) {
 	latches := m.loops.Loops[m.loop].Latches
 	next := m.end[latches[0]][atom.index]
 	for _, latch := range latches[1:] {
@@ -74,9 +74,9 @@ func (m *motion) evolvePhi(atom term, low bool) (start, step value, ok bool) {
 }
 
 // staysNarrow reports whether a counter that starts in the range of an extension stays there.
-func (m *motion) staysNarrow(start, step value, how kind) bool {
+func (m *evolution) staysNarrow(start, step value, how kind) bool {
 	const far = 1 << 62 // beyond any travel
-	if !step.isConstant() || m.hopeful || step.offset == 0 {
+	if !step.isConstant() || m.optimistic || step.offset == 0 {
 		return step.isConstant()
 	}
 	allowed := extensionArc(how)
@@ -87,8 +87,8 @@ func (m *motion) staysNarrow(start, step value, how kind) bool {
 	return ok && m.where(m.plus(start, 1, travel)).within(between(-far, int64(allowed.last())))
 }
 
-// steady restates v for the edge into the loop, as far as its parts do not move or cancel out.
-func (m *motion) steady(v value) value {
+// atEntry restates v for the edge into the loop, as far as its parts do not move or cancel out.
+func (m *evolution) atEntry(v value) value {
 	if start, step := m.evolve(v, false); step == (value{}) {
 		return start
 	}
@@ -96,9 +96,9 @@ func (m *motion) steady(v value) value {
 }
 
 // invariant reports whether a value that the loop uses stays the same while control is in it.
-func (e *entrance) invariant(v value) bool {
-	home := e.home(v.root)
-	return home == cfg.NoBlock || !e.loops.Contains(e.loop, home)
+func (e *loopEntry) invariant(v value) bool {
+	defBlock := e.defBlock(v.root)
+	return defBlock == cfg.NoBlock || !e.loops.Contains(e.loop, defBlock)
 }
 
 // simplify drops the extensions that change nothing, now that phis have bounds.
