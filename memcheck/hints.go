@@ -18,14 +18,18 @@ type usage struct {
 	fields   uint8 // how many aligned accesses are away from where it points
 	summed   bool  // something of unknown alignment is added to it
 	steps    uint8 // the low bits of the constants that are added to it in a register
+	needed   bool  // it flows into a pointer that is worth a guess
 	bytewise bool  // it moves by bytes, or is accessed at odd places
 }
 
 // manyFields is how many fields show a structure, even if it is also indexed by bytes.
 const manyFields = 6
 
+// matters reports whether a guess can depend on the usage.
+func (u *usage) matters() bool { return u.widest != 0 || u.needed }
+
 // isStream reports whether the pointer looks like a cursor into bytes, such as a parser has.
-func (u usage) isStream() bool {
+func (u *usage) isStream() bool {
 	return !u.pointers && (u.bytewise || u.summed && u.fields < manyFields)
 }
 
@@ -33,8 +37,9 @@ func (u usage) isStream() bool {
 type alignmentHints struct {
 	*analysis
 	loops      *loopSurvey
-	usages     []usage       // by core
-	candidates [][]candidate // by loop
+	usages     []usage           // by core
+	candidates [][]candidate     // by loop
+	inputs     [8]regstate.Value // scratch
 }
 
 func (ah *alignmentHints) run(an *analysis, loops *loopSurvey) {
@@ -57,8 +62,19 @@ func (ah *alignmentHints) observeUsage() {
 			ah.observeAccess(&ah.sites[i])
 		}
 	}
+	for v := regstate.Value(len(ah.usages)) - 1; v >= 0; v-- {
+		if ah.usages[v].matters() {
+			for _, input := range ah.inputsOf(v) {
+				ah.usageOf(input).needed = true
+			}
+		}
+	}
 	for v := range regstate.Value(len(ah.usages)) {
-		ah.observeValue(v)
+		if n := ah.state.Node(v); n.Op == regstate.OpLinear && n.Index != regstate.Zero {
+			ah.observeSum(v, n.Linear)
+		} else if u := &ah.usages[v]; u.matters() && !u.bytewise {
+			u.bytewise = slices.ContainsFunc(ah.inputsOf(v), func(input regstate.Value) bool { return ah.misaligns(input, v) })
+		}
 	}
 	for id := range ah.fn.Insts[:len(ah.fn.Insts)-1] {
 		if in := &ah.fn.Insts[id]; (in.Op == x86.LEA || in.Op == x86.ADD) && in.Args[0].Kind == x86.KindReg && in.Args[0].Size == 8 {
@@ -93,25 +109,30 @@ func (ah *alignmentHints) observeAccess(s *site) {
 	}
 }
 
-// observeValue looks for sums of unaligned parts, and for the phis into which they flow.
-func (ah *alignmentHints) observeValue(v regstate.Value) {
-	const maxInputs = 8
-	switch n := ah.state.Node(v); {
-	case n.Op == regstate.OpLinear && n.Index != regstate.Zero && ah.state.Congruence(v).Core == v:
-		ah.usages[v].bytewise = true
-		if n.Scale == 1 {
-			ah.usageOf(n.Base).summed, ah.usageOf(n.Index).summed = true, true
+// observeSum notes a sum of parts whose alignment is unknown.
+func (ah *alignmentHints) observeSum(v regstate.Value, sum regstate.Linear) {
+	if ah.state.Congruence(v).Core == v {
+		if ah.usages[v].bytewise = true; sum.Scale == 1 {
+			ah.usageOf(sum.Base).summed, ah.usageOf(sum.Index).summed = true, true
 		}
-	case n.Op == regstate.OpSelect:
-		ah.usages[v].bytewise = ah.usages[v].bytewise || ah.misaligns(n.Base, v) || ah.misaligns(n.Index, v)
-	case n.Op == regstate.OpPhi:
+	}
+}
+
+// inputsOf returns the first few inputs of a phi or a conditional move.
+func (ah *alignmentHints) inputsOf(v regstate.Value) []regstate.Value {
+	inputs := ah.inputs[:0]
+	switch n := ah.state.Node(v); n.Op {
+	case regstate.OpSelect:
+		inputs = append(inputs, n.Base, n.Index)
+	case regstate.OpPhi:
 		preds := ah.fn.Blocks[n.Block].Preds
-		for _, pred := range preds[:min(len(preds), maxInputs)] {
-			if input, ok := ah.state.Incoming(v, pred); ok && ah.misaligns(input, v) {
-				ah.usages[v].bytewise = true
+		for _, pred := range preds[:min(len(preds), len(ah.inputs))] {
+			if input, ok := ah.state.Incoming(v, pred); ok {
+				inputs = append(inputs, input)
 			}
 		}
 	}
+	return inputs
 }
 
 // misaligns reports whether input is unlikely to have the alignment that v, into which it flows, needs.

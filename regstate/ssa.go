@@ -46,7 +46,7 @@ func (s *State) Reg(id cfg.InstID, r x86.Reg) Value { return s.before[id][VarOf(
 
 // Incoming returns the value that a phi takes when control comes from pred, if that is known.
 func (s *State) Incoming(phi Value, pred cfg.BlockID) (v Value, ok bool) {
-	v = s.row(s.out, pred)[s.nodes[phi].Var]
+	v = s.out[int(pred)*s.numVars+int(s.nodes[phi].Var)]
 	return v, v != unnamed
 }
 

@@ -60,34 +60,47 @@ func (t traits) meet(u traits) traits {
 func (s *State) inferTraits() {
 	const maxSweeps = 8
 	s.traits = reuse.Zeroed(s.traits, len(s.nodes))
+	for v := range Value(len(s.nodes)) {
+		s.traits[v] = s.derive(v)
+	}
 	for sweep := 1; ; sweep++ {
-		for v := range s.nodes {
-			if n := &s.nodes[v]; sweep == 1 || n.Op != OpPhi || !s.IsHeader(n.Block) {
-				s.traits[v] = s.derive(Value(v))
-			}
-		}
-		if len(s.Loops.Loops) == 0 || !s.updateLoopPhis(sweep >= maxSweeps) {
+		first, changed := s.updateLoopPhis(sweep >= maxSweeps)
+		if !changed {
 			return
+		}
+		for v := first; int(v) < len(s.nodes); v++ {
+			switch n := &s.nodes[v]; {
+			case n.Op == OpEntry, n.Op == OpResult, n.Op == OpLoad, n.Op == OpPhi && s.IsHeader(n.Block):
+			default:
+				s.traits[v] = s.derive(v)
+			}
 		}
 	}
 }
 
-func (s *State) updateLoopPhis(widen bool) (changed bool) {
+// updateLoopPhis reports whether the traits of any have changed, and returns the first value whose
+// traits or bound have.
+func (s *State) updateLoopPhis(widen bool) (first Value, changed bool) {
+	first = Value(len(s.nodes))
 	for i := range s.Loops.Loops {
 		header := s.Loops.Loops[i].Header
 		for _, v := range s.row(s.in, header) {
 			if v == unnamed || s.nodes[v].Op != OpPhi || s.nodes[v].Block != header {
 				continue
 			}
+			bound := s.nodes[v].Max
 			t := s.traits[v].meet(s.derive(v))
 			if widen {
 				t = traits{align: Unaligned, origin: mixed, added: true, subtracted: true}
+			}
+			if t != s.traits[v] || bound != s.nodes[v].Max {
+				first = min(first, v)
 			}
 			changed = changed || t != s.traits[v]
 			s.traits[v] = t
 		}
 	}
-	return changed
+	return first, changed
 }
 
 // traitsOf also serves values that queries have added.
@@ -157,11 +170,12 @@ func (s *State) opaqueTraits(n *Node) traits {
 func (s *State) derivePhi(phi Value) (t traits) {
 	n := &s.nodes[phi]
 	var limit uint64
+	previous := phi // most inputs repeat the one before
 	for _, pred := range s.Func.Blocks[n.Block].Preds {
 		if v, ok := s.Incoming(phi, pred); !ok {
 			t, limit = t.meet(traits{align: Unaligned, origin: anywhere, added: true}), math.MaxUint64
-		} else if v != phi {
-			t, limit = t.meet(s.traits[v]), max(limit, s.nodes[v].Max)
+		} else if v != phi && v != previous {
+			t, limit, previous = t.meet(s.traits[v]), max(limit, s.nodes[v].Max), v
 		}
 	}
 	n.Max = min(n.Max, limit)

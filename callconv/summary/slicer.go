@@ -36,8 +36,6 @@ type point struct {
 	carried bool // it lies in the trip before that of the use
 }
 
-func (c *cycle) contains(b cfg.BlockID) bool { return slices.Contains(c.blocks, b) }
-
 // A slicer takes the backward slice of a branch within one cycle, through registers, flags and memory.
 type slicer struct {
 	summaries *Table
@@ -46,10 +44,13 @@ type slicer struct {
 	state     func() *regstate.State
 
 	cycle
+	bits        []uint64 // by block: a bit of its own if it is in the cycle, which has at most 64
 	slice       []sliceNode
 	sharedReads []cfg.InstID // the loads and calls that make the latest branch polled
 	advance     cfg.BlockID  // where the recurrence of the latest branch computes its next value, if that is known
 }
+
+func (s *slicer) contains(b cfg.BlockID) bool { return b != cfg.NoBlock && s.bits[b] != 0 }
 
 // A distance measures a chain of dependences.
 type distance struct {
@@ -65,12 +66,16 @@ type sliceNode struct {
 
 // enter makes current the cycle through those of some blocks that lead to the latches.
 func (s *slicer) enter(header cfg.BlockID, latches []point, within func(cfg.BlockID) bool) {
-	s.cycle = cycle{blocks: append(s.blocks[:0], header), latches: latches}
+	for _, b := range s.blocks {
+		s.bits[b] = 0
+	}
+	s.cycle = cycle{blocks: s.blocks[:0], latches: latches}
 	add := func(b cfg.BlockID) {
 		if !s.contains(b) && within(b) {
-			s.blocks = append(s.blocks, b)
+			s.bits[b], s.blocks = 1<<len(s.blocks), append(s.blocks, b)
 		}
 	}
+	add(header)
 	for _, latch := range latches {
 		add(latch.block)
 	}
@@ -221,10 +226,16 @@ func (s *slicer) visitLoad(id cfg.InstID, d distance) variation {
 
 // visitDefinitions visits the last instruction that defines something on each path to a use.
 func (s *slicer) visitDefinitions(use cfg.InstID, d distance, defines func(cfg.InstID) bool) (kind variation) {
-	points := append(make([]point, 0, 8), point{s.f.BlockOf(use), use - 1, false})
+	points := append(make([]point, 0, 32), point{s.f.BlockOf(use), use - 1, false})
+	var seen, seenCarried uint64
+	wrapped := false
 	add := func(p point) {
-		if !slices.Contains(points, p) {
-			points = append(points, p)
+		set := &seen
+		if p.carried {
+			set = &seenCarried
+		}
+		if bit := s.bits[p.block]; bit&^*set != 0 {
+			*set, points = *set|bit, append(points, p)
 		}
 	}
 	for i := 0; i < len(points) && kind != recurrent; i++ {
@@ -239,14 +250,12 @@ func (s *slicer) visitDefinitions(use cfg.InstID, d distance, defines func(cfg.I
 		case def >= block.First:
 			kind = max(kind, s.visit(def, d))
 		case p.block == s.blocks[0]:
-			for _, latch := range s.latches {
-				add(latch)
+			if !wrapped {
+				points, wrapped = append(points, s.latches...), true
 			}
 		default:
 			for _, pred := range block.Preds {
-				if s.contains(pred) {
-					add(point{pred, s.f.Blocks[pred].Last(), p.carried})
-				}
+				add(point{pred, s.f.Blocks[pred].Last(), p.carried})
 			}
 		}
 	}

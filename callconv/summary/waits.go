@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"hoist/callconv/internal/schedule"
+	"hoist/internal/reuse"
 	"hoist/regstate"
 	"hoist/x86"
 	"hoist/x86/cfg"
@@ -49,7 +50,7 @@ func (w *WaitFinder) Find(summaries *Table, state *regstate.State) []cfg.BlockID
 
 func (w *WaitFinder) start(summaries *Table, f *cfg.Func, dom *cfg.DomTree, state func() *regstate.State) {
 	w.summaries, w.f, w.dom, w.state = summaries, f, dom, state
-	w.waits, w.polls = w.waits[:0], nil
+	w.waits, w.polls, w.blocks, w.bits = w.waits[:0], nil, w.blocks[:0], reuse.Zeroed(w.bits, len(f.Blocks))
 }
 
 func (w *WaitFinder) findInLoops(forest *cfg.LoopForest) {
@@ -163,7 +164,10 @@ func (s *Table) markWaits(bodies []body) (marked []cfg.FuncID) {
 			if summary := s.byFunc[f.ID]; summary.MayFree || s.replaced[f.ID] || !summary.Loads {
 				return
 			}
-			recursions := s.callsWithin(f, component)
+			var recursions []point
+			if slices.ContainsFunc(bodies[f.ID].callees, func(g cfg.FuncID) bool { return component[g] == component[f.ID] }) {
+				recursions = s.callsWithin(f, component)
+			}
 			if len(recursions) == 0 && !hasBackwardEdge(f) {
 				return
 			}
