@@ -60,7 +60,7 @@ func (e *Emitter) pops(addr x86.Addr) bool {
 	return err == nil && in.Op == x86.POP
 }
 
-func (e *Emitter) branch(v version, b cfg.BlockID, in *x86.Inst) {
+func (e *Emitter) branch(b cfg.BlockID, in *x86.Inst) {
 	var target asm.Label
 	switch taken := e.fn.Blocks[b].Taken; {
 	case taken == cfg.NoBlock:
@@ -70,10 +70,10 @@ func (e *Emitter) branch(v version, b cfg.BlockID, in *x86.Inst) {
 			return
 		}
 		target = e.destination(in.Target())
-	case v == fast && in.Flow == x86.Branch && len(e.guardsAt(e.fn.Blocks[taken].First, b)) > 0:
-		target = e.later(&e.detours, func() { e.Jmp(e.crossEdge(fast, b, taken)) })
+	case in.Flow == x86.Branch && len(e.guardsAt(e.fn.Blocks[taken].First, b)) > 0:
+		target = e.later(&e.detours, func() { e.Jmp(e.crossEdge(b, taken)) })
 	default:
-		target = e.crossEdge(v, b, taken)
+		target = e.crossEdge(b, taken)
 	}
 	e.mark(abi.Rewritten)
 	if in.Flow == x86.Branch && in.Reads.Has(x86.RCX) {
@@ -98,17 +98,15 @@ func (e *Emitter) branch(v version, b cfg.BlockID, in *x86.Inst) {
 	}
 }
 
-// crossEdge emits the guards of an edge, if v is the fast copy, and returns where the edge leads.
-func (e *Emitter) crossEdge(v version, from, to cfg.BlockID) asm.Label {
+// crossEdge emits the guards of an edge, and returns where the edge leads.
+func (e *Emitter) crossEdge(from, to cfg.BlockID) asm.Label {
 	first := e.fn.Blocks[to].First
-	if v == fast {
-		e.guardGroup(e.guardsAt(first, from), first)
-	}
-	return e.label(v, first)
+	e.guardGroup(e.guardsAt(first, from), first)
+	return e.blockLabel(e.current, to)
 }
 
 // fallThrough ends a block whose last instruction may not have left it.
-func (e *Emitter) fallThrough(v version, b cfg.BlockID) {
+func (e *Emitter) fallThrough(b cfg.BlockID) {
 	block := &e.fn.Blocks[b]
 	if block.Next == 0 {
 		return
@@ -122,8 +120,8 @@ func (e *Emitter) fallThrough(v version, b cfg.BlockID) {
 		e.Jmp(e.destination(block.Next))
 		return
 	}
-	target := e.crossEdge(v, b, block.Fall)
-	if block.Fall != b+1 || block.Fall == e.part.EndBlock || e.Hooks.Has(block.Next) || target != e.labels[v][block.End] {
+	target := e.crossEdge(b, block.Fall)
+	if block.Fall != b+1 || block.Fall == e.part.EndBlock || e.Hooks.Has(block.Next) || target != e.current.arrivals[block.End] {
 		e.Jmp(target)
 	}
 }

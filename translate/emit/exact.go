@@ -67,35 +67,20 @@ func (e *Emitter) markExact(id cfg.InstID, level exactness, work []cfg.InstID) [
 	return work
 }
 
-func (e *Emitter) followsExactCode(id cfg.InstID) bool { return e.exactness[id-1] != noCopy }
+func (e *Emitter) hasExactCopy(id cfg.InstID) bool { return e.exactness[id] != noCopy }
 
-func (e *Emitter) exactBlock(b cfg.BlockID) {
-	block := &e.fn.Blocks[b]
-	for id := block.First; id < block.End; id++ {
-		if e.exactness[id] == noCopy {
-			continue
-		}
-		e.at(e.fn.Insts[id].Addr, 0)
-		if id == block.First {
-			e.reenter(id)
-		}
-		e.Bind(e.labelIn(failed, id))
-		e.instruction(exact, b, id)
-		if id+1 == block.End {
-			e.fallThrough(exact, b)
-		} else if e.plan.Points[id+1].Resume {
-			e.at(e.fn.Insts[id+1].Addr, 0)
-			e.Jmp(e.labelIn(fast, id+1))
-		}
-	}
+func (e *Emitter) startSlowPart() {
+	e.Section(Slow)
+	e.begin(e.part.FDE, "")
 }
 
-// reenter starts an exact block. At the header of a loop it first tries to get back to the fast copy.
-func (e *Emitter) reenter(id cfg.InstID) {
-	e.Bind(e.labelIn(exact, id))
+// startExactBlock tries, at the header of a loop, to get back to the fast copy.
+func (e *Emitter) startExactBlock(b cfg.BlockID) {
+	e.arrive(b)
+	id := e.fn.Blocks[b].First
 	byInst := func(r memcheck.Reentry, id cfg.InstID) int { return cmp.Compare(r.Inst, id) }
 	if i, found := slices.BinarySearchFunc(e.plan.Reentries, id, byInst); found {
 		e.guardGroup(e.plan.Reentries[i].Guards, id)
-		e.Jmp(e.labelIn(fast, id))
+		e.Jmp(e.blockLabel(e.current.resume, b))
 	}
 }

@@ -17,16 +17,16 @@ func fits32(n int64) bool { return math.MinInt32 <= n && n <= math.MaxInt32 }
 type calculator struct {
 	*Emitter
 	result, spare x86.Reg
-	held          memcheck.Expr
+	cached        memcheck.Expr
 }
 
 func (c *calculator) compute(x memcheck.Expr) {
-	if n, near := x.Minus(c.held); !near || x.IsConst() {
+	if n, near := x.Minus(c.cached); !near || x.IsConst() {
 		c.evaluate(c.result, c.spare, x)
 	} else if n != 0 {
 		c.Add(asm.R64(c.result), asm.Imm(n))
 	}
-	c.held = x
+	c.cached = x
 }
 
 // restate rewrites x to read the saved registers from the stack.

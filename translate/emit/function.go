@@ -28,17 +28,11 @@ type Module struct {
 	GoSyscall, GoExit x86.Addr
 	// Counting adds code that counts the executed checks.
 	Counting bool
+	// BlockHook, if not nil, adds code before the first instruction of each block of every copy, after
+	// the guards there. The code must keep what the point says is live, and rsp. It runs a second
+	// time if a load that is fused with a guard starts the block and fails.
+	BlockHook func(a *asm.Assembler, fn *cfg.Func, b cfg.BlockID, point memcheck.Point)
 }
-
-// A version is one of the two copies of a function.
-type version uint8
-
-const (
-	fast version = iota
-	exact
-	// failed is the exact copy as a failed guard enters it: past any attempt to leave it again.
-	failed
-)
 
 // An Emitter emits one function after another, reusing its memory. Use one for each goroutine.
 type Emitter struct {
@@ -49,30 +43,34 @@ type Emitter struct {
 	plan *memcheck.Plan // nil if the function is not checked
 	part *cfg.Part
 
-	labels      [3][]asm.Label // by version and instruction, made on demand
-	firstGuard  []int32        // by instruction, and one more: where its guards start in the plan
-	firstAccess []int32        // the same for accesses
-	exactness   []exactness    // by instruction
+	copies  []*funcCopy // the first is the one that callers enter
+	current *funcCopy
+
+	firstGuard  []int32     // by instruction, and one more: where its guards start in the plan
+	firstAccess []int32     // the same for accesses
+	exactness   []exactness // by instruction
 	tables      tableCopies
 	labelMaps   map[*cfg.Part]*labelMap
 	escapes     []x86.Addr
 
-	// Out-of-line code, for the end of the part's fast copy and of its slow fragment.
+	// Out-of-line code, for the end of the current copy of the part, and for that of the last.
 	detours, stubs []func()
 	accesses       []x86.Access
 }
 
 // NewEmitter returns an Emitter for the module's functions.
 func (m *Module) NewEmitter() *Emitter {
-	return &Emitter{code: code{runtime: m.Runtime, rules: ruleFinder{inferred: m.Frames}}, Module: m}
+	e := &Emitter{code: code{runtime: m.Runtime, rules: ruleFinder{inferred: m.Frames}}, Module: m}
+	e.copies = e.checkingCopies()
+	return e
 }
 
 // Function emits a function. Without a plan it has no checks.
 func (e *Emitter) Function(fn *cfg.Func, plan *memcheck.Plan) (*Unit, error) {
 	e.reset(asm.Keyed("function", fn.Entry))
 	e.fn, e.plan, e.escapes = fn, plan, nil
-	for v := range e.labels {
-		e.labels[v] = reuse.Zeroed(e.labels[v], len(fn.Insts))
+	for _, c := range e.copies {
+		c.reset(len(fn.Insts))
 	}
 	e.indexPlan()
 	e.tables.reset(e)
@@ -80,13 +78,14 @@ func (e *Emitter) Function(fn *cfg.Func, plan *memcheck.Plan) (*Unit, error) {
 	e.findExactCode()
 	for i := range fn.Parts {
 		e.part = &fn.Parts[i]
-		e.fastPart()
-		e.slowPart()
+		for _, e.current = range e.copies {
+			e.emitCopy()
+		}
 	}
 	e.tables.emit(e)
 	e.emitLabelMaps()
 	for _, entry := range fn.Entries {
-		body := e.label(fast, fn.Blocks[entry.Block].First).Expr()
+		body := e.entryLabel(entry.Block).Expr()
 		if e.Hooks.Has(entry.Addr) {
 			e.Export(bodySymbol(entry.Addr), body)
 		} else {
@@ -136,62 +135,6 @@ func (e *Emitter) indexPlan() {
 	}
 }
 
-// label returns where to go for an instruction from code of version v. The exact copy goes back to
-// the fast one as soon as it may.
-func (e *Emitter) label(v version, id cfg.InstID) asm.Label {
-	if v == exact && e.plan.Points[id].Resume {
-		v = fast
-	}
-	return e.labelIn(v, id)
-}
-
-func (e *Emitter) labelIn(v version, id cfg.InstID) asm.Label {
-	if e.labels[v][id] == 0 {
-		e.labels[v][id] = e.NewLabel()
-	}
-	return e.labels[v][id]
-}
-
-func (e *Emitter) fastPart() {
-	if e.part.Cold {
-		e.Section(Cold)
-	} else {
-		e.Section(Hot)
-		e.Align(16)
-	}
-	e.begin(e.part.FDE, "")
-	if entry := e.fn.EntryAt(e.part.FirstBlock); e.part.FDE != nil && e.part.FDE.LSDA != 0 && (e.part.Cold || entry != nil && entry.Kind&cfg.LandingPad != 0) {
-		// An exception table cannot name the first byte as a landing pad.
-		e.at(e.fn.BlockAddr(e.part.FirstBlock), 0)
-		e.Bytes([]byte{0x90})
-	}
-	for b := e.part.FirstBlock; b < e.part.EndBlock; b++ {
-		block := &e.fn.Blocks[b]
-		e.alignLoop(b)
-		e.hook(b)
-		for id := block.First; id < block.End; id++ {
-			e.at(e.fn.Insts[id].Addr, 0)
-			if id == block.First || e.followsExactCode(id) {
-				e.Bind(e.labelIn(fast, id))
-			}
-			e.guardedInstruction(b, id)
-		}
-		e.fallThrough(fast, b)
-	}
-	e.flush(&e.detours)
-	e.end()
-}
-
-func (e *Emitter) slowPart() {
-	e.Section(Slow)
-	e.begin(e.part.FDE, "")
-	for b := e.part.FirstBlock; b < e.part.EndBlock; b++ {
-		e.exactBlock(b)
-	}
-	e.flush(&e.stubs)
-	e.end()
-}
-
 // flush emits deferred code, which may defer more.
 func (e *Emitter) flush(queue *[]func()) {
 	for i := 0; i < len(*queue); i++ {
@@ -202,9 +145,9 @@ func (e *Emitter) flush(queue *[]func()) {
 
 // later defers code that continues from the current state, and returns its label.
 func (e *Emitter) later(queue *[]func(), emit func()) asm.Label {
-	label, origin, shift, pushes := e.NewLabel(), e.origin, e.shift, e.pushes
+	label, origin, shift, pushes, current := e.NewLabel(), e.origin, e.shift, e.pushes, e.current
 	*queue = append(*queue, func() {
-		e.pushes = pushes
+		e.pushes, e.current = pushes, current
 		e.at(origin, shift)
 		e.Bind(label)
 		emit()
@@ -212,14 +155,23 @@ func (e *Emitter) later(queue *[]func(), emit func()) asm.Label {
 	return label
 }
 
-// instruction emits what stands for one instruction, with the checks that it needs in place.
-func (e *Emitter) instruction(v version, b cfg.BlockID, id cfg.InstID) {
-	in := &e.fn.Insts[id]
-	e.checkInPlace(v, id)
+// instruction emits what stands for one instruction, with its guards and the checks that it needs in place.
+func (e *Emitter) instruction(b cfg.BlockID, id cfg.InstID) {
+	in, guards := &e.fn.Insts[id], e.guardsAt(id, cfg.NoBlock)
+	e.guardGroup(guards, id)
+	if e.BlockHook != nil && id == e.fn.Blocks[b].First {
+		point := memcheck.Point{LiveFlags: x86.StatusFlags}
+		if e.plan != nil {
+			point = e.plan.Points[id]
+		}
+		e.BlockHook(&e.Assembler, e.fn, b, point)
+	}
+	e.checkInPlace(id)
 	switch {
-	case e.tables.load(e, v, id):
+	case len(guards) > 0 && e.fusedLoad(guards):
+	case e.tables.load(e, id):
 	case in.Flow == x86.Jump || in.Flow == x86.Branch:
-		e.branch(v, b, in)
+		e.branch(b, in)
 	case in.Flow == x86.Call:
 		e.directCall(in)
 	case in.Flow == x86.IndirectCall:

@@ -8,10 +8,11 @@ import (
 	"hoist/x86/cfg"
 )
 
-// guardsAt returns the guards before an instruction: on the edge from a block, or with NoBlock on every path.
+// guardsAt returns the current copy's guards before an instruction: on the edge from a block, or with
+// NoBlock on every path.
 func (e *Emitter) guardsAt(id cfg.InstID, from cfg.BlockID) []memcheck.Guard {
 	first, end := e.firstGuard[id], e.firstGuard[id+1]
-	if first == end {
+	if first == end || !e.current.guarded {
 		return nil
 	}
 	all := e.plan.Guards
@@ -29,8 +30,8 @@ func (e *Emitter) guardsAt(id cfg.InstID, from cfg.BlockID) []memcheck.Guard {
 type site struct {
 	fail asm.Label  // leads to the exact copy
 	dead x86.RegSet // registers that the guards may overwrite
-	// brief is set if the exact copy would come straight back, and so costs no more than a stub.
-	brief bool
+	// resumesAtOnce is set if the exact copy would come straight back, and so costs no more than a stub.
+	resumesAtOnce bool
 }
 
 // guardGroup emits the guards of one place, but for those that are fused with a load.
@@ -48,8 +49,8 @@ func (e *Emitter) guardBatch(batch []memcheck.Guard, id cfg.InstID) {
 	for i := range batch {
 		used |= batch[i].Regs()
 	}
-	s := site{fail: e.labelIn(failed, id), dead: point.DeadRegs & x86.GPRs.Without(x86.RSP) &^ used}
-	s.brief = e.fn.Insts[id].Flow == x86.Next && int(id+1) < len(e.plan.Points) && e.plan.Points[id+1].Resume &&
+	s := site{fail: e.failLabel(id), dead: point.DeadRegs & x86.GPRs.Without(x86.RSP) &^ used}
+	s.resumesAtOnce = e.fn.Insts[id].Flow == x86.Next && int(id+1) < len(e.plan.Points) && e.plan.Points[id+1].Resume &&
 		batch[0].From == cfg.NoBlock && e.exactness[id] == compact
 
 	var restore func()
@@ -84,27 +85,27 @@ func (e *Emitter) testAlignment(g *memcheck.Guard, fail asm.Label) {
 // saveFlags keeps the flags in a register, by lahf and seto: pushf and popf are ten times slower.
 func (e *Emitter) saveFlags(s *site, used x86.RegSet, live x86.Flags) (restore func()) {
 	rax := asm.R64(x86.RAX)
-	keeper := x86.RAX
+	saved := x86.RAX
 	var release func()
-	if s.dead.Has(keeper) {
-		s.dead, release = s.dead.Without(keeper), func() {}
+	if s.dead.Has(saved) {
+		s.dead, release = s.dead.Without(saved), func() {}
 	} else {
 		var regs []x86.Reg
 		regs, release = e.borrow(s, 1, used.With(x86.RAX))
-		keeper = regs[0]
-		e.Mov(asm.R64(keeper), rax)
+		saved = regs[0]
+		e.Mov(asm.R64(saved), rax)
 	}
 	e.flagsToRAX(live)
-	if keeper != x86.RAX {
-		e.Xchg(rax, asm.R64(keeper))
+	if saved != x86.RAX {
+		e.Xchg(rax, asm.R64(saved))
 	}
 	return func() {
-		if keeper != x86.RAX {
-			e.Xchg(rax, asm.R64(keeper))
+		if saved != x86.RAX {
+			e.Xchg(rax, asm.R64(saved))
 		}
 		e.flagsFromRAX(live)
-		if keeper != x86.RAX {
-			e.Mov(rax, asm.R64(keeper))
+		if saved != x86.RAX {
+			e.Mov(rax, asm.R64(saved))
 		}
 		release()
 	}
@@ -156,21 +157,21 @@ func (e *Emitter) spill(regs x86.RegSet) (release func()) {
 }
 
 func (e *Emitter) probeGuard(g *memcheck.Guard, s site) {
-	if s.brief {
+	if s.resumesAtOnce {
 		e.probes(g.Mem, g.Offsets, s.fail)
 		return
 	}
 	resume := e.NewLabel()
 	e.probes(g.Mem, g.Offsets, e.later(&e.stubs, func() {
-		e.askAbout(g)
+		e.queryAllocator(g)
 		e.Jcc(x86.CondNE, resume)
 		e.Jmp(s.fail)
 	}))
 	e.Bind(resume)
 }
 
-// askAbout sets ZF unless the allocator's metadata bears out the claim of a probe.
-func (e *Emitter) askAbout(g *memcheck.Guard) {
+// queryAllocator sets ZF unless the allocator's metadata confirms the claim of a probe.
+func (e *Emitter) queryAllocator(g *memcheck.Guard) {
 	e.callThunk(newThunk(spanThunk, 0, uint64(g.Size)), g.Mem)
 }
 

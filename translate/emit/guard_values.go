@@ -27,7 +27,7 @@ func (e *Emitter) valueGuards(batch []memcheck.Guard, s site) {
 		return
 	}
 	before := e.shift
-	temporaries, holders := temporariesFor(tests, spans)
+	temporaries, startRegs := temporariesFor(tests, spans)
 	regs, release := e.borrow(&s, temporaries, used)
 	s.dead |= x86.Regs(regs...)
 	if toExact := s.fail; e.shift != before {
@@ -38,17 +38,14 @@ func (e *Emitter) valueGuards(batch []memcheck.Guard, s site) {
 	}
 	c := calculator{Emitter: e, result: regs[0], spare: regs[len(regs)-1]}
 	inFull := func() {
-		c.held = memcheck.Expr{}
+		c.cached = memcheck.Expr{}
 		c.test(tests, s.fail)
 		e.lookUpSpans(spans, s)
 	}
 	if short {
 		// The lookup goes out of line, since only long loops reach it.
-		done, queue := e.NewLabel(), &e.detours
-		if e.CurrentSection() == Slow {
-			queue = &e.stubs
-		}
-		c.probeSpans(tests, spans, regs[1:1+holders], e.later(queue, func() {
+		done := e.NewLabel()
+		c.probeSpans(tests, spans, regs[1:1+startRegs], e.later(&e.detours, func() {
 			inFull()
 			e.Jmp(done)
 		}))
@@ -61,7 +58,7 @@ func (e *Emitter) valueGuards(batch []memcheck.Guard, s site) {
 
 // temporariesFor returns how many registers the tests need, with the probes of the spans if they
 // have any. The first is for results and the last is a spare. Some hold the starts of spans.
-func temporariesFor(tests []*memcheck.Guard, spans []*memcheck.Span) (n, holders int) {
+func temporariesFor(tests []*memcheck.Guard, spans []*memcheck.Span) (n, startRegs int) {
 	n = 1
 	for _, g := range tests {
 		n = max(n, registersFor(g.Test.Value))
@@ -72,10 +69,10 @@ func temporariesFor(tests []*memcheck.Guard, spans []*memcheck.Span) (n, holders
 			break
 		}
 		if n = max(n, registersFor(span.Short.Gate.Value)); !span.Start.IsBased() {
-			holders, forStarts = min(holders+1, memcheck.MaxComputedStarts), max(forStarts, registersFor(span.Start))
+			startRegs, forStarts = min(startRegs+1, memcheck.MaxComputedStarts), max(forStarts, registersFor(span.Start))
 		}
 	}
-	return max(n, holders+forStarts), holders
+	return max(n, startRegs+forStarts), startRegs
 }
 
 func (c *calculator) test(tests []*memcheck.Guard, fail asm.Label) {

@@ -98,7 +98,7 @@ func (e *Emitter) hook(b cfg.BlockID) {
 	if !hooked || e.fn.EntryAt(b) == nil {
 		return
 	}
-	body := e.labelIn(fast, e.fn.Blocks[b].First)
+	body := e.entryLabel(b)
 	e.at(addr, 0)
 	e.Global(EntrySymbol(addr))
 	switch h.kind {

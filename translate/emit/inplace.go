@@ -10,12 +10,12 @@ import (
 	"hoist/x86/cfg"
 )
 
-// checkInPlace checks exactly those accesses of an instruction that version v has no guards for.
+// checkInPlace checks exactly those accesses of an instruction that the current copy has no guards for.
 // Errors of address come before those of alignment.
-func (e *Emitter) checkInPlace(v version, id cfg.InstID) {
-	e.checkAddresses(v, id)
+func (e *Emitter) checkInPlace(id cfg.InstID) {
+	e.checkAddresses(id)
 	for i := e.firstAccess[id]; i < e.firstAccess[id+1]; i++ {
-		if planned := &e.plan.Accesses[i]; v.makes(planned.Alignment) {
+		if planned := &e.plan.Accesses[i]; e.current.makes(planned.Alignment) {
 			e.accesses = e.fn.Insts[id].Accesses(e.accesses[:0])
 			e.checkAlignment(id, e.accesses[planned.Index])
 		}
@@ -23,8 +23,8 @@ func (e *Emitter) checkInPlace(v version, id cfg.InstID) {
 }
 
 // makes reports whether a copy makes a check in place.
-func (v version) makes(check memcheck.Verdict) bool {
-	return check.Fate == memcheck.InPlace || v != fast && (check.Fate == memcheck.Guarded || check.Fate == memcheck.Covered)
+func (c *funcCopy) makes(check memcheck.Verdict) bool {
+	return check.Fate == memcheck.InPlace || !c.guarded && (check.Fate == memcheck.Guarded || check.Fate == memcheck.Covered)
 }
 
 func (e *Emitter) flagsVariant(id cfg.InstID) thunkVariant {
@@ -34,12 +34,12 @@ func (e *Emitter) flagsVariant(id cfg.InstID) thunkVariant {
 	return 0
 }
 
-func (e *Emitter) checkAddresses(v version, id cfg.InstID) {
+func (e *Emitter) checkAddresses(id cfg.InstID) {
 	first, end := e.firstAccess[id], e.firstAccess[id+1]
 	in := &e.fn.Insts[id]
 	for i := first; i < end; i++ {
 		planned := &e.plan.Accesses[i]
-		if !v.makes(planned.Address) {
+		if !e.current.makes(planned.Address) {
 			continue
 		}
 		e.accesses = in.Accesses(e.accesses[:0])
@@ -49,7 +49,7 @@ func (e *Emitter) checkAddresses(v version, id cfg.InstID) {
 			continue
 		}
 		variant := e.flagsVariant(id)
-		if v == exact && variant != keepsFlags {
+		if !e.current.guarded && variant != keepsFlags {
 			e.count(abi.CountExact, 1)
 		}
 		switch access.Shape {

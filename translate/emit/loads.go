@@ -1,8 +1,6 @@
 package emit
 
 import (
-	"slices"
-
 	"hoist/abi"
 	"hoist/memcheck"
 	"hoist/x86"
@@ -10,20 +8,19 @@ import (
 	"hoist/x86/cfg"
 )
 
-// guardedInstruction emits an instruction of the fast copy with the guards that stand at it.
-func (e *Emitter) guardedInstruction(b cfg.BlockID, id cfg.InstID) {
-	group := e.guardsAt(id, cfg.NoBlock)
-	e.guardGroup(group, id)
-	i := slices.IndexFunc(group, func(g memcheck.Guard) bool {
-		return g.Fusion == memcheck.ByComparison || g.Fusion == memcheck.ByAlignment
-	})
-	if i < 0 {
-		e.instruction(fast, b, id)
-	} else if e.checkInPlace(fast, id); group[i].Fusion == memcheck.ByAlignment {
-		e.loadAligned(id, &e.guardsAt(id+1, cfg.NoBlock)[0])
-	} else {
-		e.loadAndCompare(&group[i])
+// fusedLoad emits the instruction at some guards, if it is a load that is fused with one of them.
+func (e *Emitter) fusedLoad(guards []memcheck.Guard) bool {
+	for i := range guards {
+		switch g := &guards[i]; g.Fusion {
+		case memcheck.ByComparison:
+			e.loadAndCompare(g)
+			return true
+		case memcheck.ByAlignment:
+			e.loadAligned(g.Inst, &e.guardsAt(g.Inst+1, cfg.NoBlock)[0])
+			return true
+		}
 	}
+	return false
 }
 
 // A fault in one of the loads below leads to the slow path, which runs it again.
@@ -32,15 +29,15 @@ func (e *Emitter) loadAligned(load cfg.InstID, aligned *memcheck.Guard) {
 	e.count(abi.CountAlignments, 1)
 	e.mark(abi.TestedLoad)
 	e.verbatim(&e.fn.Insts[load])
-	e.testAlignment(aligned, e.labelIn(failed, load))
+	e.testAlignment(aligned, e.failLabel(load))
 }
 
 func (e *Emitter) loadAndCompare(g *memcheck.Guard) {
 	const poisonedWord = abi.Poison*0x01010101 - 1<<32
 	in, resume := &e.fn.Insts[g.Inst], e.NewLabel()
 	hit := e.later(&e.stubs, func() {
-		e.askAbout(g)
-		e.Jcc(x86.CondE, e.labelIn(failed, g.Inst))
+		e.queryAllocator(g)
+		e.Jcc(x86.CondE, e.failLabel(g.Inst))
 		e.mark(abi.Copied)
 		e.verbatim(in)
 		e.at(in.End(), 0)

@@ -11,28 +11,28 @@ import (
 // from a copy instead, whose entries lead to translated code; all else stays as it was.
 type tableCopies struct {
 	byLoad map[cfg.InstID]*cfg.JumpTable
-	// detoured holds the loads that must use the exact copy's table even in the fast copy.
-	detoured map[cfg.InstID]bool
-	copies   []tableCopy
-	index    map[tableKey]asm.Label
+	// viaFallback holds the loads that must use the exact copy's table even in the fast copy.
+	viaFallback map[cfg.InstID]bool
+	copies      []tableCopy
+	index       map[tableKey]asm.Label
 }
 
 type tableKey struct {
 	addr, base x86.Addr
 	entries    int
-	version    version
+	from       *funcCopy
 }
 
 type tableCopy struct {
-	table   *cfg.JumpTable
-	version version
-	label   asm.Label
+	table *cfg.JumpTable
+	from  *funcCopy
+	label asm.Label
 }
 
 func (c *tableCopies) reset(e *Emitter) {
 	*c = tableCopies{}
 	if len(e.fn.Tables) > 0 {
-		c.byLoad, c.detoured, c.index = map[cfg.InstID]*cfg.JumpTable{}, map[cfg.InstID]bool{}, map[tableKey]asm.Label{}
+		c.byLoad, c.viaFallback, c.index = map[cfg.InstID]*cfg.JumpTable{}, map[cfg.InstID]bool{}, map[tableKey]asm.Label{}
 	}
 	for i := range e.fn.Tables {
 		t := &e.fn.Tables[i]
@@ -47,7 +47,7 @@ func (c *tableCopies) reset(e *Emitter) {
 		if t.Load != t.Jump && e.plan != nil {
 			sameBlock := t.Load < t.Jump && e.fn.BlockOf(t.Load) == e.fn.BlockOf(t.Jump)
 			if !sameBlock || e.firstGuard[t.Load+1] != e.firstGuard[t.Jump+1] {
-				c.detoured[t.Load] = true
+				c.viaFallback[t.Load] = true
 			}
 		}
 	}
@@ -56,7 +56,7 @@ func (c *tableCopies) reset(e *Emitter) {
 // exactRoots adds the targets that the fast copy reaches through the exact one.
 func (c *tableCopies) exactRoots(e *Emitter, roots []cfg.InstID) []cfg.InstID {
 	for i := range e.fn.Tables {
-		if t := &e.fn.Tables[i]; c.detoured[t.Load] {
+		if t := &e.fn.Tables[i]; c.viaFallback[t.Load] {
 			for _, b := range t.Targets {
 				if b != cfg.NoBlock && !e.plan.Points[e.fn.Blocks[b].First].Resume {
 					roots = append(roots, e.fn.Blocks[b].First)
@@ -68,15 +68,15 @@ func (c *tableCopies) exactRoots(e *Emitter, roots []cfg.InstID) []cfg.InstID {
 }
 
 // load emits an instruction if it is the load of a table that is copied.
-func (c *tableCopies) load(e *Emitter, v version, id cfg.InstID) bool {
+func (c *tableCopies) load(e *Emitter, id cfg.InstID) bool {
 	if len(c.byLoad) == 0 || c.byLoad[id] == nil {
 		return false
 	}
-	t, in := c.byLoad[id], &e.fn.Insts[id]
-	if c.detoured[id] {
-		v = exact
-	} else if e.exactness[t.Jump] == noCopy {
-		v = fast // the exact copy has gone back to the fast one before the jump
+	t, in, from := c.byLoad[id], &e.fn.Insts[id], e.current
+	if c.viaFallback[id] {
+		from = from.fallback
+	} else if from.has != nil && !from.has(t.Jump) {
+		from = from.resume // the exact copy has gone back to the fast one before the jump
 	}
 	done := e.NewLabel()
 	e.mark(abi.Rewritten)
@@ -87,7 +87,7 @@ func (c *tableCopies) load(e *Emitter, v version, id cfg.InstID) bool {
 			e.Jmp(done)
 		})
 	}
-	entry := asm.PtrExpr(in.Mem, c.labelOf(e, t, v).Minus(e.Abs(t.Addr))).Sized(t.Kind.EntrySize())
+	entry := asm.PtrExpr(in.Mem, c.labelOf(e, t, from).Minus(e.Abs(t.Addr))).Sized(t.Kind.EntrySize())
 	switch in.Op {
 	case x86.MOV:
 		e.Mov(asm.Reg(in.Args[0].Reg, int(in.Args[0].Size)), entry)
@@ -119,11 +119,11 @@ func (e *Emitter) guardIndex(t *cfg.JumpTable, original func()) {
 	restore()
 }
 
-func (c *tableCopies) labelOf(e *Emitter, t *cfg.JumpTable, v version) asm.Label {
-	key := tableKey{t.Addr, t.Base, len(t.Targets), v}
+func (c *tableCopies) labelOf(e *Emitter, t *cfg.JumpTable, from *funcCopy) asm.Label {
+	key := tableKey{t.Addr, t.Base, len(t.Targets), from}
 	if c.index[key] == 0 {
 		c.index[key] = e.NewLabel()
-		c.copies = append(c.copies, tableCopy{t, v, c.index[key]})
+		c.copies = append(c.copies, tableCopy{t, from, c.index[key]})
 	}
 	return c.index[key]
 }
@@ -142,7 +142,7 @@ func (c *tableCopies) emit(e *Emitter) {
 			if b == cfg.NoBlock {
 				target = e.destination(e.Program.TableTarget(t, i))
 			} else {
-				target = e.label(copied.version, e.fn.Blocks[b].First)
+				target = e.blockLabel(copied.from, b)
 			}
 			switch t.Kind {
 			case cfg.Absolute64:
