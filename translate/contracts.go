@@ -124,25 +124,45 @@ func (j *job) hookMemcpy(s *image.Symbol) {
 	}
 }
 
-// spareStringFunctions leaves alone those of a stripped C library that read ahead. With no name they
-// have no contract, but they are reached through an IFUNC, and they search or realign whole vectors.
+// spareStringFunctions leaves alone those of a stripped glibc that read ahead. With no name they
+// have no contract, but they search or realign whole vectors. Most are reached through an IFUNC.
+// Before 2.26 some are not: those call nothing, and round a pointer down to search from there.
 func (j *job) spareStringFunctions() {
-	readsAhead := func(fn *cfg.Func) bool {
+	has := func(fn *cfg.Func, mnemonics ...string) bool {
 		return slices.ContainsFunc(fn.Insts, func(in x86.Inst) bool {
 			name := strings.ToLower(in.Op.String())
-			return strings.Contains(name, "pcmp") || strings.Contains(name, "ptest") || strings.Contains(name, "palignr")
+			return slices.ContainsFunc(mnemonics, func(part string) bool { return strings.Contains(name, part) })
 		})
 	}
+	readsAhead := func(fn *cfg.Func) bool { return has(fn, "pcmp", "ptest", "palignr") }
+	roundsDown := func(in x86.Inst) bool {
+		return in.Op == x86.AND && in.Args[0].Size == 8 && in.Args[0].Reg != x86.RSP && (in.Imm == -16 || in.Imm == -64)
+	}
+	spare := func(code ...*cfg.Func) {
+		for _, fn := range code {
+			j.leftAlone[fn.ID] = "a string function that reads ahead, and has no name to show what it may read"
+		}
+	}
+	isGlibc := false
 	for _, r := range j.img.Relocs {
 		if r.Type != elf.R_X86_64_IRELATIVE {
 			continue
 		}
+		isGlibc = true
 		for _, addr := range j.implementations(&image.Symbol{Kind: image.IFunc, Addr: x86.Addr(r.Addend)}) {
 			if code := j.reachedByJumps(j.Program.FuncAt(addr)); slices.ContainsFunc(code, readsAhead) {
-				for _, fn := range code {
-					j.leftAlone[fn.ID] = "a string function that reads ahead, and has no name to show what it may read"
-				}
+				spare(code...)
 			}
+		}
+	}
+	// The test could also match the program's own code, so it is not applied to later versions, which use AVX2.
+	usesAVX2 := func(fn *cfg.Func) bool { return j.leftAlone[fn.ID] != "" && has(fn, "vpminub") }
+	if !isGlibc || slices.ContainsFunc(j.Program.Funcs, usesAVX2) {
+		return
+	}
+	for _, fn := range j.Program.Funcs {
+		if slices.ContainsFunc(fn.Insts, roundsDown) && has(fn, "pmovmskb") && !has(fn, "call") {
+			spare(fn)
 		}
 	}
 }

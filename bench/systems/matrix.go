@@ -41,6 +41,9 @@ type trial struct {
 }
 
 func (t *trial) String() string {
+	if t.stripped {
+		return filepath.Base(t.source) + " stripped"
+	}
 	if t.static {
 		return filepath.Base(t.source) + " static"
 	}
@@ -57,7 +60,7 @@ func (m *matrix) run(name string, tools toolchain) (total result, err error) {
 		for _, static := range []bool{false, true} {
 			t := &trial{matrix: m, program: p, tools: tools, static: static, testdata: filepath.Join(strings.TrimSpace(command), "testdata")}
 			t.dir = filepath.Join(m.work, name, strings.ReplaceAll(t.String(), " ", "-"))
-			if m.only.MatchString(t.String()) && !(tools.isMusl && p.glibcOnly) && !(static && p.dynamicOnly) {
+			if m.only.MatchString(t.String()) && !(tools.isMusl && p.glibcOnly) && !(static && p.dynamicOnly) && (static || !p.stripped) {
 				trials = append(trials, t)
 			}
 		}

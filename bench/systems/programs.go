@@ -16,14 +16,18 @@ type program struct {
 	source, flags          string
 	judge                  func(*trial) error
 	dynamicOnly, glibcOnly bool
+	stripped               bool // static, and left with no names
 }
+
+const libcFlags = "-O1 -fno-builtin -U_FORTIFY_SOURCE -D__NO_STRING_INLINES"
 
 var programs = []program{
 	{source: "heap/errors.c", flags: "-O2", judge: verdicts},
 	{source: "heap/errors.cc", flags: "-O2", judge: verdicts, glibcOnly: true},
 	{source: "heap/spans.c", flags: "-O1 -fno-builtin", judge: printsDone},
 	{source: "programs/everyday.c", flags: "-O2", judge: slips},
-	{source: "programs/libc.c", flags: "-O1 -fno-builtin -U_FORTIFY_SOURCE -D__NO_STRING_INLINES", judge: slips},
+	{source: "programs/libc.c", flags: libcFlags, judge: slips},
+	{source: "programs/libc.c", flags: libcFlags, judge: nameless, stripped: true, glibcOnly: true},
 	{source: "programs/threads.c", flags: "-O2", judge: slips, glibcOnly: true},
 	{source: "programs/cancel.c", flags: "-O2", judge: slips},
 	{source: "programs/processes.c", flags: "-O1 -no-pie", judge: slips, dynamicOnly: true, glibcOnly: true},
@@ -78,6 +82,34 @@ func (t *trial) slipsOf(path string) error {
 			t.expect(got == native, name+" --opt="+level, "%s\n    natively, %s", show(got), show(native))
 			got = t.checked(level, path, name, "slip")
 			t.expect(got.Status == 1 && heapError.MatchString(got.Stderr), name+" slip --opt="+level, "%s", show(got))
+		}
+	}
+	return err
+}
+
+// nameless requires no false report of a stripped static program, whose string functions have no contracts.
+func nameless(t *trial) error {
+	path, err := t.build()
+	if err != nil {
+		return err
+	}
+	symbols, err := output(process.Command{}, "nm", path)
+	if err != nil {
+		return err
+	}
+	var allocator []string
+	for _, found := range regexp.MustCompile(`(?m)^(\w+) . (malloc|calloc|realloc|free)$`).FindAllStringSubmatch(symbols, -1) {
+		allocator = append(allocator, found[2]+"="+found[1])
+	}
+	if _, err := output(process.Command{}, "strip", path); err != nil {
+		return err
+	}
+	names, err := casesOf(path)
+	for _, name := range names {
+		native := t.native(path, name)
+		for _, level := range t.levels {
+			got := t.checked(level, "--allocator="+strings.Join(allocator, ","), path, name)
+			t.expect(got == native, name+" --opt="+level, "%s", show(got))
 		}
 	}
 	return err

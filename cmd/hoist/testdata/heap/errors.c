@@ -199,8 +199,12 @@ CASE(the_malloc_family, OK)
     memset(p, 1, malloc_usable_size(p));
     free(p);
     free(HIDE((void *)0));
-    if (HIDE(malloc(HIDE((size_t)1 << 62))) || realloc(block(1), 0))
+    if (HIDE(malloc(HIDE((size_t)1 << 62))))
         abort();
+#ifdef __GLIBC__
+    if (realloc(block(1), 0))
+        abort();
+#endif
     char *grown = 0;
     for (size_t size = 1; size < 8 << 20; size *= 3) {
         grown = realloc(grown, size);
