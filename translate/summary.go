@@ -153,6 +153,9 @@ func (j *job) notice() string {
 		return "not checked: a large part of its code; `hoist translate` says why"
 	}
 	failures := slices.DeleteFunc(slices.Clone(j.result.Summary.Unchecked), func(g Gap) bool {
+		if g.Reason == string(cfg.BadUnwind) && j.onlyCalls(g) {
+			return true
+		}
 		return !slices.Contains([]cfg.Reason{cfg.Undecodable, cfg.BadUnwind, cfg.ReadsOwnAddress, noWayIn}, cfg.Reason(g.Reason)) &&
 			!strings.HasPrefix(g.Reason, notReencoded)
 	})
@@ -167,6 +170,21 @@ func (j *job) notice() string {
 		first.Name = fmt.Sprintf(" %.60q", first.Name)
 	}
 	return fmt.Sprintf("not checked: the function%s at %v (%.80s)%s", first.Name, first.Addr, first.Reason, more)
+}
+
+// onlyCalls reports whether a gap has nothing to check, as with the stubs in which glibc 2.17
+// waits for a lock: they set up arguments, call, and jump back.
+func (j *job) onlyCalls(g Gap) bool {
+	for at, end := g.Addr, g.Addr+x86.Addr(g.Size); at < end; {
+		in, err := x86.Decode(j.img.At(at), at)
+		isDirect := in.Flow == x86.Call || in.Flow == x86.Jump
+		isLocal := in.Args[0].Kind != x86.KindMem && (in.Args[1].Kind != x86.KindMem || in.Mem.Base == x86.RSP)
+		if err != nil || !(isDirect || in.Op == x86.LEA || isLocal && slices.Contains([]x86.Op{x86.MOV, x86.ADD, x86.SUB}, in.Op)) {
+			return false
+		}
+		at += x86.Addr(in.Len)
+	}
+	return true
 }
 
 // isPatchy reports whether over a tenth of the compiled code has had to stay as it was.
