@@ -8,11 +8,12 @@ package callconv
 import (
 	"hoist/callconv/signature"
 	"hoist/callconv/summary"
+	"hoist/platform/hooks"
 	"hoist/x86/cfg"
 )
 
 // Summarize computes the summary of every function.
-func Summarize(prog *cfg.Program) *summary.Table { return summary.New(prog) }
+func Summarize(prog *cfg.Program) *summary.Table { return summary.New(prog, hooks.Default(prog)) }
 
 // Recover estimates the signature of every function and call. The result is indexed by cfg.FuncID.
 func Recover(summaries *summary.Table) []signature.Function {

@@ -12,7 +12,7 @@ import (
 
 // The layers of docs/architecture.md, from the top. The runtime is beside them, and shares the last ones.
 var (
-	layers       = []string{"cmd", "bench", "translate", "memcheck", "callconv", "platform", "regstate", "x86", "abi", "internal"}
+	layers       = []string{"cmd", "bench", "translate", "memcheck", "callconv", "regstate", "x86", "abi", "internal"}
 	runtimeParts = []string{"", "process", "alloc", "check", "failure", "signals", "tool", "threads", "self", "leak", "watch", "debugger", "step", "heap", "stack", "mem"}
 )
 
@@ -21,6 +21,9 @@ func rank(order []string, path string) int {
 	top, _, _ := strings.Cut(path, "/")
 	if top == "report" {
 		top = "internal" // options and suppressions name its kinds
+	}
+	if top == "platform" {
+		top = "x86" // it takes an image, and cfg asks it what cannot move
 	}
 	return slices.Index(order, top)
 }
@@ -32,7 +35,7 @@ func TestImportsPointDown(t *testing.T) {
 	for line := range strings.Lines(listing) {
 		paths := strings.Fields(line)
 		from := strings.TrimPrefix(paths[0], "hoist/")
-		if from == "internal/testprog" || from == "internal/fixture" || from == "internal/release" {
+		if from == "internal/testprog" || from == "internal/fixture" || from == "internal/release" || from == "rt/rttest" {
 			continue // these serve tests and releases, from above
 		}
 		for _, imported := range paths[1:] {

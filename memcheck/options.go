@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"hoist/platform/hooks"
 	"hoist/x86/cfg"
 )
 
@@ -40,6 +41,8 @@ type Options struct {
 	Disabled ReasonSet
 	// Policy says which accesses must be aligned.
 	Policy Policy
+	// Hooks says which functions the runtime takes over. nil stands for hooks.Default.
+	Hooks *hooks.Set
 	// StopAfter, if it is one of PassNames, gives each plan as that pass leaves it. Such a plan is
 	// for reading only.
 	StopAfter string

@@ -2,6 +2,7 @@ package memcheck
 
 import (
 	"hoist/callconv/summary"
+	"hoist/platform/hooks"
 	"hoist/x86/cfg"
 )
 
@@ -17,8 +18,17 @@ type Planner struct {
 
 // NewPlanner summarises the program's functions, once for all plans.
 func NewPlanner(prog *cfg.Program, options Options) *Planner {
-	return &Planner{prog, options, summary.New(prog)}
+	if options.Hooks == nil {
+		options.Hooks = hooks.Default(prog)
+	}
+	return &Planner{prog, options, summary.New(prog, options.Hooks)}
 }
+
+// Hooks returns those that the plans assume.
+func (p *Planner) Hooks() *hooks.Set { return p.options.Hooks }
+
+// Summaries returns what the plans assume of each call.
+func (p *Planner) Summaries() *summary.Table { return p.summaries }
 
 // Worker plans one function after another, reusing its memory. Use one for each goroutine.
 type Worker struct {

@@ -166,7 +166,7 @@ func (j *job) symbols(fragments []placedFragment) (symbols []elfout.Symbol) {
 		name := f.Name
 		if name == "" {
 			owner := j.owners[f.unit]
-			if name = cmp.Or(j.hookNames[owner.Entry], owner.String()); f.Section != emit.Hot {
+			if name = cmp.Or(j.Hooks.Names[owner.Entry], owner.String()); f.Section != emit.Hot {
 				name += "." + f.Section
 			}
 		}

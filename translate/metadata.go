@@ -8,6 +8,7 @@ import (
 	"unsafe"
 
 	"hoist/abi"
+	"hoist/platform"
 	"hoist/translate/elfout"
 	"hoist/x86"
 	"hoist/x86/asm"
@@ -62,14 +63,15 @@ func (j *job) metadata(fragments []placedFragment, linker *asm.Linker, l *layout
 		m.header.RuntimePointers = table(len(j.Runtime.Pointers), bytesOf(j.Runtime.Pointers))
 		m.header.RuntimeRules = table(len(j.Runtime.Rules), bytesOf(j.Runtime.Rules))
 	}
-	if fn := j.libraryOpener(); fn != nil {
+	if fn := j.Hooks.Opener; fn != nil {
 		m.header.Opener = abi.Table{Addr: abi.Addr(fn.Entry), Count: fn.Parts[0].Size()}
 	}
-	if j.options.Standalone && (j.isLoader() || m.header.Opener.Count != 0) {
-		folder := j.lastSystemFolder()
+	if j.options.Standalone && (j.role == Loader || j.img.IsLoader() || m.header.Opener.Count != 0) {
+		folders := platform.SystemFolders(j.img)
+		folder := folders[len(folders)-1]
 		m.header.LastFolder = table(len(folder), []byte(folder))
 	}
-	if s := j.img.Lookup("__errno_location"); s != nil && j.isCLibrary() {
+	if s := j.img.Lookup("__errno_location"); s != nil && platform.IsCLibrary(j.img) {
 		m.header.ErrnoFor = abi.Addr(s.Addr)
 	}
 	l.name(".hoist.map", image.Range{Start: start, End: l.next}, false)
@@ -91,7 +93,7 @@ func (j *job) functionNames() (symbols []abi.Symbol, names []byte) {
 	}
 	for _, fn := range j.Program.Funcs {
 		for _, part := range fn.Parts {
-			add(part.Start, part.Size(), cmp.Or(j.hookNames[fn.Entry], fn.Name))
+			add(part.Start, part.Size(), cmp.Or(j.Hooks.Names[fn.Entry], fn.Name))
 		}
 	}
 	for _, skipped := range j.Program.Skipped {

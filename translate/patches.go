@@ -44,7 +44,7 @@ type patcher struct {
 // planPatches decides the patches, and which entries are stranded without one.
 func (j *job) planPatches() error {
 	p := patcher{job: j, taken: map[x86.Addr]bool{}, redirected: map[x86.Addr]bool{}, rows: map[*unwind.FDE]unwind.Rows{}}
-	for _, addr := range []x86.Addr{j.GoSyscall, j.GoExit} {
+	for _, addr := range []x86.Addr{j.Hooks.GoSyscall, j.Hooks.GoExit} {
 		if addr != 0 {
 			p.add(patch{at: addr, entry: addr, size: abi.LongJump})
 		}
@@ -74,7 +74,7 @@ func (j *job) planPatches() error {
 		room := j.Program.PatchRoom(entry.Addr)
 		switch {
 		case room >= abi.ShortJump && p.bridge(entry):
-		case room >= abi.TrapSize && !isOnlyLabel(entry) && !j.hooksOnly():
+		case room >= abi.TrapSize && !isOnlyLabel(entry) && !j.Hooks.LoaderOnly():
 			p.add(patch{at: entry.Addr, entry: entry.Addr, size: abi.TrapSize})
 		case j.Hooks.Replaces(entry.Addr):
 			return Refusal("there is no room to replace " + j.img.NameAt(entry.Addr))

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"hoist/abi"
 	"hoist/memcheck"
 	"hoist/x86"
 	"hoist/x86/cfg"
@@ -101,10 +102,10 @@ func (j *job) summarize() {
 		}
 		outcome := &j.outcomes[fn.ID]
 		switch {
-		case j.hooksOnly():
-			gap(fn.Entry, size, fn.Name, "the dynamic loader, of which only the system calls are translated")
+		case j.Hooks.LoaderOnly() || j.Hooks.LeftAlone[fn.ID] != "":
+			gap(fn.Entry, size, fn.Name, j.Hooks.WhyUnchecked(fn))
 		case !j.Translated[fn.ID]:
-			gap(fn.Entry, size, fn.Name, j.leftAlone[fn.ID])
+			gap(fn.Entry, size, fn.Name, "not selected")
 		case outcome.failure != nil:
 			gap(fn.Entry, size, fn.Name, notReencoded+outcome.failure.Error())
 		default:
@@ -112,11 +113,11 @@ func (j *job) summarize() {
 			s.Bytes += size
 			s.Checks.Add(outcome.checks)
 			s.Alignment.Add(outcome.alignment)
-			if j.Hooks.Unchecked(fn) {
+			if j.Hooks.ByContract(fn) {
 				s.Contracts++
 			}
 			// Labels that nothing names show that some are unknown. One that is also fallen into cannot be found.
-			if !j.Hooks.Unchecked(fn) && slices.ContainsFunc(fn.Entries, func(e cfg.Entry) bool { return e.Kind&cfg.Label != 0 && !e.Patchable }) {
+			if !j.Hooks.ByContract(fn) && slices.ContainsFunc(fn.Entries, func(e cfg.Entry) bool { return e.Kind&cfg.Label != 0 && !e.Patchable }) {
 				gap(fn.Entry, 0, fn.Name, "an indirect jump with unknown targets may lead to original code")
 			}
 			for _, entry := range fn.Entries {
@@ -131,7 +132,7 @@ func (j *job) summarize() {
 			}
 		}
 	}
-	if fn := j.inlinedIn; fn != nil {
+	if fn := j.Hooks.InlinedIn; fn != nil {
 		gap(fn.Entry, 0, fn.Name, "the blocks of its allocator, which is inlined here and so cannot be replaced")
 	}
 	for _, skipped := range j.Program.Skipped {
@@ -143,11 +144,11 @@ func (j *job) summarize() {
 // notice returns what a process says, as it loads the image, of code that should be checked and is not.
 func (j *job) notice() string {
 	switch {
-	case j.hasUnknownGo():
-		return unknownGo
-	case j.inlinedIn != nil:
+	case !j.options.NoChecks && j.flags&abi.HasGo != 0 && (j.Hooks.GoSyscall == 0 || j.Hooks.GoExit == 0):
+		return "not checked: its children, because it was built by a version of Go that hoist does not know"
+	case j.Hooks.InlinedIn != nil:
 		return "not checked: the blocks of its own allocator, which is inlined into its code and cannot be replaced"
-	case j.lacksAllocator:
+	case j.Hooks.LacksAllocator:
 		return "not checked: it is statically linked and has no malloc; the programs that it runs are"
 	case j.isPatchy():
 		return "not checked: a large part of its code; `hoist translate` says why"
@@ -159,7 +160,7 @@ func (j *job) notice() string {
 		return !slices.Contains([]cfg.Reason{cfg.Undecodable, cfg.BadUnwind, cfg.ReadsOwnAddress, noWayIn}, cfg.Reason(g.Reason)) &&
 			!strings.HasPrefix(g.Reason, notReencoded)
 	})
-	if len(failures) == 0 || j.hooksOnly() || j.options.NoChecks {
+	if len(failures) == 0 || j.Hooks.LoaderOnly() || j.options.NoChecks {
 		return ""
 	}
 	first, more := failures[0], ""
@@ -204,5 +205,5 @@ func (j *job) isPatchy() bool {
 	if unreached > mostTables && len(j.img.Sections) > 0 {
 		lost += unreached
 	}
-	return !j.hooksOnly() && j.options.Only == nil && 9*lost > j.result.Summary.Bytes
+	return !j.Hooks.LoaderOnly() && j.options.Only == nil && 9*lost > j.result.Summary.Bytes
 }

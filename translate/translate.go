@@ -15,10 +15,11 @@ import (
 	"hoist/internal/parallel"
 	"hoist/memcheck"
 	"hoist/memcheck/verify"
+	"hoist/platform"
+	"hoist/platform/hooks"
 	"hoist/translate/elfout"
 	"hoist/translate/emit"
 	"hoist/translate/rtlink"
-	"hoist/x86"
 	"hoist/x86/cfg"
 	"hoist/x86/image"
 )
@@ -43,7 +44,7 @@ type Options struct {
 	// Count makes the program print, as it exits, how many checks it has executed.
 	Count bool
 	// Allocator serves a statically linked program in which no symbol shows a malloc.
-	Allocator Allocator
+	Allocator hooks.Allocator
 	// Only, if not nil, says which functions to translate.
 	Only func(*cfg.Func) bool
 	// Revise, if not nil, may change each plan before it is emitted. It is called concurrently.
@@ -70,16 +71,12 @@ type job struct {
 	role    Role
 	options Options
 
-	flags          abi.ModuleFlags
-	inlinedIn      *cfg.Func // a function with a copy of part of the allocator, if that stays
-	lacksAllocator bool
-	hookNames      map[x86.Addr]string
-	leftAlone      map[cfg.FuncID]string // why a function is not translated
-	patches        []patch
-	outcomes       []outcome    // by FuncID
-	units          []*emit.Unit // of the translated functions in order, and last the glue
-	owners         []*cfg.Func  // of each unit but the last
-	result         Result
+	flags    abi.ModuleFlags
+	patches  []patch
+	outcomes []outcome    // by FuncID
+	units    []*emit.Unit // of the translated functions in order, and last the glue
+	owners   []*cfg.Func  // of each unit but the last
+	result   Result
 }
 
 // An outcome is what became of one function.
@@ -92,10 +89,10 @@ type outcome struct {
 
 // Image translates an image. Errors start with its path.
 func Image(img *image.Image, role Role, options Options) (*Result, error) {
-	j := &job{img: img, role: role, options: options, leftAlone: map[cfg.FuncID]string{}}
+	j := &job{img: img, role: role, options: options}
 	j.report(0, 1)
 	defer j.report(1, 1)
-	for _, step := range []func() error{j.admit, j.choosePolicy, j.recover, j.findHooks, j.selectFunctions, j.planPatches, j.emitFunctions, j.emitGlue, j.link} {
+	for _, step := range []func() error{j.admit, j.recover, j.findHooks, j.selectFunctions, j.planPatches, j.emitFunctions, j.emitGlue, j.link} {
 		if err := step(); err != nil {
 			return nil, fmt.Errorf("%s: %w", img.Path, err)
 		}
@@ -112,14 +109,16 @@ func (j *job) admit() error {
 	switch {
 	case IsTranslation(j.img):
 		return Refusal("already translated by hoist; run it directly")
-	case usesSanitizer(j.img):
+	case platform.UsesSanitizer(j.img):
 		return Refusal("built with a sanitizer, whose allocator hoist cannot replace; run it directly, or use a plain build")
-	case j.role == Program && (j.img.Entry == 0 || j.img.IsLibrary() && j.img.Interp == "" && !j.isLoader()):
+	case j.role == Program && (j.img.Entry == 0 || j.img.IsLibrary() && j.img.Interp == "" && !j.img.IsLoader()):
 		return Refusal("a shared library, not a program")
 	case j.role == Loader && (j.img.Interp != "" || len(j.img.Needed) > 0):
 		return Refusal("not a dynamic loader, since it needs one itself")
 	case j.role != Program && !j.img.PositionIndependent() && j.img.Interp == "":
 		return Refusal("a program, not a shared library")
+	case j.options.Checks.Policy == memcheck.Strict && j.role == Program && platform.IsStatic(j.img):
+		return Refusal("statically linked, so --align=strict cannot tell its own code from the C library's; link it dynamically")
 	}
 	return j.checkLoadable()
 }
@@ -137,18 +136,6 @@ func (j *job) checkLoadable() error {
 	return nil
 }
 
-func usesSanitizer(img *image.Image) bool {
-	return slices.ContainsFunc(img.Symbols, func(s image.Symbol) bool {
-		switch s.Name {
-		case "__asan_init", "__tsan_init", "__msan_init", "__lsan_init":
-			return !s.Weak
-		case "__sanitizer_symbolize_code": // what shows of GCC's runtime once it is linked in and stripped
-			return !s.Defined && img.Lookup("malloc") != nil
-		}
-		return false
-	})
-}
-
 func (j *job) recover() (err error) {
 	if j.Runtime, err = rtlink.Load(); err != nil {
 		return err
@@ -162,9 +149,6 @@ func (j *job) recover() (err error) {
 		if HasPayload(j.img) {
 			j.flags |= abi.Payload
 		}
-	}
-	if slices.ContainsFunc(j.Program.Skipped, func(s cfg.Skipped) bool { return s.Reason == cfg.GoCode }) {
-		j.flags |= abi.HasGo
 	}
 	if j.Counting = j.options.Count; j.Counting {
 		j.flags |= abi.Counting
@@ -181,16 +165,12 @@ func (j *job) report(done, total int) {
 func (j *job) emitFunctions() error {
 	funcs := j.Program.Funcs
 	j.outcomes = make([]outcome, len(funcs))
-	for _, fn := range funcs {
-		fn.Replaced = j.Hooks.Replaces(fn.Entry)
-	}
 	var planner *memcheck.Planner
-	if !j.options.NoChecks && !j.hooksOnly() {
-		planner = memcheck.NewPlanner(j.Program, j.options.Checks)
-	}
 	var verifier *verify.Verifier
-	if planner != nil && j.options.Verify {
-		verifier = verify.New(j.Program)
+	if !j.options.NoChecks && !j.Hooks.LoaderOnly() {
+		if planner = newPlanner(j.Program, j.Hooks, j.options); j.options.Verify {
+			verifier = verify.For(planner)
+		}
 	}
 	total := 1 // for the linking that follows
 	for _, fn := range funcs {
@@ -227,7 +207,7 @@ type worker struct {
 
 func (w worker) translate(fn *cfg.Func, out *outcome) (err error) {
 	var plan *memcheck.Plan
-	if w.planner != nil && !w.emitter.Hooks.Unchecked(fn) {
+	if w.planner != nil && w.emitter.Hooks.WhyUnchecked(fn) == "" {
 		plan = w.planner.Plan(fn)
 	}
 	if plan != nil && w.revise != nil {

@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"hoist/memcheck"
+	"hoist/translate"
 	"hoist/x86"
 	"hoist/x86/cfg"
 	"hoist/x86/image"
@@ -101,7 +102,7 @@ func (f *Fixture) Plan() (*cfg.Program, []*memcheck.Plan, error) {
 	if err != nil {
 		return nil, nil, err
 	}
-	worker := memcheck.NewPlanner(prog, memcheck.Options{Level: f.Level, Disabled: f.Disabled, Policy: f.Policy}).NewWorker()
+	worker := translate.NewPlanner(prog, translate.Options{Checks: memcheck.Options{Level: f.Level, Disabled: f.Disabled, Policy: f.Policy}}).NewWorker()
 	var plans []*memcheck.Plan
 	for _, function := range f.Functions {
 		fn := prog.FuncAt(function.Entry)

@@ -154,7 +154,7 @@ func (r *reducer) translating(funcs []*cfg.Func) translate.Options {
 }
 
 func (r *reducer) plans(funcs []*cfg.Func) (plans []*memcheck.Plan) {
-	worker := memcheck.NewPlanner(r.prog, r.Options.Checks).NewWorker()
+	worker := translate.NewPlanner(r.prog, r.Options).NewWorker()
 	for _, fn := range funcs {
 		plan := worker.Plan(fn)
 		if r.Options.Revise != nil {

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"hoist/callconv/internal/schedule"
+	"hoist/platform/hooks"
 	"hoist/regstate"
 	"hoist/x86"
 	"hoist/x86/cfg"
@@ -57,10 +58,10 @@ type Table struct {
 	replaced []bool // the function's summary does not come from its body
 }
 
-// New computes the summary of every function.
-func New(prog *cfg.Program) *Table {
+// New computes the summary of every function, as it runs under some hooks.
+func New(prog *cfg.Program, hooked *hooks.Set) *Table {
 	s := &Table{prog: prog, byFunc: make([]Summary, len(prog.Funcs)), replaced: make([]bool, len(prog.Funcs))}
-	s.summarizeReplaced()
+	s.summarizeReplaced(hooked)
 	bodies := make([]body, len(prog.Funcs))
 	schedule.ForEachFunc(prog, func() func(*cfg.Func) {
 		scanner := bodyScanner{summaries: s}
@@ -159,9 +160,9 @@ func (s *Table) resolve(in *x86.Inst) target {
 
 // summarizeReplaced gives the malloc family its contracts, and assumes the worst of any other
 // function that is replaced.
-func (s *Table) summarizeReplaced() {
+func (s *Table) summarizeReplaced(hooked *hooks.Set) {
 	for _, f := range s.prog.Funcs {
-		if f.Replaced {
+		if hooked.Replaces(f.Entry) {
 			s.byFunc[f.ID], s.replaced[f.ID] = unknownCallee(), true
 		}
 	}

@@ -55,7 +55,7 @@ func newPlanCommand() *cobra.Command {
 			return subject.WriteText(cmd.OutOrStdout())
 		},
 	}
-	for _, name := range []string{"opt", "align", "verify", "disable-pass"} {
+	for _, name := range []string{"opt", "align", "verify", "disable-pass", "allocator"} {
 		cmd.Flags().AddFlag(profile.flags.Lookup(name))
 	}
 	cmd.Flags().StringVar(&function, "func", "", funcFlagUsage)
@@ -92,11 +92,11 @@ func newSubject(path, function string, options translate.Options) (*view.Subject
 		return nil, err
 	}
 	subject := &view.Subject{
-		Program: prog, Funcs: funcs, Planner: memcheck.NewPlanner(prog, options.Checks),
+		Program: prog, Funcs: funcs, Planner: translate.NewPlanner(prog, options),
 		Title: printable(path), Name: displayName,
 	}
 	if options.Verify {
-		subject.Check = verify.New(prog).Verify
+		subject.Check = verify.For(subject.Planner).Verify
 	}
 	return subject, nil
 }

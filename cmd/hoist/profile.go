@@ -7,6 +7,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"hoist/memcheck"
+	"hoist/platform/hooks"
 	"hoist/translate"
 )
 
@@ -61,7 +62,7 @@ func (p *profile) options() (translate.Options, error) {
 	if err != nil {
 		return translate.Options{}, err
 	}
-	allocator, err := translate.ParseAllocator(p.allocator)
+	allocator, err := hooks.ParseAllocator(p.allocator)
 	if err != nil {
 		return translate.Options{}, fmt.Errorf("--allocator: %w", err)
 	}

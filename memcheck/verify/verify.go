@@ -15,6 +15,7 @@ import (
 
 	"hoist/callconv/summary"
 	"hoist/memcheck"
+	"hoist/platform/hooks"
 	"hoist/x86"
 	"hoist/x86/cfg"
 )
@@ -26,7 +27,12 @@ type Verifier struct {
 }
 
 // New returns a Verifier for a program.
-func New(prog *cfg.Program) *Verifier { return &Verifier{prog, summary.New(prog)} }
+func New(prog *cfg.Program) *Verifier { return &Verifier{prog, summary.New(prog, hooks.Default(prog))} }
+
+// For returns a Verifier that assumes of calls what a planner does.
+func For(planner *memcheck.Planner) *Verifier {
+	return &Verifier{planner.Summaries().Program(), planner.Summaries()}
+}
 
 // Error is the first flaw that was found in a plan. Its text leaves the function for the caller to name.
 type Error struct {

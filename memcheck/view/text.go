@@ -27,6 +27,9 @@ func (textFormat) begin(*bytes.Buffer) error { return nil }
 
 func (t textFormat) function(out *bytes.Buffer, f *cfg.Func, plan *memcheck.Plan, own *totals) error {
 	fmt.Fprintf(out, "%v %s: level %v, accesses %d, remaining checks %d\n", f.Entry, t.Name(f.String()), plan.Level, own.accesses, own.remaining)
+	if why := t.Planner.Hooks().WhyUnchecked(f); why != "" {
+		fmt.Fprintf(out, "%*snot checked: %s\n", codeColumn, "", why)
+	}
 	for l := range lines(t.Program, f, plan) {
 		for i := range l.guards {
 			fmt.Fprintf(out, "%*sg%d: %s\n", codeColumn, "", int(l.firstGuard)+i, describeGuard(f, &l.guards[i]))

@@ -90,11 +90,9 @@ func (s *Subject) write(w io.Writer, form format) error {
 func (s *Subject) render(b *batch, planner *memcheck.Worker, form format) (err error) {
 	defer parallel.Catch(func(p *parallel.Panic) { err = p })
 	for _, f := range b.funcs {
-		plan := planner.Plan(f)
-		if s.Check != nil {
-			if err := s.Check(plan); err != nil {
-				return fmt.Errorf("%s: %s: %w", s.Title, s.Name(f.String()), err)
-			}
+		plan, err := s.plan(planner, f)
+		if err != nil {
+			return fmt.Errorf("%s: %s: %w", s.Title, s.Name(f.String()), err)
 		}
 		own := count(plan)
 		b.totals.add(own)
@@ -103,6 +101,18 @@ func (s *Subject) render(b *batch, planner *memcheck.Worker, form format) (err e
 		}
 	}
 	return nil
+}
+
+// plan gives an empty plan to a function that is emitted with none.
+func (s *Subject) plan(planner *memcheck.Worker, f *cfg.Func) (*memcheck.Plan, error) {
+	if s.Planner.Hooks().WhyUnchecked(f) != "" {
+		return &memcheck.Plan{Func: f.ID, Points: make([]memcheck.Point, len(f.Insts))}, nil
+	}
+	plan := planner.Plan(f)
+	if s.Check == nil {
+		return plan, nil
+	}
+	return plan, s.Check(plan)
 }
 
 func writeInOrder(w io.Writer, form format, batches <-chan *batch) error {

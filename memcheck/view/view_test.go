@@ -58,6 +58,9 @@ func TestJSONHoldsEveryPlanInOrder(t *testing.T) {
 	worker, accesses := s.Planner.NewWorker(), 0
 	for i, f := range s.Funcs {
 		plan, got := worker.Plan(f), document.Functions[i]
+		if s.Planner.Hooks().WhyUnchecked(f) != "" {
+			plan = &memcheck.Plan{}
+		}
 		require.Equal(t, f.Entry.String(), got.Address)
 		require.Len(t, got.Guards, len(plan.Guards))
 		require.Len(t, got.Accesses, len(plan.Accesses))

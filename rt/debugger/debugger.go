@@ -85,7 +85,11 @@ func dynamicOf(header *abi.Header) sys.Addr {
 }
 
 // Report calls hoist_report as if from f. Signals must be blocked.
-func Report(f stack.Frame) { callFrom(abi.EnterReport, f, 0, 0, 0) }
+func Report(f stack.Frame) {
+	if code != 0 { // as it is in a unit test
+		callFrom(abi.EnterReport, f, 0, 0, 0)
+	}
+}
 
 // Abort sends the calling thread a signal from hoist_abort, as if called from f.
 // That signal must have its default action, and be the only one that is not blocked.

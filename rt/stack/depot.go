@@ -113,17 +113,18 @@ const (
 )
 
 func detachStacks(m *Module, number uintptr) {
+	changed := false
 	for id := ID(1); id <= depot.used; id = id.next() {
 		trace := id.Trace()
 		for i, pc := range trace {
 			if m.low <= pc && pc < m.high {
 				at, _ := Locate(pc)
 				trace[i] = detached | sys.Addr(number)<<detachedBits | sys.Addr(at.Addr)
-				id.saved().fingerprint = 0 // another module may come to the same addresses
+				id.saved().fingerprint, changed = 0, true // another module may come to the same addresses
 			}
 		}
 	}
-	if depot.index != nil {
+	if changed {
 		depot.index.rebuild()
 	}
 }

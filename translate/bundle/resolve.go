@@ -10,7 +10,7 @@ import (
 	"slices"
 	"strings"
 
-	"hoist/translate"
+	"hoist/platform"
 	"hoist/x86/image"
 )
 
@@ -46,7 +46,7 @@ func (s *search) resolve(roots []library, loader *image.Image) ([]library, error
 
 // answersTo reports whether the loader itself is the library of a name, as musl's is its libc.
 func answersTo(loader *image.Image, name string) bool {
-	return name == loader.Soname || translate.IsMusl(loader) && strings.HasPrefix(name, "libc.")
+	return name == loader.Soname || platform.IsMusl(loader) && strings.HasPrefix(name, "libc.")
 }
 
 // openFirst passes over files for other processors, as the loader does.

@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"hoist/internal/launch"
-	"hoist/translate"
+	"hoist/platform"
 	"hoist/x86/image"
 )
 
@@ -21,7 +21,7 @@ type search struct {
 
 // newSearch takes the program's loader, or a static program, which may have a part of one.
 func newSearch(loader *image.Image) *search {
-	s := &search{isMusl: translate.IsMusl(loader), system: translate.SystemFolders(loader)}
+	s := &search{isMusl: platform.IsMusl(loader), system: platform.SystemFolders(loader)}
 	if s.isMusl {
 		prefix := filepath.Dir(filepath.Dir(loader.Path))
 		if list, err := os.ReadFile(filepath.Join(prefix, "etc", launch.MuslPathFile)); err == nil {

@@ -2,7 +2,7 @@ package emit
 
 import (
 	"hoist/abi"
-	"hoist/translate/rtlink"
+	"hoist/platform/hooks"
 	"hoist/x86"
 	"hoist/x86/asm"
 	"hoist/x86/cfg"
@@ -19,7 +19,7 @@ func (e *Emitter) destination(addr x86.Addr) asm.Label {
 		return e.Abs(addr)
 	}
 	// Where one string function continues in another, the first one's contract covers both.
-	if hook, hooked := e.Hooks.at[addr]; hooked && hook.kind == byContract && e.Hooks.Unchecked(e.fn) {
+	if e.Hooks.At[addr].Kind == hooks.ByContract && e.Hooks.ByContract(e.fn) {
 		return e.Extern(bodySymbol(addr))
 	}
 	return e.Extern(EntrySymbol(addr))
@@ -130,9 +130,9 @@ func (e *Emitter) fallThrough(b cfg.BlockID) {
 func (e *Emitter) systemCall(id cfg.InstID) {
 	done := e.NewLabel()
 	e.mark(abi.Rewritten)
-	if number, known := SyscallNumber(e.fn, id); !known || abi.Intercepts(number) {
+	if number, known := e.fn.SyscallNumber(id); !known || abi.Intercepts(number) {
 		e.clearRedZone()
-		e.callRuntime(rtlink.Syscall)
+		e.callRuntime(abi.Syscall)
 		e.lower(-redZone)
 		e.Jrcxz(done)
 		if !known || abi.MayStartThread(number) {
@@ -152,26 +152,7 @@ func (e *Emitter) startThread(done asm.Label) {
 	e.Jmp(done)
 	e.Bind(child)
 	e.clearRedZone()
-	e.callRuntime(rtlink.StartThread)
+	e.callRuntime(abi.StartThread)
 	e.lower(-redZone)
 	e.Jmp(done)
-}
-
-// SyscallNumber returns the number of a system call, if its block sets it.
-func SyscallNumber(fn *cfg.Func, id cfg.InstID) (number uintptr, known bool) {
-	holder, first := x86.RAX, fn.Blocks[fn.BlockOf(id)].First
-	for id--; id >= first; id-- {
-		switch in := &fn.Insts[id]; {
-		case in.Flow != x86.Next:
-			return 0, false
-		case !in.Writes.Has(holder):
-		case in.Op != x86.MOV || in.Args[0].Size < 4 || in.Args[1].Kind == x86.KindMem:
-			return 0, false
-		case in.Args[1].Kind == x86.KindImm:
-			return uintptr(in.Imm), true
-		default:
-			holder = in.Args[1].Reg
-		}
-	}
-	return 0, false
 }

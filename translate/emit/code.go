@@ -142,15 +142,15 @@ func (c *code) call(kind abi.RowKind, popped int32, emit func()) {
 	c.at(c.origin, c.shift-popped)
 }
 
-func slotSymbol(entry rtlink.Entry) asm.Symbol { return asm.Named(string(entry)) }
+func slotSymbol(entry abi.Entry) asm.Symbol { return asm.Named(string(entry)) }
 
 // callRuntime calls through a slot, since the runtime lies in the program, which a library cannot name.
-func (c *code) callRuntime(entry rtlink.Entry) {
+func (c *code) callRuntime(entry abi.Entry) {
 	c.call(abi.OwnCall, 0, func() { c.CallIndirect(asm.At(c.Extern(slotSymbol(entry)).Expr()).Sized(8)) })
 }
 
 // callLeaf calls a leaf of the runtime and sets ZF if it says no. It overwrites the leaf's Clobbers.
-func (c *code) callLeaf(entry rtlink.Entry) {
+func (c *code) callLeaf(entry abi.Entry) {
 	scratch := int32(c.runtime.Leaf(entry).Scratch)
 	c.lower(scratch)
 	c.callRuntime(entry)

@@ -4,7 +4,6 @@ import (
 	"hoist/abi"
 	"hoist/internal/sys"
 	"hoist/memcheck"
-	"hoist/translate/rtlink"
 	"hoist/x86"
 	"hoist/x86/asm"
 )
@@ -14,7 +13,7 @@ import (
 
 // A question is one that a leaf of the runtime answers about two arguments of a string function.
 type question struct {
-	leaf           rtlink.Entry
+	leaf           abi.Entry
 	pointer, other x86.Reg // other is NoReg for no limit
 }
 
@@ -25,15 +24,15 @@ func questionsFor(contract abi.Contract) []question {
 	if contract&abi.Bounded != 0 {
 		limit = x86.RDX
 	}
-	sized := func(pointer x86.Reg) question { return question{rtlink.Addressable, pointer, x86.RDX} }
-	terminated := func(pointer, limit x86.Reg) question { return question{rtlink.Terminated, pointer, limit} }
+	sized := func(pointer x86.Reg) question { return question{abi.Addressable, pointer, x86.RDX} }
+	terminated := func(pointer, limit x86.Reg) question { return question{abi.Terminated, pointer, limit} }
 	switch contract {
 	case abi.CopyMemory | abi.Bounded, abi.CopyApart | abi.Bounded, abi.CopyApartOrSame | abi.Bounded, abi.CompareMemory | abi.Bounded:
 		return []question{sized(x86.RSI), sized(x86.RDI)}
 	case abi.SetMemory | abi.Bounded, abi.FindByte | abi.Bounded, abi.FindLastByte | abi.Bounded:
 		return []question{sized(x86.RDI)}
 	case abi.ClearMemory:
-		return []question{{rtlink.Addressable, x86.RDI, x86.RSI}}
+		return []question{{abi.Addressable, x86.RDI, x86.RSI}}
 	case abi.Measure, abi.FindChar:
 		return []question{terminated(x86.RDI, x86.NoReg)}
 	case abi.Measure | abi.Bounded:
@@ -42,7 +41,7 @@ func questionsFor(contract abi.Contract) []question {
 		abi.Search, abi.SearchFolded:
 		return []question{terminated(x86.RDI, limit), terminated(x86.RSI, limit)}
 	case abi.Copy:
-		return []question{{rtlink.CopyFits, x86.RDI, x86.RSI}}
+		return []question{{abi.CopyFits, x86.RDI, x86.RSI}}
 	case abi.Copy | abi.Bounded:
 		return []question{terminated(x86.RSI, limit), sized(x86.RDI)}
 	}
@@ -54,7 +53,7 @@ func questionsFor(contract abi.Contract) []question {
 func (e *Emitter) checkCall(contract abi.Contract, body asm.Label) {
 	exact := func() {
 		e.Mov(asm.R32(x86.RAX), asm.Imm(int64(contract)))
-		e.callRuntime(rtlink.CheckContract)
+		e.callRuntime(abi.CheckContract)
 	}
 	questions := questionsFor(contract)
 	if len(questions) == 0 {
@@ -78,9 +77,9 @@ func (e *Emitter) checkCall(contract abi.Contract, body asm.Label) {
 	switch last := questions[len(questions)-1]; {
 	case apart || kind == abi.CopyMemory || kind == abi.SetMemory || kind == abi.CompareMemory:
 		e.probeSized(questions, body, unsure)
-	case last.leaf == rtlink.CopyFits:
+	case last.leaf == abi.CopyFits:
 		e.probeCopy(unsure)
-	case last.leaf == rtlink.Terminated:
+	case last.leaf == abi.Terminated:
 		if last.other != x86.NoReg {
 			e.Test(asm.R64(last.other), asm.R64(last.other))
 			e.Jcc(x86.CondE, body) // nothing is read, so the pointers may lead nowhere

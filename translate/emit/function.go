@@ -7,6 +7,7 @@ import (
 	"hoist/abi"
 	"hoist/internal/reuse"
 	"hoist/memcheck"
+	"hoist/platform/hooks"
 	"hoist/translate/rtlink"
 	"hoist/x86"
 	"hoist/x86/asm"
@@ -17,15 +18,13 @@ import (
 type Module struct {
 	Program *cfg.Program
 	Runtime *rtlink.Runtime
-	Hooks   Hooks
+	Hooks   *hooks.Set
 	// Translated says, by FuncID, which functions will have a Unit.
 	Translated []bool
 	// Stranded holds the entries that a pointer may lead to, and where the original code has no way to the translation.
 	Stranded map[x86.Addr]bool
 	// Frames describes the code that has no unwind entry.
 	Frames []cfg.FrameRow
-	// GoSyscall and GoExit are where the image has GoSyscallCode and GoExitCode, or 0.
-	GoSyscall, GoExit x86.Addr
 	// Counting adds code that counts the executed checks.
 	Counting bool
 	// BlockHook, if not nil, adds code before the first instruction of each block of every copy, after

@@ -25,11 +25,11 @@ func (e *Emitter) Glue(thunks []Thunk, isProgram bool) (*Unit, error) {
 	if isProgram {
 		e.start()
 	}
-	if e.GoSyscall != 0 {
-		e.goSyscall(e.GoSyscall)
+	if e.Hooks.GoSyscall != 0 {
+		e.goSyscall(e.Hooks.GoSyscall)
 	}
-	if e.GoExit != 0 {
-		e.goExit(e.GoExit)
+	if e.Hooks.GoExit != 0 {
+		e.goExit(e.Hooks.GoExit)
 	}
 	e.Section(Slots)
 	e.AlignData(8)
@@ -48,7 +48,7 @@ func (c *code) start() {
 	rax, boot, header := asm.R64(x86.RAX), asm.R64(x86.RCX), c.Extern(HeaderSymbol)
 	c.Lea(rax, asm.At(header.Expr()))
 	c.Mov(asm.R64(x86.RBX), asm.R64(x86.RSP))
-	c.Lea(boot, asm.At(header.Plus(int64(c.runtime.Addr(rtlink.Boot)))))
+	c.Lea(boot, asm.At(header.Plus(int64(c.runtime.Addr(abi.Boot)))))
 	c.Add(boot, asm.At(header.Plus(int64(unsafe.Offsetof(abi.Header{}.Runtime)))))
 	c.Sub(boot, asm.At(header.Plus(int64(unsafe.Offsetof(abi.Header{}.Self)))))
 	c.call(abi.OwnCall, 0, func() { c.CallIndirect(boot) })

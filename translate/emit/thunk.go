@@ -4,7 +4,6 @@ import (
 	"fmt"
 
 	"hoist/abi"
-	"hoist/translate/rtlink"
 	"hoist/x86"
 	"hoist/x86/asm"
 	"hoist/x86/unwind"
@@ -42,17 +41,17 @@ const (
 
 var thunkKinds = [...]struct {
 	name  string
-	exact rtlink.Entry
+	exact abi.Entry
 }{
 	spanThunk:       {name: "span"},
-	plainThunk:      {"plain", rtlink.CheckPlain},
-	maskedThunk:     {"masked", rtlink.CheckMasked},
-	broadcastThunk:  {"broadcast", rtlink.CheckBroadcast},
-	compressedThunk: {"compressed", rtlink.CheckCompressed},
-	gatheredThunk:   {"gathered", rtlink.CheckGathered},
-	bitStringThunk:  {"bits", rtlink.CheckBitString},
-	repeatedThunk:   {"repeated", rtlink.CheckRepeated},
-	alignedThunk:    {"aligned", rtlink.Misaligned},
+	plainThunk:      {"plain", abi.CheckPlain},
+	maskedThunk:     {"masked", abi.CheckMasked},
+	broadcastThunk:  {"broadcast", abi.CheckBroadcast},
+	compressedThunk: {"compressed", abi.CheckCompressed},
+	gatheredThunk:   {"gathered", abi.CheckGathered},
+	bitStringThunk:  {"bits", abi.CheckBitString},
+	repeatedThunk:   {"repeated", abi.CheckRepeated},
+	alignedThunk:    {"aligned", abi.Misaligned},
 }
 
 func newThunk(kind thunkKind, variant thunkVariant, parameter uint64) Thunk {
@@ -154,7 +153,7 @@ func (c *code) filter(t Thunk) bool {
 		}
 	}
 
-	saved := c.runtime.Leaf(rtlink.Addressable).Clobbers
+	saved := c.runtime.Leaf(abi.Addressable).Clobbers
 	if t.kind() == spanThunk {
 		saved = saved.Without(x86.RAX)
 	}
@@ -174,7 +173,7 @@ func (c *code) filter(t Thunk) bool {
 		for pointer := range pointers.All() {
 			c.Mov(rax, frame.of(pointer))
 			c.Imul3(rbx, frame.of(x86.RCX), asm.Imm(size))
-			c.callLeaf(rtlink.Addressable)
+			c.callLeaf(abi.Addressable)
 			c.Jcc(x86.CondE, unsound)
 		}
 		c.Bind(unsound)
@@ -184,10 +183,10 @@ func (c *code) filter(t Thunk) bool {
 		c.Mov(rbx, asm.Imm(reach))
 		c.Sub(rax, rbx)
 		c.Add(rbx, rbx)
-		c.callLeaf(rtlink.Addressable)
+		c.callLeaf(abi.Addressable)
 	default:
 		c.Mov(asm.R32(x86.RBX), asm.Imm(size))
-		c.callLeaf(rtlink.Addressable)
+		c.callLeaf(abi.Addressable)
 	}
 	c.popAll(saved)
 	return true

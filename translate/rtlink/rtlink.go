@@ -34,8 +34,8 @@ type Runtime struct {
 	Functions []Function
 	Rules     []abi.RuntimeRule
 
-	entries map[Entry]x86.Addr
-	leaves  map[Entry]Leaf
+	entries map[abi.Entry]x86.Addr
+	leaves  map[abi.Entry]Leaf
 }
 
 // A Function names part of the image.
@@ -46,10 +46,10 @@ type Function struct {
 }
 
 // Addr returns the address to call for an entry.
-func (r *Runtime) Addr(entry Entry) x86.Addr { return r.entries[entry] }
+func (r *Runtime) Addr(entry abi.Entry) x86.Addr { return r.entries[entry] }
 
 // Leaf describes an entry that is called with no thunk.
-func (r *Runtime) Leaf(entry Entry) Leaf { return r.leaves[entry] }
+func (r *Runtime) Leaf(entry abi.Entry) Leaf { return r.leaves[entry] }
 
 // Load returns the runtime, which is linked on first use.
 var Load = sync.OnceValues(func() (*Runtime, error) {
@@ -105,7 +105,7 @@ func link(object *extract.Object) (*Runtime, error) {
 	}
 
 	linker := asm.Link([]*asm.Object{assembled})
-	r := &Runtime{entries: map[Entry]x86.Addr{}, leaves: map[Entry]Leaf{}}
+	r := &Runtime{entries: map[abi.Entry]x86.Addr{}, leaves: map[abi.Entry]Leaf{}}
 	for _, section := range []string{textSection, constantSection, zeroedSection} {
 		linker.Place(section, x86.Addr(r.Size))
 		r.Size += roundUp(linker.Section(section).Size, pageSize)
@@ -137,12 +137,12 @@ func link(object *extract.Object) (*Runtime, error) {
 	slices.Reverse(r.Rules)
 	for entry, kind := range conventions {
 		if kind != leaf {
-			r.entries[entry], _ = linker.Lookup(asm.Named(entry.thunkName()))
+			r.entries[entry], _ = linker.Lookup(asm.Named(thunkName(entry)))
 			continue
 		}
-		r.entries[entry], _ = linker.Lookup(asm.Named(entry.goName()))
-		if r.leaves[entry], err = describeLeaf(object, entry.goName(), x86.Vectors); err != nil {
-			return nil, fmt.Errorf("%s cannot be called as a leaf: %w", entry.goName(), err)
+		r.entries[entry], _ = linker.Lookup(asm.Named(goName(entry)))
+		if r.leaves[entry], err = describeLeaf(object, goName(entry), x86.Vectors); err != nil {
+			return nil, fmt.Errorf("%s cannot be called as a leaf: %w", goName(entry), err)
 		}
 	}
 	return r, nil

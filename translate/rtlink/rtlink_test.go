@@ -9,6 +9,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"hoist/abi"
 	"hoist/translate/rtlink/extract"
 	"hoist/x86"
 )
@@ -48,6 +49,6 @@ func TestEntriesLieInTheImage(t *testing.T) {
 		assert.Less(t, r.Addr(entry), x86.Addr(r.CodeSize), entry)
 	}
 	// Range checks run before loops, so their leaf must stay lean.
-	assert.LessOrEqual(t, r.Leaf(Addressable).Clobbers.Len(), 7)
-	assert.Zero(t, r.Leaf(Addressable).Scratch)
+	assert.LessOrEqual(t, r.Leaf(abi.Addressable).Clobbers.Len(), 7)
+	assert.Zero(t, r.Leaf(abi.Addressable).Scratch)
 }

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"syscall"
 
+	"hoist/abi"
 	"hoist/internal/sys"
 	"hoist/translate/rtlink/extract"
 	"hoist/x86"
@@ -21,7 +22,7 @@ const (
 	spillSpace = 9 * 8
 )
 
-func (e Entry) thunkName() string { return "hoist.enter." + string(e) }
+func thunkName(e abi.Entry) string { return "hoist.enter." + string(e) }
 
 func (b *builder) thunks(object *extract.Object) error {
 	// Go checks the stack against a limit that it finds through r14. A zero limit always passes.
@@ -33,20 +34,20 @@ func (b *builder) thunks(object *extract.Object) error {
 	for _, entry := range Entries() {
 		switch kind := conventions[entry]; kind {
 		case replacesC, precedesC:
-			b.function(entry.thunkName())
+			b.function(thunkName(entry))
 			if err := b.tryQuickly(object, entry); err != nil {
 				return err
 			}
 			b.fromC(entry, kind)
 		case preservesAll:
-			b.function(entry.thunkName())
+			b.function(thunkName(entry))
 			b.fromAnywhere(entry)
 		}
 	}
 
 	b.function(faultHandlerThunk)
 	handled := b.NewLabel()
-	b.Call(b.symbol(fault.thunkName()))
+	b.Call(b.symbol(thunkName(abi.Fault)))
 	b.Test(rax, rax)
 	b.Jcc(x86.CondE, handled)
 	b.JmpIndirect(rax)
@@ -62,10 +63,10 @@ func (b *builder) thunks(object *extract.Object) error {
 	return nil
 }
 
-func (b *builder) callGo(entry Entry) {
+func (b *builder) callGo(entry abi.Entry) {
 	b.Lea(asm.R64(x86.R14), asm.At(b.symbol(goroutineStandIn).Expr()))
 	b.Xorps(asm.XMM(x86.V15), asm.XMM(x86.V15))
-	b.Call(b.symbol(entry.goName()))
+	b.Call(b.symbol(goName(entry)))
 }
 
 func onStack(offset int) asm.Operand { return asm.Ptr(asm.Base(x86.RSP, int64(offset))) }
@@ -96,14 +97,14 @@ func (b *builder) passCaller(returnAddress int) {
 }
 
 // tryQuickly returns the result of an entry's quick form, or goes on with every argument as it was.
-func (b *builder) tryQuickly(object *extract.Object, entry Entry) error {
+func (b *builder) tryQuickly(object *extract.Object, entry abi.Entry) error {
 	quick, exists := quickEntries[entry]
 	if !exists {
 		return nil
 	}
-	leaf, err := describeLeaf(object, quick.leaf.goName(), 0)
+	leaf, err := describeLeaf(object, goName(quick.leaf), 0)
 	if err != nil {
-		return fmt.Errorf("%s cannot be called as a leaf: %w", quick.leaf.goName(), err)
+		return fmt.Errorf("%s cannot be called as a leaf: %w", goName(quick.leaf), err)
 	}
 	saved := slices.DeleteFunc(slices.Clone(calleeSaved), func(r x86.Reg) bool { return !leaf.Clobbers.Has(r) })
 	scratch := 0
@@ -117,7 +118,7 @@ func (b *builder) tryQuickly(object *extract.Object, entry Entry) error {
 	}
 	b.passCaller(scratch + 8*(len(saved)+len(arguments)))
 	b.Xorps(asm.XMM(x86.V15), asm.XMM(x86.V15))
-	b.Call(b.symbol(quick.leaf.goName()))
+	b.Call(b.symbol(goName(quick.leaf)))
 	declined := b.NewLabel()
 	b.Test(rax, rax)
 	b.Jcc(x86.CondE, declined)
@@ -142,7 +143,7 @@ func (b *builder) tryQuickly(object *extract.Object, entry Entry) error {
 }
 
 // fromC passes a self.Caller and then up to three C arguments.
-func (b *builder) fromC(entry Entry, kind convention) {
+func (b *builder) fromC(entry abi.Entry, kind convention) {
 	saved := calleeSaved
 	if kind == precedesC {
 		saved = slices.Concat(saved, arguments)
@@ -175,7 +176,7 @@ func (b *builder) fromC(entry Entry, kind convention) {
 
 // fromAnywhere builds a self.Regs on the stack. Go uses only the low halves of the first sixteen
 // vector registers, by instructions that leave the upper halves alone.
-func (b *builder) fromAnywhere(entry Entry) {
+func (b *builder) fromAnywhere(entry abi.Entry) {
 	const registers = 16
 	b.Pushf()
 	b.Cld()

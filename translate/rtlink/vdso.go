@@ -33,7 +33,7 @@ func (b *builder) vdsoStubs() {
 		b.JmpIndirect(asm.At(b.symbol(extract.Package + "/process.VDSOTargets").Plus(8 * int64(i))))
 		b.Bind(check)
 		b.Mov(rax, asm.Imm(int64(i)))
-		b.Call(b.symbol(checkVDSOCall.thunkName()))
+		b.Call(b.symbol(thunkName(abi.CheckVDSOCall)))
 		b.Jmp(proceed)
 	}
 	b.Section(constantSection)

@@ -3,8 +3,6 @@ package cfg
 import (
 	"cmp"
 	"debug/elf"
-	"encoding/binary"
-	"iter"
 	"slices"
 	"sort"
 	"strings"
@@ -113,25 +111,13 @@ func (r *recovery) noteDataPointers() {
 		return
 	}
 	for _, span := range r.img.Data() {
-		for slot, word := range alignedWords(r.img, span) {
+		for slot, word := range r.img.Words(span) {
 			r.notePointer(pointer{word, slot, guessed})
 		}
 	}
 }
 
 const wordSize = 8
-
-// alignedWords yields the address and the unrelocated value of each aligned word in a range.
-func alignedWords(img *image.Image, span Range) iter.Seq2[x86.Addr, x86.Addr] {
-	return func(yield func(slot, word x86.Addr) bool) {
-		data := img.Bytes(span)
-		for i := int(-span.Start % wordSize); i+wordSize <= len(data); i += wordSize {
-			if !yield(span.Start+x86.Addr(i), x86.Addr(binary.LittleEndian.Uint64(data[i:]))) {
-				return
-			}
-		}
-	}
-}
 
 // operandAddress returns the fixed address that an instruction names other than as a branch
 // target, and what that says of the address.

@@ -91,9 +91,6 @@ type Func struct {
 
 	// NoReturn is set if a call to the function is certain not to return.
 	NoReturn bool
-	// Replaced is for a translator to set if other code may run in the function's place. Its
-	// instructions then say nothing of what a call does.
-	Replaced bool
 }
 
 // Part is a contiguous piece of a function.
@@ -226,4 +223,23 @@ type Callee struct {
 	Slot x86.Addr
 	// Interposable is set if another module may supply the definition instead of Func.
 	Interposable bool
+}
+
+// SyscallNumber returns the number of a system call, if its block sets it.
+func (f *Func) SyscallNumber(id InstID) (number uintptr, known bool) {
+	holder, first := x86.RAX, f.Blocks[f.BlockOf(id)].First
+	for id--; id >= first; id-- {
+		switch in := &f.Insts[id]; {
+		case in.Flow != x86.Next:
+			return 0, false
+		case !in.Writes.Has(holder):
+		case in.Op != x86.MOV || in.Args[0].Size < 4 || in.Args[1].Kind == x86.KindMem:
+			return 0, false
+		case in.Args[1].Kind == x86.KindImm:
+			return uintptr(in.Imm), true
+		default:
+			holder = in.Args[1].Reg
+		}
+	}
+	return 0, false
 }

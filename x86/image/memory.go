@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"cmp"
 	"debug/elf"
+	"encoding/binary"
+	"iter"
 	"slices"
 
 	"hoist/x86"
@@ -155,4 +157,16 @@ func (img *Image) executableSections() []Range {
 		}
 	}
 	return code
+}
+
+// Words yields the address and the bytes, before relocation, of each aligned word in a range.
+func (img *Image) Words(span Range) iter.Seq2[x86.Addr, x86.Addr] {
+	return func(yield func(slot, word x86.Addr) bool) {
+		data := img.Bytes(span)
+		for i := int(-span.Start % wordSize); i+wordSize <= len(data); i += wordSize {
+			if !yield(span.Start+x86.Addr(i), x86.Addr(binary.LittleEndian.Uint64(data[i:]))) {
+				return
+			}
+		}
+	}
 }

@@ -1,71 +1,71 @@
-package translate
+package hooks
 
 import (
 	"slices"
 	"strings"
 
 	"hoist/abi"
-	"hoist/translate/rtlink"
+	"hoist/platform"
 	"hoist/x86"
 	"hoist/x86/cfg"
 	"hoist/x86/image"
 )
 
 // operators holds the replaceable forms of operator new and delete, by mangled name.
-var operators = func() map[string]rtlink.Entry {
+var operators = func() map[string]abi.Entry {
 	const nothrow, aligned = "RKSt9nothrow_t", "St11align_val_t"
-	names := map[string]rtlink.Entry{}
+	names := map[string]abi.Entry{}
 	for _, suffix := range []string{"", nothrow} {
-		names["_Znwm"+suffix], names["_Znwm"+aligned+suffix] = rtlink.New, rtlink.NewAligned
-		names["_Znam"+suffix], names["_Znam"+aligned+suffix] = rtlink.NewArray, rtlink.NewArrayAligned
-		names["_ZdlPv"+suffix], names["_ZdlPv"+aligned+suffix] = rtlink.Delete, rtlink.DeleteAligned
-		names["_ZdaPv"+suffix], names["_ZdaPv"+aligned+suffix] = rtlink.DeleteArray, rtlink.DeleteArrayAligned
+		names["_Znwm"+suffix], names["_Znwm"+aligned+suffix] = abi.New, abi.NewAligned
+		names["_Znam"+suffix], names["_Znam"+aligned+suffix] = abi.NewArray, abi.NewArrayAligned
+		names["_ZdlPv"+suffix], names["_ZdlPv"+aligned+suffix] = abi.Delete, abi.DeleteAligned
+		names["_ZdaPv"+suffix], names["_ZdaPv"+aligned+suffix] = abi.DeleteArray, abi.DeleteArrayAligned
 	}
-	names["_ZdlPvm"], names["_ZdlPvm"+aligned] = rtlink.DeleteSized, rtlink.DeleteSizedAligned
-	names["_ZdaPvm"], names["_ZdaPvm"+aligned] = rtlink.DeleteArraySized, rtlink.DeleteArraySizedAligned
+	names["_ZdlPvm"], names["_ZdlPvm"+aligned] = abi.DeleteSized, abi.DeleteSizedAligned
+	names["_ZdaPvm"], names["_ZdaPvm"+aligned] = abi.DeleteArraySized, abi.DeleteArraySizedAligned
 	return names
 }()
 
 // hookOperators puts the runtime before the C++ library's operators. Any others may do more than
 // allocate, so then all the operators of the process run as they are, and end in malloc and free.
-func (j *job) hookOperators() {
+func (h *finder) hookOperators() {
 	var defined []*image.Symbol
-	for i := range j.img.Symbols {
-		if s := &j.img.Symbols[i]; s.Defined && s.Kind == image.Func && operators[s.Name] != "" {
+	for i := range h.img.Symbols {
+		if s := &h.img.Symbols[i]; s.Defined && s.Kind == image.Func && operators[s.Name] != "" {
 			defined = append(defined, s)
 		}
 	}
 	if len(defined) == 0 {
 		return
 	}
-	isLibrarys := j.img.IsLibrary() && (j.hasAllocator() || strings.HasPrefix(j.img.Soname, "libstdc++") || strings.HasPrefix(j.img.Soname, "libc++"))
-	areStandard := j.inlinedIn == nil && (isLibrarys || j.areLinkedIn(defined))
+	isLibrarys := h.img.IsLibrary() && (h.hasAllocator() || platform.IsCxxLibrary(h.img))
+	areStandard := h.InlinedIn == nil && (isLibrarys || h.areLinkedIn(defined))
 	var standard []*image.Symbol
 	for _, s := range defined {
-		if areStandard && j.hasEntryAt(s.Addr) && !j.Hooks.Has(s.Addr) && !j.sharesCode(s, operators[s.Name]) {
+		if areStandard && h.hasEntryAt(s.Addr) && !h.Has(s.Addr) && !h.sharesCode(s, operators[s.Name]) {
 			standard = append(standard, s)
 		} else {
-			j.flags |= abi.CustomNew
+			h.Flags |= abi.CustomNew
 		}
 	}
 	for _, s := range standard {
-		j.Hooks.Precede(s.Addr, operators[s.Name])
+		h.At[s.Addr] = Hook{Kind: Preceded, Entry: operators[s.Name]}
 	}
 }
 
 // areLinkedIn reports whether operators come from a static C++ library. A program's own may look
 // the same, but can have been inlined, and its free would then pass for a mismatch. libc++'s are
 // weak, which rules that out, and libstdc++ leaves its file's name.
-func (j *job) areLinkedIn(defined []*image.Symbol) bool {
-	fromLibstdcxx := slices.ContainsFunc(j.img.Symbols, func(s image.Symbol) bool { return s.Name == "new_op.o" || s.Name == "new_op.cc" })
+func (h *finder) areLinkedIn(defined []*image.Symbol) bool {
+	fromLibstdcxx := slices.ContainsFunc(h.img.Symbols, func(s image.Symbol) bool { return s.Name == "new_op.o" || s.Name == "new_op.cc" })
 	return !slices.ContainsFunc(defined, func(s *image.Symbol) bool {
-		fn := j.Program.FuncAt(s.Addr)
-		return !s.Weak && !fromLibstdcxx || fn == nil || !j.onlyAllocates(fn)
+		fn := h.prog.FuncAt(s.Addr)
+		return !s.Weak && !fromLibstdcxx || fn == nil || !h.onlyAllocates(fn)
 	})
 }
 
 // onlyAllocates reports whether an operator has no effect beyond what the standard's has.
-func (j *job) onlyAllocates(fn *cfg.Func) bool {
+func (h *finder) onlyAllocates(fn *cfg.Func) bool {
 	isExpected := func(name string) bool {
 		return allocatorFunctions[name] != "" || strings.Contains(name, "operator_new") ||
 			slices.ContainsFunc([]string{"_Zn", "_Zd", "_ZSt", "_ZNSt", "__cxa_", "_Unwind_", "__clang_call_terminate", "__popcount"},
@@ -73,14 +73,14 @@ func (j *job) onlyAllocates(fn *cfg.Func) bool {
 	}
 	for i := range fn.Insts {
 		in := &fn.Insts[i]
-		if _, isGlobal := j.globalOperand(in); isGlobal && in.Is(x86.WritesMem) {
+		if _, isGlobal := h.globalOperand(in); isGlobal && in.Is(x86.WritesMem) {
 			return false
 		}
-		callee := j.Program.Callee(in)
+		callee := h.prog.Callee(in)
 		if in.Flow == x86.Next || callee == (cfg.Callee{}) || callee.Func == fn || isExpected(callee.Name) {
 			continue
 		}
-		if !slices.ContainsFunc(slices.Collect(j.img.SymbolsAt(callee.Addr)), func(s *image.Symbol) bool { return isExpected(s.Name) }) {
+		if !slices.ContainsFunc(slices.Collect(h.img.SymbolsAt(callee.Addr)), func(s *image.Symbol) bool { return isExpected(s.Name) }) {
 			return false
 		}
 	}
@@ -88,8 +88,8 @@ func (j *job) onlyAllocates(fn *cfg.Func) bool {
 }
 
 // sharesCode reports whether the linker has folded an operator with one that means something else.
-func (j *job) sharesCode(s *image.Symbol, entry rtlink.Entry) bool {
-	for alias := range j.img.SymbolsAt(s.Addr) {
+func (h *finder) sharesCode(s *image.Symbol, entry abi.Entry) bool {
+	for alias := range h.img.SymbolsAt(s.Addr) {
 		if other, ok := operators[alias.Name]; ok && other != entry || allocatorFunctions[alias.Name] != "" {
 			return true
 		}

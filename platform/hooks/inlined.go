@@ -1,4 +1,4 @@
-package translate
+package hooks
 
 import (
 	"maps"
@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"hoist/abi"
+	"hoist/platform"
 	"hoist/x86"
 	"hoist/x86/cfg"
 	"hoist/x86/image"
@@ -35,7 +36,7 @@ const (
 type references map[reference]bool
 
 // globalOperand returns the variable, of the process or the thread, that an instruction names.
-func (j *job) globalOperand(in *x86.Inst) (addr x86.Addr, isGlobal bool) {
+func (h *finder) globalOperand(in *x86.Inst) (addr x86.Addr, isGlobal bool) {
 	const canary = 0x28
 	addr = x86.Addr(in.Mem.Disp)
 	switch {
@@ -44,13 +45,13 @@ func (j *job) globalOperand(in *x86.Inst) (addr x86.Addr, isGlobal bool) {
 	case in.Mem.Seg == x86.FS:
 		return addr, addr != canary && addr != 0
 	}
-	return addr, (in.Mem.Base == x86.RIP || !j.img.PositionIndependent()) && j.img.Writable(addr)
+	return addr, (in.Mem.Base == x86.RIP || !h.img.PositionIndependent()) && h.img.Writable(addr)
 }
 
-func (j *job) referencesOf(fn *cfg.Func, refs references) {
+func (h *finder) referencesOf(fn *cfg.Func, refs references) {
 	for i := range fn.Insts {
 		in := &fn.Insts[i]
-		if addr, isGlobal := j.globalOperand(in); isGlobal {
+		if addr, isGlobal := h.globalOperand(in); isGlobal {
 			if in.Is(x86.WritesMem) {
 				refs[reference{writesGlobal, addr}] = true
 			}
@@ -58,7 +59,7 @@ func (j *job) referencesOf(fn *cfg.Func, refs references) {
 				refs[reference{readsGlobal, addr}] = true
 			}
 		} else if in.Flow != x86.Next {
-			if callee := j.Program.Callee(in).Func; callee != nil && callee != fn && !callee.NoReturn {
+			if callee := h.prog.Callee(in).Func; callee != nil && callee != fn && !callee.NoReturn {
 				refs[reference{calls, callee.Entry}] = true
 			}
 		} else if in.Is(x86.ReadsMem) && in.Mem.Disp < 0 && in.Mem.Index == x86.NoReg && in.Mem.Base.IsGPR() && in.Mem.Base != x86.RSP && in.Mem.Base != x86.RBP {
@@ -87,20 +88,20 @@ func (f fingerprint) isIn(refs references) bool {
 }
 
 // fingerprints looks through an entry that only passes the call on: whoever else calls its callee holds a copy of it.
-func (j *job) fingerprints(takeovers []takeover, entries map[*cfg.Func]bool) (prints []fingerprint) {
-	isPrivate := func(r reference) bool { return r.kind != calls || !entries[j.Program.FuncAt(r.addr)] }
+func (h *finder) fingerprints(takeovers []takeover, entries map[*cfg.Func]bool) (prints []fingerprint) {
+	isPrivate := func(r reference) bool { return r.kind != calls || !entries[h.prog.FuncAt(r.addr)] }
 	for _, t := range takeovers {
 		const deepest = 3
-		for fn, depth := j.Program.FuncAt(t.Addr), 0; fn != nil && depth < deepest; depth++ {
+		for fn, depth := h.prog.FuncAt(t.Addr), 0; fn != nil && depth < deepest; depth++ {
 			refs := references{}
-			j.referencesOf(fn, refs)
+			h.referencesOf(fn, refs)
 			list := slices.Collect(maps.Keys(refs))
 			passesOn := len(list) == 1 && list[0].kind == calls
 			if slices.ContainsFunc(list, isPrivate) && (len(list) > 1 || passesOn) {
 				prints = append(prints, fingerprint{refs, t.shape.Argument(abi.BlockRole) != 0 && usesArgument(fn)})
 			}
 			if fn = nil; passesOn && isPrivate(list[0]) {
-				fn = j.Program.FuncAt(list[0].addr)
+				fn = h.prog.FuncAt(list[0].addr)
 			}
 		}
 	}
@@ -115,7 +116,7 @@ func usesArgument(fn *cfg.Func) bool {
 }
 
 // reach returns the functions that some others call or take the address of, and so on, short of a boundary.
-func (j *job) reach(work []*cfg.Func, boundary map[*cfg.Func]bool) map[*cfg.Func]bool {
+func (h *finder) reach(work []*cfg.Func, boundary map[*cfg.Func]bool) map[*cfg.Func]bool {
 	reached := map[*cfg.Func]bool{}
 	for len(work) > 0 {
 		fn := work[len(work)-1]
@@ -126,11 +127,11 @@ func (j *job) reach(work []*cfg.Func, boundary map[*cfg.Func]bool) map[*cfg.Func
 		for i := range fn.Insts {
 			switch in := &fn.Insts[i]; {
 			case in.Flow != x86.Next:
-				work = append(work, j.Program.Callee(in).Func)
+				work = append(work, h.prog.Callee(in).Func)
 			case in.Op == x86.LEA && in.Mem.Base == x86.RIP:
-				work = append(work, j.Program.FuncAt(x86.Addr(in.Mem.Disp)))
-			case in.Op == x86.MOV && in.Args[1].Kind == x86.KindImm && !j.img.PositionIndependent():
-				work = append(work, j.Program.FuncAt(x86.Addr(in.Imm)))
+				work = append(work, h.prog.FuncAt(x86.Addr(in.Mem.Disp)))
+			case in.Op == x86.MOV && in.Args[1].Kind == x86.KindImm && !h.img.PositionIndependent():
+				work = append(work, h.prog.FuncAt(x86.Addr(in.Imm)))
 			}
 		}
 	}
@@ -140,21 +141,21 @@ func (j *job) reach(work []*cfg.Func, boundary map[*cfg.Func]bool) map[*cfg.Func
 // inlining names a function that holds a copy of an entry which takes a block, and one of an entry which only gives.
 type inlining struct{ taker, giver *cfg.Func }
 
-func (j *job) findInlined(takeovers []takeover) (found inlining) {
-	if len(takeovers) == 0 || j.usesCLibrarysAllocator() {
+func (h *finder) findInlined(takeovers []takeover) (found inlining) {
+	if len(takeovers) == 0 || h.usesCLibrarysAllocator() {
 		return found
 	}
 	entries := map[*cfg.Func]bool{}
 	for _, t := range takeovers {
-		entries[j.Program.FuncAt(t.Addr)] = true
+		entries[h.prog.FuncAt(t.Addr)] = true
 	}
-	prints, program, refs := j.fingerprints(takeovers, entries), j.outsideAllocator(entries), references{}
-	for _, fn := range j.Program.Funcs {
+	prints, program, refs := h.fingerprints(takeovers, entries), h.outsideAllocator(entries), references{}
+	for _, fn := range h.prog.Funcs {
 		if !program[fn] {
 			continue
 		}
 		clear(refs)
-		j.referencesOf(fn, refs)
+		h.referencesOf(fn, refs)
 		for _, print := range prints {
 			if !print.isIn(refs) {
 				continue
@@ -168,32 +169,32 @@ func (j *job) findInlined(takeovers []takeover) (found inlining) {
 }
 
 // usesCLibrarysAllocator holds where the allocator was compiled with the C library, apart from any program.
-func (j *job) usesCLibrarysAllocator() bool {
-	return j.isCLibrary() && (j.img.IsLibrary() || j.defines("_int_malloc") || j.isMusl() && j.defines("malloc") && j.img.Lookup("malloc").Weak)
+func (h *finder) usesCLibrarysAllocator() bool {
+	return platform.IsCLibrary(h.img) && (h.img.IsLibrary() || h.defines("_int_malloc") || platform.IsMusl(h.img) && h.defines("malloc") && h.img.Lookup("malloc").Weak)
 }
 
 // outsideAllocator returns the functions that the image's users lead to, without the allocator's own,
 // which inline one another too. A large allocator has tables of them, as behind mallctl, so there
 // a pointer in data does not count as leading to a function.
-func (j *job) outsideAllocator(entries map[*cfg.Func]bool) map[*cfg.Func]bool {
-	malloc := j.img.Lookup("malloc")
-	exportsAllocator := j.img.IsLibrary() && malloc != nil && malloc.Exported
-	own, roots := slices.Collect(maps.Keys(entries)), []*cfg.Func{j.Program.FuncAt(j.img.Entry)}
-	if !exportsAllocator && !j.keepsOwnHeap() && j.jemallocPrefix() < 0 {
-		for _, fn := range j.Program.Funcs {
+func (h *finder) outsideAllocator(entries map[*cfg.Func]bool) map[*cfg.Func]bool {
+	malloc := h.img.Lookup("malloc")
+	exportsAllocator := h.img.IsLibrary() && malloc != nil && malloc.Exported
+	own, roots := slices.Collect(maps.Keys(entries)), []*cfg.Func{h.prog.FuncAt(h.img.Entry)}
+	if !exportsAllocator && !h.keepsOwnHeap() && h.jemallocPrefix() < 0 {
+		for _, fn := range h.prog.Funcs {
 			if fn.Entries[0].Kind&cfg.Pointed != 0 {
 				roots = append(roots, fn)
 			}
 		}
 	}
-	for i := range j.img.Symbols {
-		switch s := &j.img.Symbols[i]; {
+	for i := range h.img.Symbols {
+		switch s := &h.img.Symbols[i]; {
 		case !s.Defined || s.Kind != image.Func:
 		case isAllocatorInterface(s.Name) || exportsAllocator && strings.Contains(s.Name, "alloc"):
-			own = append(own, j.Program.FuncAt(s.Addr))
-		case s.Exported && j.img.IsLibrary() || s.Name == "main":
-			roots = append(roots, j.Program.FuncAt(s.Addr))
+			own = append(own, h.prog.FuncAt(s.Addr))
+		case s.Exported && h.img.IsLibrary() || s.Name == "main":
+			roots = append(roots, h.prog.FuncAt(s.Addr))
 		}
 	}
-	return j.reach(roots, j.reach(own, nil))
+	return h.reach(roots, h.reach(own, nil))
 }

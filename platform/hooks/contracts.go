@@ -1,4 +1,4 @@
-package translate
+package hooks
 
 import (
 	"debug/elf"
@@ -58,68 +58,71 @@ var contracts = func() map[string]abi.Contract {
 	return names
 }()
 
-func (j *job) hookStringFunctions() {
+func (h *finder) hookStringFunctions() {
 	var copies []*image.Symbol
-	for i := range j.img.Symbols {
-		s := &j.img.Symbols[i]
+	for i := range h.img.Symbols {
+		s := &h.img.Symbols[i]
 		switch contract, ok := contracts[s.Name]; {
 		case !ok || !s.Defined || s.Kind != image.Func && s.Kind != image.IFunc:
 		case contract&^abi.Bounded == abi.CopyApartOrSame:
 			copies = append(copies, s)
 		default:
-			for _, addr := range j.implementations(s) {
-				j.checkByContract(addr, contract, s.Name)
+			for _, addr := range h.implementations(s) {
+				h.checkByContract(addr, contract, s.Name)
 			}
 		}
 	}
 	for _, s := range copies {
-		j.hookMemcpy(s)
+		h.hookMemcpy(s)
 	}
-	j.hookBzero()
+	h.hookBzero()
 }
 
 // hookBzero serves the versions of glibc whose bzero jumps into the middle of memset, past its
 // check. Any other bzero is ordinary code that calls memset.
-func (j *job) hookBzero() {
+func (h *finder) hookBzero() {
 	passesCheck := func(in x86.Inst) bool {
 		if in.Flow != x86.Jump {
 			return false
 		}
-		target := j.Program.FuncAt(in.Target())
-		return target != nil && j.Hooks.Unchecked(target) && !j.Hooks.Has(in.Target())
+		target := h.prog.FuncAt(in.Target())
+		return target != nil && h.ByContract(target) && !h.Has(in.Target())
 	}
 	for _, name := range []string{"bzero", "__bzero"} {
-		s := j.img.Lookup(name)
+		s := h.img.Lookup(name)
 		if s == nil {
 			continue
 		}
-		for _, addr := range j.implementations(s) {
-			if slices.ContainsFunc(j.Program.FuncAt(addr).Insts, passesCheck) {
-				j.checkByContract(addr, abi.ClearMemory, "bzero")
+		for _, addr := range h.implementations(s) {
+			if slices.ContainsFunc(h.prog.FuncAt(addr).Insts, passesCheck) {
+				h.checkByContract(addr, abi.ClearMemory, "bzero")
 			}
 		}
 	}
 }
 
-func (j *job) checkByContract(addr x86.Addr, contract abi.Contract, name string) {
-	j.Hooks.CheckByContract(addr, contract, j.reachedByJumps(j.Program.FuncAt(addr)))
-	j.nameHook(addr, name)
+func (h *finder) checkByContract(addr x86.Addr, contract abi.Contract, name string) {
+	h.At[addr] = Hook{Kind: ByContract, Contract: contract}
+	for _, fn := range h.reachedByJumps(h.prog.FuncAt(addr)) {
+		h.byContract[fn.ID] = true
+	}
+	h.nameHook(addr, name)
 }
 
 // hookMemcpy forbids overlap only to the calls that name memcpy, whose code is often memmove's too.
-func (j *job) hookMemcpy(s *image.Symbol) {
-	contract, implementations := contracts[s.Name], j.implementations(s)
-	if s.Kind == image.IFunc && j.hasEntryAt(s.Addr) {
-		j.Hooks.CheckResolved(s.Addr, contract, implementations)
-		j.nameHook(s.Addr, s.Name)
+func (h *finder) hookMemcpy(s *image.Symbol) {
+	contract, implementations := contracts[s.Name], h.implementations(s)
+	if s.Kind == image.IFunc && h.hasEntryAt(s.Addr) {
+		h.At[s.Addr] = Hook{Kind: Resolver, Contract: contract, Targets: implementations}
+		h.nameHook(s.Addr, s.Name)
 	}
 	// glibc keeps the first version for old programs that rely on overlap.
 	if s.Kind == image.IFunc || s.Version == "GLIBC_2.2.5" {
 		contract = contracts["memmove"]
 	}
 	for _, addr := range implementations {
-		if !j.Hooks.Has(addr) {
-			j.checkByContract(addr, contract, s.Name)
+		if !h.Has(addr) {
+			h.checkByContract(addr, contract, s.Name)
 		}
 	}
 }
@@ -127,7 +130,7 @@ func (j *job) hookMemcpy(s *image.Symbol) {
 // spareStringFunctions leaves alone those of a stripped glibc that read ahead. With no name they
 // have no contract, but they search or realign whole vectors. Most are reached through an IFUNC.
 // Before 2.26 some are not: those call nothing, and round a pointer down to search from there.
-func (j *job) spareStringFunctions() {
+func (h *finder) spareStringFunctions() {
 	has := func(fn *cfg.Func, mnemonics ...string) bool {
 		return slices.ContainsFunc(fn.Insts, func(in x86.Inst) bool {
 			name := strings.ToLower(in.Op.String())
@@ -140,27 +143,27 @@ func (j *job) spareStringFunctions() {
 	}
 	spare := func(code ...*cfg.Func) {
 		for _, fn := range code {
-			j.leftAlone[fn.ID] = "a string function that reads ahead, and has no name to show what it may read"
+			h.LeftAlone[fn.ID] = "a string function that reads ahead, and has no name to show what it may read"
 		}
 	}
 	isGlibc := false
-	for _, r := range j.img.Relocs {
+	for _, r := range h.img.Relocs {
 		if r.Type != elf.R_X86_64_IRELATIVE {
 			continue
 		}
 		isGlibc = true
-		for _, addr := range j.implementations(&image.Symbol{Kind: image.IFunc, Addr: x86.Addr(r.Addend)}) {
-			if code := j.reachedByJumps(j.Program.FuncAt(addr)); slices.ContainsFunc(code, readsAhead) {
+		for _, addr := range h.implementations(&image.Symbol{Kind: image.IFunc, Addr: x86.Addr(r.Addend)}) {
+			if code := h.reachedByJumps(h.prog.FuncAt(addr)); slices.ContainsFunc(code, readsAhead) {
 				spare(code...)
 			}
 		}
 	}
 	// The test could also match the program's own code, so it is not applied to later versions, which use AVX2.
-	usesAVX2 := func(fn *cfg.Func) bool { return j.leftAlone[fn.ID] != "" && has(fn, "vpminub") }
-	if !isGlibc || slices.ContainsFunc(j.Program.Funcs, usesAVX2) {
+	usesAVX2 := func(fn *cfg.Func) bool { return h.LeftAlone[fn.ID] != "" && has(fn, "vpminub") }
+	if !isGlibc || slices.ContainsFunc(h.prog.Funcs, usesAVX2) {
 		return
 	}
-	for _, fn := range j.Program.Funcs {
+	for _, fn := range h.prog.Funcs {
 		if slices.ContainsFunc(fn.Insts, roundsDown) && has(fn, "pmovmskb") && !has(fn, "call") {
 			spare(fn)
 		}
@@ -169,31 +172,31 @@ func (j *job) spareStringFunctions() {
 
 // implementations returns the code that may run for a symbol: for an IFUNC, every function whose
 // address its resolver takes.
-func (j *job) implementations(s *image.Symbol) (addrs []x86.Addr) {
+func (h *finder) implementations(s *image.Symbol) (addrs []x86.Addr) {
 	if s.Kind == image.Func {
 		addrs = append(addrs, s.Addr)
-	} else if resolver := j.Program.FuncAt(s.Addr); resolver != nil {
+	} else if resolver := h.prog.FuncAt(s.Addr); resolver != nil {
 		for _, in := range resolver.Insts {
 			if in.Op == x86.LEA && in.Mem.Base == x86.RIP {
 				addrs = append(addrs, x86.Addr(in.Mem.Disp))
-			} else if in.Op == x86.MOV && in.Args[1].Kind == x86.KindImm && !j.img.PositionIndependent() {
+			} else if in.Op == x86.MOV && in.Args[1].Kind == x86.KindImm && !h.img.PositionIndependent() {
 				addrs = append(addrs, x86.Addr(in.Imm))
 			}
 		}
 	}
-	return slices.DeleteFunc(addrs, func(addr x86.Addr) bool { return !j.hasEntryAt(addr) })
+	return slices.DeleteFunc(addrs, func(addr x86.Addr) bool { return !h.hasEntryAt(addr) })
 }
 
 // reachedByJumps returns a function and the code that it continues in, as hand-written string
 // functions do. An exported function is not part of another.
-func (j *job) reachedByJumps(start *cfg.Func) []*cfg.Func {
+func (h *finder) reachedByJumps(start *cfg.Func) []*cfg.Func {
 	reached := []*cfg.Func{start}
 	add := func(addr x86.Addr) {
-		fn := j.Program.FuncAt(addr)
+		fn := h.prog.FuncAt(addr)
 		if fn == nil || slices.Contains(reached, fn) {
 			return
 		}
-		for s := range j.img.SymbolsAt(addr) {
+		for s := range h.img.SymbolsAt(addr) {
 			if s.Exported || s.Name == "__chk_fail" {
 				return
 			}
