@@ -81,6 +81,7 @@ func TestEachPassCanBeSwitchedOff(t *testing.T) {
 }
 
 func TestLevelNoneProbesBothEndsOfEveryAccess(t *testing.T) {
+	fixture.SkipIfShort(t)
 	for pass := range memcheck.Optimizations() {
 		for _, plan := range verifiedPlans(t, loadFixture(t, pass), memcheck.Options{Level: memcheck.None}) {
 			for _, a := range plan.Accesses {

@@ -17,7 +17,7 @@ func (k GuardKind) String() string {
 	return [...]string{"probe", "align", "range", "at-most", "multiple"}[k]
 }
 
-// String gives the fate, the guard if there is one, and the pass.
+// String gives the fate, the guard if there is one, and the reason.
 func (v Verdict) String() string {
 	text := v.Fate.String()
 	if v.Guard != NoGuard {
@@ -43,6 +43,20 @@ func (g *Guard) String() string {
 		return "range " + g.Span.String()
 	}
 	return fmt.Sprintf("%s %s, %#x", g.Kind, g.Test.Value, g.Test.Limit)
+}
+
+// Form describes the code that lowering has chosen for a guard, if that is not the plain one.
+func (g *Guard) Form() string {
+	switch {
+	case g.Fusion != Unfused:
+		return [...]string{ByComparison: " {compares the result}", ByAlignment: " {aligns the result}", WithLoad: " {with the load}"}[g.Fusion]
+	case g.Test != nil && g.Test.ByGate:
+		return " {implied by the gate}"
+	case g.Span != nil && g.Span.Short != nil:
+		s := g.Span.Short
+		return fmt.Sprintf(" {if %s within %#x, probes %v and from %d*n%+d down by %d}", s.Gate.Value, s.Gate.Allowed, s.Leading, s.Scale, s.Last, s.Gate.Step*s.Scale)
+	}
+	return ""
 }
 
 func (s *Span) String() string {
@@ -103,5 +117,5 @@ func (p *Plan) whereabouts(f *cfg.Func, g *Guard) (text string) {
 	if p.Points[g.Inst].LiveFlags != 0 {
 		text += " (flags live)"
 	}
-	return text
+	return text + g.Form()
 }

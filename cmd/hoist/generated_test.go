@@ -12,6 +12,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"golang.org/x/sys/cpu"
 
+	"hoist/internal/fixture"
 	"hoist/internal/randprog"
 	"hoist/internal/testprog"
 )
@@ -28,11 +29,8 @@ const casesPerKernel = 4
 // TestGeneratedPrograms requires of every level that a correct case behave as it does natively,
 // and that a planted error be reported, at the same instruction as at the other levels.
 func TestGeneratedPrograms(t *testing.T) {
-	programs := *generatedPrograms
-	if testing.Short() {
-		programs = 1
-	}
-	for i := range uint64(programs) {
+	fixture.SkipIfShort(t)
+	for i := range uint64(*generatedPrograms) {
 		seed := *generatedSeed + i
 		t.Run(fmt.Sprint("seed", seed), func(t *testing.T) {
 			program := randprog.New(seed, *generatedKernels, cpu.X86.HasAVX2)

@@ -6,6 +6,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 
+	"hoist/internal/fixture"
 	"hoist/internal/testprog"
 )
 
@@ -15,12 +16,9 @@ func TestAShortLoopCannotCrossARedzoneUnseen(t *testing.T) {
 }
 
 func TestAUseAfterFreeIsFoundBehindLoopsThatWait(t *testing.T) {
-	levels := []string{"-O2", "-O0", "-O1", "-O3", "-Os"}
-	if testing.Short() {
-		levels = levels[:1]
-	}
+	fixture.SkipIfShort(t)
 	for _, compiler := range []string{"gcc", "clang"} {
-		for _, level := range levels {
+		for _, level := range []string{"-O0", "-O1", "-O2", "-O3", "-Os"} {
 			t.Run(compiler+level, func(t *testing.T) {
 				outcome := testprog.RunChecked(t, "--verify", testprog.Build(t, compiler, "testdata/loops/waits.c", level, "-pthread", "-w"))
 				assert.Equal(t, "44 waits\n", outcome.Stdout)

@@ -93,7 +93,7 @@ func newSubject(path, function string, options translate.Options) (*view.Subject
 	}
 	subject := &view.Subject{
 		Program: prog, Funcs: funcs, Planner: translate.NewPlanner(prog, options),
-		Title: printable(path), Name: displayName,
+		Title: printable(path), Name: displayName, Forms: options.Checks.StopAfter != "",
 	}
 	if options.Verify {
 		subject.Check = verify.For(subject.Planner).Verify

@@ -6,6 +6,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 
+	"hoist/internal/fixture"
 	"hoist/internal/randprog"
 	"hoist/internal/testprog"
 )
@@ -19,10 +20,8 @@ func TestASeedAlwaysGivesTheSameProgram(t *testing.T) {
 
 // Without partial loads, Valgrind must find exactly the errors that were planted.
 func TestValgrindAgreesOnWhatWasPlanted(t *testing.T) {
-	kernels := 60
-	if testing.Short() {
-		kernels = 12
-	}
+	fixture.SkipIfShort(t)
+	const kernels = 60
 	program := randprog.New(0, kernels, false)
 	cases := program.Cases(t, 2)
 	binary := testprog.BuildText(t, "gcc", "plain.c", program.Source, "-w")

@@ -24,8 +24,7 @@ func allocatedFor(t *testing.T, code string, n int) uint64 {
 		fmt.Fprintf(&text, "L%d: %s\n", i, fill.Replace(code))
 	}
 	prog := fixture.Load(t, testprog.BuildText(t, "gcc", "f.s", text.String()+"ret\n", "-shared", "-Wa,--noexecstack"))
-	f, err := prog.Find("f")
-	require.NoError(t, err)
+	f := fixture.Find(t, prog, "f")
 	plan, verifier := planner(prog, memcheck.Full).Plan(f), verify.New(prog)
 
 	var before, after runtime.MemStats
@@ -36,6 +35,7 @@ func allocatedFor(t *testing.T, code string, n int) uint64 {
 }
 
 func TestMemoryGrowsLinearly(t *testing.T) {
+	fixture.SkipIfShort(t)
 	for name, code := range map[string]string{
 		"claims pile up":  "mov rax, [rdi+OFFSET]; test rax, rax; je 1f; add rsi, 8; mov rcx, [rsi]; 1: mov rdx, [rdi]",
 		"loops overlap":   "add rax, [rdi]; add rdi, 8; xchg rbx, rcx; js EARLIER",

@@ -215,9 +215,7 @@ func weaken(worker *memcheck.Worker, verifier *verify.Verifier, f *cfg.Func) (we
 
 // Each mutant is either rejected, or is run on correct and faulty cases and changes no result.
 func TestAcceptedMutantsAreHarmless(t *testing.T) {
-	if testing.Short() {
-		t.Skip("translates the C library several times")
-	}
+	fixture.SkipIfShort(t)
 	for seed, options := range []*memcheck.Options{full, full, full, full, strict} {
 		t.Run(fmt.Sprint("seed", seed), func(t *testing.T) {
 			t.Parallel()

@@ -1,13 +1,13 @@
 // Package verify proves again, from a plan and its function alone, that the plan misses no error.
 //
-// It takes a memcheck.Plan and gives nil, or an Error that names what is not proved. It shares no
-// analysis with the planner, and ignores the reasons that the plan gives. It trusts the decoder,
-// the control flow and callconv's summaries, and makes three assumptions about the program:
+// It takes a memcheck.Plan and gives nil, or an Error that names what is not proved. It has its own
+// analyses of values, loops' bounds and liveness, and ignores the reasons that the plan gives.
+// docs/plan.md lists what it trusts. It makes three assumptions about the program:
 //
 //   - An address on the stack or in an image, plus an index, stays outside the heap.
 //   - A pointer into a frame reaches nothing below the lowest address that the function took.
 //   - Another thread frees a block only across a call that may free, a system call, a locked
-//     instruction, a fence, a pause, or the exit test of a small loop that spins on memory.
+//     instruction, a fence, a pause, or the exit of a small loop that spins on memory or on a getter.
 package verify
 
 import (

@@ -63,8 +63,7 @@ func TestRejectsThePlanOfATwin(t *testing.T) {
 	require.NotEmpty(t, twins)
 	for _, twin := range twins {
 		t.Run(twin[1], func(t *testing.T) {
-			f, err := first.Find(twin[1])
-			require.NoError(t, err)
+			f := fixture.Find(t, first, twin[1])
 			require.Equal(t, f.Name, second.Funcs[f.ID].Name)
 			plan := planner(first, memcheck.Full).Plan(f)
 			assert.NoError(t, verify.New(first).Verify(plan), plan.Listing(first))
@@ -92,8 +91,7 @@ func dropOtherClaims(plan *memcheck.Plan, cause string) {
 
 func TestErrorNamesTheFunctionTheAccessAndTheCause(t *testing.T) {
 	prog := fixture.Load(t, testprog.BuildText(t, "gcc", "get.c", "int get(int *p) { return *p; }", "-O2", "-shared", "-fcf-protection=none"))
-	f, err := prog.Find("get")
-	require.NoError(t, err)
+	f := fixture.Find(t, prog, "get")
 	plan := planner(prog, memcheck.Full).Plan(f)
 	plan.Guards = nil
 

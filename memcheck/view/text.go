@@ -32,7 +32,11 @@ func (t textFormat) function(out *bytes.Buffer, f *cfg.Func, plan *memcheck.Plan
 	}
 	for l := range lines(t.Program, f, plan) {
 		for i := range l.guards {
-			fmt.Fprintf(out, "%*sg%d: %s\n", codeColumn, "", int(l.firstGuard)+i, describeGuard(f, &l.guards[i]))
+			text := describeGuard(f, &l.guards[i])
+			if t.Forms {
+				text += l.guards[i].Form()
+			}
+			fmt.Fprintf(out, "%*sg%d: %s\n", codeColumn, "", int(l.firstGuard)+i, text)
 		}
 		for _, r := range l.reentries {
 			fmt.Fprintf(out, "%*s%s\n", codeColumn, "", describeReentry(r))

@@ -28,6 +28,8 @@ type Subject struct {
 	// a terminal. Name is called concurrently.
 	Title string
 	Name  func(symbol string) string
+	// Forms adds to the listing the form of each guard's code.
+	Forms bool
 	// Check, if not nil, sees each plan first, concurrently. An error from it ends the output.
 	Check func(*memcheck.Plan) error
 }

@@ -37,13 +37,13 @@ func render(t *testing.T, write func(io.Writer) error) string {
 
 func smallSubject(t *testing.T) *view.Subject {
 	s := subjectOf(t, testprog.BuildText(t, "gcc", "get.c", "int get(int *p) { return *p; }", "-O2", "-shared"))
-	f, err := s.Program.Find("get")
-	require.NoError(t, err)
+	f := fixture.Find(t, s.Program, "get")
 	s.Funcs = []*cfg.Func{f}
 	return s
 }
 
 func TestJSONHoldsEveryPlanInOrder(t *testing.T) {
+	fixture.SkipIfShort(t)
 	s := subjectOf(t, testprog.Library(t, "libc.so.6"))
 	var document struct {
 		Functions []struct {
@@ -124,8 +124,7 @@ func TestAnErrorEndsTheOutput(t *testing.T) {
 	s := subjectOf(t, testprog.Library(t, "libc.so.6"))
 	assert.ErrorIs(t, s.WriteText(&fullDisk{2}), io.ErrShortWrite)
 
-	f, err := s.Program.Find("qsort")
-	require.NoError(t, err)
+	f := fixture.Find(t, s.Program, "qsort")
 	s.Check = func(plan *memcheck.Plan) error {
 		if plan.Func >= f.ID {
 			return errors.New("wrong")
