@@ -24,17 +24,18 @@ function clear
 1:	ret`)
 	runtime, err := rtlink.Load()
 	require.NoError(t, err)
+	planner := memcheck.NewPlanner(prog, memcheck.Options{Level: memcheck.Full})
+	e := (&Module{Program: prog, Runtime: runtime, Hooks: planner.Hooks(), Translated: []bool{true}}).NewEmitter()
 	var hooked []string
-	var e *Emitter
-	e = (&Module{Program: prog, Runtime: runtime, Translated: []bool{true}, BlockHook: func(_ *asm.Assembler, _ *cfg.Func, b cfg.BlockID, _ memcheck.Point) {
+	e.BlockHook = func(_ *asm.Assembler, _ *cfg.Func, b cfg.BlockID, _ memcheck.Point) {
 		hooked = append(hooked, fmt.Sprintf("copy %d block %d", slices.Index(e.copies, e.current), b))
-	}}).NewEmitter()
+	}
 	third := &funcCopy{startPart: e.startSlowPart, startBlock: e.arrive}
 	third.fallback, third.resume = third, third
 	e.copies = append(e.copies, third)
 
 	fn := prog.Funcs[0]
-	unit, err := e.Function(fn, memcheck.NewPlanner(prog, memcheck.Options{Level: memcheck.Full}).NewWorker().Plan(fn))
+	unit, err := e.Function(fn, planner.NewWorker().Plan(fn))
 	require.NoError(t, err)
 	assert.Len(t, unit.Fragments, 3)
 	assert.Equal(t, []string{
