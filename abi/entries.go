@@ -21,6 +21,9 @@ const (
 	FreeSized        Entry = "alloc.FreeSized"
 	FreeAlignedSized Entry = "alloc.FreeAlignedSized"
 	Probe            Entry = "alloc.Probe"
+	Trim             Entry = "alloc.Trim"
+	Info             Entry = "alloc.Info"
+	WideInfo         Entry = "alloc.WideInfo"
 )
 
 // Entries that follow the C convention and also preserve their arguments, so that the function
@@ -50,6 +53,7 @@ const (
 	MapAddress      Entry = "process.MapAddress"
 	MapAddresses    Entry = "process.MapAddresses"
 	Offer           Entry = "alloc.Offer"
+	Tune            Entry = "alloc.Tune"
 	CheckPlain      Entry = "check.Plain"
 	CheckMasked     Entry = "check.Masked"
 	CheckBroadcast  Entry = "check.Broadcast"

@@ -20,7 +20,7 @@ func Intercepts(number uintptr) bool {
 		syscall.SYS_CLOSE:
 		return true
 	}
-	return ChangesMappings(number) || kernel.NeedsHook(number)
+	return ChangesMappings(number) || AdvisesPages(number) || kernel.NeedsHook(number)
 }
 
 // MayStartThread reports whether the runtime may ask to see the child of a system call.
@@ -39,6 +39,15 @@ const (
 func ChangesMappings(number uintptr) bool {
 	switch number {
 	case syscall.SYS_MPROTECT, unix.SYS_PKEY_MPROTECT, syscall.SYS_MMAP, syscall.SYS_MUNMAP, syscall.SYS_MREMAP:
+		return true
+	}
+	return false
+}
+
+// AdvisesPages reports whether a system call sets something for the pages that its first two arguments give.
+func AdvisesPages(number uintptr) bool {
+	switch number {
+	case syscall.SYS_MADVISE, syscall.SYS_MPROTECT, unix.SYS_PKEY_MPROTECT, syscall.SYS_MLOCK, unix.SYS_MLOCK2, syscall.SYS_MBIND, syscall.SYS_MMAP:
 		return true
 	}
 	return false

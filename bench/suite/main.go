@@ -54,7 +54,7 @@ func parseFlags(args []string) (c config, err error) {
 	flags := flag.NewFlagSet("suite", flag.ExitOnError)
 	flags.StringVar(&c.work, "work", "", "keep drivers, inputs and translations in this `folder`")
 	flags.StringVar(&c.hoist, "hoist", "", "measure this `binary`, not a new build")
-	selection := flags.String("workloads", "", "a `list` of workloads, sets (tuning, held-out, numeric, special) and costs (start, translation, tools); all if empty")
+	selection := flags.String("workloads", "", "a `list` of workloads, sets (tuning, held-out, numeric, special, heap) and costs (start, translation, tools); all if empty")
 	variants := flags.String("variants", "", "a `list` of none, local, full, no-checks, strict, asan, valgrind and NAME=FLAGS; all the named ones if empty")
 	counted := flags.String("count", "", "a `list` of the variants whose checks are counted; none and full if -variants is empty")
 	flags.IntVar(&c.runs, "runs", 3, "timed runs of each variant")
@@ -128,8 +128,11 @@ func (c *config) chooseWorkloads(names []string) error {
 }
 
 func (c config) variantsOf(w workload.Workload) []bench.Variant {
-	if w.InMean() {
+	switch {
+	case w.InMean():
 		return c.variants
+	case w.Set == workload.Heap && len(c.extraVariants) < len(c.variants):
+		return slices.DeleteFunc(slices.Clone(c.extraVariants), func(v bench.Variant) bool { return v.Name == local })
 	}
 	return c.extraVariants
 }

@@ -13,16 +13,16 @@ import (
 // markdown returns the results as sections of a page. Those with nothing measured are left out.
 func (r *results) markdown() string {
 	all := r.rows.inMean()
-	extra := r.rows.where(func(r row) bool { return !r.workload.InMean() })
+	extra := r.rows.where(func(r row) bool { return !r.workload.InMean() && r.workload.Set != workload.Heap })
 	var page strings.Builder
 	page.WriteString(r.conditions())
 	for _, section := range []struct {
 		title string
 		table bench.Table
 	}{
-		{"Targets", r.targetTable()},
 		{"Run time", all.timeTable()},
 		{"Outside the mean", extra.timeTable()},
+		{"Heap patterns", r.rows.in(workload.Heap).resourceTable()},
 		{"CPU time and peak memory", all.resourceTable()},
 		{"Checks", r.rows.checkTable()},
 		{"Start-up", r.startTable()},
@@ -34,7 +34,7 @@ func (r *results) markdown() string {
 		}
 	}
 	if err := r.faults(); err != nil {
-		fmt.Fprintf(&page, "\n### Runs that differed from native\n\nA target that depends on one of these has no row above.\n\n    %s\n",
+		fmt.Fprintf(&page, "\n### Runs that differed from native\n\n    %s\n",
 			strings.ReplaceAll(err.Error(), "\n", "\n    "))
 	}
 	return page.String()
@@ -172,7 +172,7 @@ func (r *results) startTable() bench.Table {
 func (r *results) translationTable() bench.Table {
 	table := bench.Table{{"image", "instructions", "x86asm", "translating", "ratio", "CPU", "peak memory"}}
 	for _, t := range r.translations {
-		table.Add(t.name, bench.Count(uint64(t.instructions)), bench.Time(t.decoding), bench.Time(t.Wall), bench.Times(t.overDecoding()), bench.Time(t.CPU), t.Peak.String())
+		table.Add(t.name, bench.Count(uint64(t.instructions)), bench.Time(t.decoding), bench.Time(t.Wall), bench.Times(float64(t.Wall)/float64(t.decoding)), bench.Time(t.CPU), t.Peak.String())
 	}
 	return table
 }

@@ -4,12 +4,13 @@ import (
 	"errors"
 	"math"
 	"slices"
+	"strings"
 
 	"hoist/bench"
 	"hoist/bench/workload"
 )
 
-// The levels that targets refer to.
+// The levels that tables refer to.
 const none, local, full = "none", "local", "full"
 
 // results is all that a session measured. A figure that is derived from something it did not
@@ -56,23 +57,7 @@ func (rs rows) in(set workload.Set) rows {
 	return rs.where(func(r row) bool { return r.workload.Set == set })
 }
 
-func (rs rows) named(name string) rows { return rs.where(func(r row) bool { return r.Name == name }) }
-
 func (rs rows) mean(figure func(row) float64) float64 { return bench.GeometricMean(rs, figure) }
-
-// worst returns the largest figure.
-func (rs rows) worst(figure func(row) float64) float64 { return largest(rs, figure) }
-
-func largest[T any](items []T, figure func(T) float64) float64 {
-	if len(items) == 0 {
-		return math.NaN()
-	}
-	result := math.Inf(-1)
-	for _, item := range items {
-		result = max(result, figure(item))
-	}
-	return result
-}
 
 // variants returns the variants that any row has, without native.
 func (rs rows) variants() (all []bench.Variant) {
@@ -124,4 +109,10 @@ func probes(variant string) func(row) float64 {
 // probesLeft is the fraction of level none's probes that a variant still executes.
 func probesLeft(variant string) func(row) float64 {
 	return func(r row) float64 { return probes(variant)(r) / probes(none)(r) }
+}
+
+// isStrictReport reports whether strict alignment stopped a workload. Programs for x86 may well
+// make misaligned accesses, so that is a finding and not a fault.
+func isStrictReport(s *bench.Series) bool {
+	return s.Variant.Name == bench.StrictName && s.Fault != nil && strings.Contains(s.Samples[0].Stderr, "misaligned-access")
 }

@@ -45,39 +45,15 @@ func madeUpResults(t *testing.T) *results {
 		rows: rows{
 			madeUp(t, "gzip", figures{"native": {100, 40}, none: {400, 0, 1000}, full: {100, 50, 100}, "no-affine": {200, 0, 400}, "valgrind": {1600}}),
 			madeUp(t, "chase", figures{"native": {200, 40}, none: {800, 0, 1000}, full: {512, 162, 900}, "no-affine": {900, 0, 900}, "asan": {400, 300}, "valgrind": {2048}}),
-			madeUp(t, workload.OneThread, figures{"native": {100}, full: {900}}),
-			madeUp(t, workload.TwoThreads, figures{"native": {120}, full: {990}}),
-		},
-		translations: []translation{
-			{"small", 1000, time.Second, bench.Sample{Wall: 10 * time.Second}},
-			{"large", 100000, 100 * time.Second, bench.Sample{Wall: 1690 * time.Second, Peak: 2000 * bench.MB}},
 		},
 	}
-}
-
-func TestTargets(t *testing.T) {
-	assert.Equal(t, bench.Table{
-		{"run time, mean", "at most 1.50x", "1.60x", "**missed**"},
-		{"run time, mean: the goal", "at most 1.20x", "1.60x", "**missed**"},
-		{"run time, worst workload", "at most 2.20x", "2.56x", "**missed**"},
-		{"overhead on the drivers, against half of ASan's", "at most 50.0%", "156.0%", "**missed**"},
-		{"time over ASan's, worst driver", "at most 1.00x", "1.28x", "**missed**"},
-		{"Valgrind's time over hoist's, mean", "at least 10.0x", "8.00x", "**missed**"},
-		{"probes that `full` saves over `none`, mean", "at least 60.0%", "70.0%", "met"},
-		{"peak memory, mean, against 1.5x native plus 40 MB", "at most 100 MB", "90 MB", "met"},
-		{"peak memory on the drivers, mean, against ASan's", "below 300 MB", "162 MB", "met"},
-		{"two allocating threads over one, against native's plus 5%", "at most 1.26x", "1.10x", "met"},
-		{"translating over decoding, worst image", "at most 15.0x", "16.9x", "**missed**"},
-		{"peak memory of translating, worst image", "below 3072 MB", "2000 MB", "met"},
-		{"time to translate ten times the code", "at most 12.0x", "13.0x", "**missed**"},
-	}, madeUpResults(t).targetTable()[1:])
 }
 
 func TestAFailedRunLeavesNoMean(t *testing.T) {
 	r := madeUpResults(t)
 	r.rows[1].Of(full).Fault = errors.New("crashed")
 	page := r.markdown()
-	assert.NotContains(t, page, "run time, mean")
+	assert.Regexp(t, `\*\*mean\*\* +\| all +\| +\| +4.00x \| +- \|`, page)
 	assert.Contains(t, page, "chase: full: crashed")
 	assert.Error(t, r.faults())
 }
@@ -137,9 +113,9 @@ func runSuite(t *testing.T, flags string) string {
 }
 
 func TestSuiteFillsEverySection(t *testing.T) {
-	page := runSuite(t, "-workloads chase,poison,start,translation,tools -variants full,asan,valgrind -count full")
+	page := runSuite(t, "-workloads chase,poison,aligned,start,translation,tools -variants full,asan,valgrind -count full")
 	assert.Equal(t, []string{
-		"### Targets", "### Run time", "### Outside the mean", "### CPU time and peak memory",
+		"### Run time", "### Outside the mean", "### Heap patterns", "### CPU time and peak memory",
 		"### Checks", "### Start-up", "### Translation", "### Other commands",
 	}, regexp.MustCompile(`### .*`).FindAllString(page, -1))
 	assert.Regexp(t, `\| chase +\| held-out \|.* ms( \| +[\d.]+x){3} \|`, page)

@@ -7,18 +7,11 @@ import (
 	"hoist/abi"
 )
 
-// The names of the special workloads, which have targets of their own.
-const (
-	ShortLoops   = "short-loops"
-	Poison       = "poison"
-	OneThread    = "one-thread"
-	TwoThreads   = "two-threads"
-	WritableCode = "writable-code"
-)
-
 // All returns every workload. The split into Tuning and HeldOut was made before any was measured,
 // and must not change. docs/performance.md says what each does.
-func All() []Workload { return slices.Concat(Debian(), drivers(), numeric(), special()) }
+func All() []Workload {
+	return slices.Concat(Debian(), drivers(), numeric(), special(), heapPatterns())
+}
 
 // Debian returns the workloads that run Debian's own stripped programs.
 func Debian() []Workload {
@@ -62,10 +55,25 @@ func numeric() []Workload {
 func special() []Workload {
 	allocate := &driver{source: "allocate.c", flags: "-O2 -pthread"}
 	return []Workload{
-		{ShortLoops, Special, "gcc", "short N", [2]int{1, 20000}, &driver{source: "loops.c", flags: "-O2"}},
-		{Poison, Special, "gcc", fmt.Sprint(abi.Poison, " N"), [2]int{1, 400}, &driver{source: "uniform.c", flags: "-O2"}},
-		{OneThread, Special, "gcc", "1 N", [2]int{10000, 24000000}, allocate},
-		{TwoThreads, Special, "gcc", "2 N", [2]int{10000, 24000000}, allocate},
-		{WritableCode, Special, "gcc", "N", [2]int{2000, 150000}, &driver{source: "chase.c", flags: "-O2", writable: true}},
+		{"short-loops", Special, "gcc", "short N", [2]int{1, 20000}, &driver{source: "loops.c", flags: "-O2"}},
+		{"poison", Special, "gcc", fmt.Sprint(abi.Poison, " N"), [2]int{1, 400}, &driver{source: "uniform.c", flags: "-O2"}},
+		{"one-thread", Special, "gcc", "1 N", [2]int{10000, 24000000}, allocate},
+		{"two-threads", Special, "gcc", "2 N", [2]int{10000, 24000000}, allocate},
+		{"writable-code", Special, "gcc", "N", [2]int{2000, 150000}, &driver{source: "chase.c", flags: "-O2", writable: true}},
 	}
+}
+
+func heapPatterns() (all []Workload) {
+	patterns := &driver{source: "patterns.c", flags: "-O2 -pthread"}
+	for _, p := range []struct {
+		name string
+		size int
+	}{
+		{"append", 1000000}, {"shrink", 1000000}, {"append-in-turn", 1000000}, {"phases", 100000}, {"idle-threads", 256},
+		{"untouched", 20000}, {"sparse", 1000}, {"sparse-blocks", 1000}, {"aligned", 400000}, {"medium-pairs", 200000},
+		{"large-pairs", 200000}, {"forks", 1000}, {"many-large", 100000}, {"statistics", 200000},
+	} {
+		all = append(all, Workload{p.name, Heap, "gcc", p.name + " N", [2]int{p.size / 100, p.size}, patterns})
+	}
+	return append(all, Workload{"python-append", Heap, "python3", "/usr/bin/python3 -I -S @append.py N", [2]int{3000, 300000}, nil})
 }

@@ -17,8 +17,9 @@ type Set string
 const (
 	Tuning  Set = "tuning"
 	HeldOut Set = "held-out"
-	Numeric Set = "numeric" // this set and the next are outside the mean
+	Numeric Set = "numeric" // this set and the next two are outside the mean
 	Special Set = "special"
+	Heap    Set = "heap"
 )
 
 // Scale says how much work is done.

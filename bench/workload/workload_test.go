@@ -48,7 +48,7 @@ func TestDriversRunAsNative(t *testing.T) {
 			defer file.Close()
 			assert.Nil(t, file.Section(".symtab"), "stripped")
 			writable := slices.ContainsFunc(file.Progs, func(p *elf.Prog) bool { return p.Flags == elf.PF_R|elf.PF_W|elf.PF_X })
-			assert.Equal(t, w.Name == WritableCode, writable)
+			assert.Equal(t, w.Name == "writable-code", writable)
 		})
 	}
 }

@@ -75,6 +75,21 @@ func TestVerdictsMatchValgrind(t *testing.T) {
 	}
 }
 
+func TestReachOfTheHeap(t *testing.T) {
+	t.Parallel()
+	program := testprog.Build(t, "gcc", "testdata/heap/reach.c", "-O2", "-s", "-w")
+	for name := range strings.FieldsSeq(testprog.Output(t, program)) {
+		_, want, _ := strings.Cut(name, ":")
+		assert.Equal(t, want, hoistVerdict(t, program, name), name)
+	}
+	assert.Equal(t, "ok", hoistVerdict(t, "--malloc-fill=0", "env", "FILL=0", program, "filled:ok"))
+	assert.Equal(t, "ok", hoistVerdict(t, "--malloc-fill=0x41", "env", "FILL=65", program, "filled:ok"))
+	assert.Equal(t, "ok", hoistVerdict(t, "env", "MALLOC_PERTURB_=5", "FILL=250", program, "filled:ok"))
+	for _, name := range []string{"stale_200000:heap-use-after-free", "stale_3000000:heap-use-after-free", "far_250000:heap-buffer-overflow"} {
+		assert.Zero(t, testprog.RunChecked(t, "--keep-going", "--error-exitcode=0", program, name).Status, name)
+	}
+}
+
 // Every access that has a byte outside its block is an error, but for Valgrind's exception.
 func TestExactAtBothEnds(t *testing.T) {
 	t.Parallel()

@@ -40,6 +40,7 @@ var runFlags = []runFlag{
 	{"quiet", "print reports only, without totals", yesOrNo},
 	{"redzone-size", "keep at least `BYTES` between blocks (default 16 to 64, by size)", ""},
 	{"freelist-vol", "reuse a freed block only after `BYTES` more are freed (default 20 MB)", ""},
+	{"malloc-fill", "fill all of each new block with the hexadecimal `BYTE` (default be, in the first 4 KB)", ""},
 	{"trace-children", "also check the programs that it executes (default yes)", yesOrNo},
 	{"alloc-dealloc-mismatch", "report a block of new that goes to free, and the like (default yes)", yesOrNo},
 	{"new-delete-type-mismatch", "report a delete with the wrong size or alignment (default yes)", yesOrNo},

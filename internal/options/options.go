@@ -52,7 +52,9 @@ type Options struct {
 	Leaks                                           LeakCheck
 	ShownLeaks, FailingLeaks                        report.LeakKinds
 	Redzone, Quarantine                             uintptr // 0 unless the user chose
-	Directory                                       string  // where relative paths start
+	Fill                                            byte    // of new blocks
+	HasFill                                         bool
+	Directory                                       string // where relative paths start
 
 	// ASan says that ASanVariable is set, so that a tool expects AddressSanitizer's name in reports.
 	ASan bool
@@ -91,6 +93,11 @@ func (o *Options) Set(name, value string) (problem string) {
 		return truth(&o.TraceChildren, value, true)
 	case "redzone", "redzone_size":
 		return number(&o.Redzone, value, 0, MaxRedzone, "takes a number of bytes up to 4096")
+	case "malloc_fill":
+		digits, _ := sys.CutPrefix(value, "0x")
+		fill, rest := sys.Digits(digits, 16)
+		o.Fill, o.HasFill = byte(fill), true
+		return demand(digits != "" && rest == "" && fill <= 0xff, "takes a byte in hexadecimal")
 	case "freelist_vol":
 		return o.setQuarantine(value, 1)
 	case "quarantine_size_mb":

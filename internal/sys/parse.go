@@ -21,13 +21,13 @@ func Trim(s string) string {
 	return s
 }
 
-// Digits reads the number that starts s, in base 10 or lower-case 16. It stops before a digit
+// Digits reads the number that starts s, in base 10 or 16. It stops before a digit
 // that would overflow.
 func Digits(s string, base uintptr) (n uintptr, rest string) {
 	for ; s != "" && n <= (^uintptr(0)-(base-1))/base; s = s[1:] {
 		digit := uintptr(s[0] - '0')
 		if digit > 9 {
-			digit = uintptr(s[0]-'a') + 10
+			digit = uintptr(s[0]|0x20-'a') + 10
 		}
 		if digit >= base {
 			break
@@ -35,4 +35,12 @@ func Digits(s string, base uintptr) (n uintptr, rest string) {
 		n = n*base + digit
 	}
 	return n, s
+}
+
+// Number is Digits in base 10, or after 0x in base 16.
+func Number(s string) (n uintptr, rest string) {
+	if digits, isHex := CutPrefix(s, "0x"); isHex {
+		return Digits(digits, 16)
+	}
+	return Digits(s, 10)
 }

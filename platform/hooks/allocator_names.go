@@ -14,6 +14,9 @@ var allocatorFunctions = map[string]abi.Entry{
 	"free_sized": abi.FreeSized, "free_aligned_sized": abi.FreeAlignedSized,
 }
 
+// controls holds the functions by which a program trims glibc's heap or asks about it.
+var controls = map[string]abi.Entry{"malloc_trim": abi.Trim, "mallinfo": abi.Info, "mallinfo2": abi.WideInfo}
+
 // shapeOf adds the roles of a function's arguments to what it does. They are spelled p for the
 // block, s for size, n for count, a for alignment, f for jemalloc's flags, and - for any other.
 func shapeOf(does abi.Shape, arguments string) abi.Shape {

@@ -32,6 +32,9 @@ func (h *finder) isDebuggingAllocator() bool {
 	return h.defines("mprobe") && h.imports("sbrk", "__sbrk")
 }
 
+// isGlibcs reports whether the allocator is glibc's, in its usual form or its debugging one.
+func (h *finder) isGlibcs() bool { return h.usesCLibrarysAllocator() || h.isDebuggingAllocator() }
+
 // jemallocPrefix returns an index in jemallocPrefixes, or -1.
 func (h *finder) jemallocPrefix() int {
 	return slices.IndexFunc(jemallocPrefixes, func(prefix string) bool { return h.defines(prefix + "mallocx") })
@@ -84,6 +87,8 @@ func (h *finder) standardEntry(name string) (entry abi.Entry, isStandard bool) {
 		return abi.Memalign, true
 	case name == "memalign" && h.defines("mallocx"):
 		return abi.AlignedAlloc, true
+	case controls[name] != "" && h.isGlibcs():
+		return controls[name], true
 	case name == "mprobe" && h.isDebuggingAllocator():
 		return abi.Probe, true
 	}
@@ -125,6 +130,9 @@ func (h *finder) hookAllocator() error {
 		} else {
 			h.At[t.Addr] = Hook{Kind: Offered, Shape: t.shape}
 		}
+	}
+	if s := h.img.Lookup("mallopt"); s != nil && h.isGlibcs() && h.hasEntryAt(s.Addr) {
+		h.At[s.Addr] = Hook{Kind: Adjusted, Entry: abi.Tune}
 	}
 	h.hookOperators()
 	return nil

@@ -30,7 +30,7 @@ func allocate(from self.Caller, size, alignment uintptr, zeroed bool, family rep
 		return 0, syscall.ENOMEM
 	}
 	if t := threads.Of(from.TCB); t != nil {
-		if block := t.Cache.Allocate(size, alignment, zeroed, family, eventOf(t, from)); block != 0 {
+		if block := t.Cache.Allocate(size, alignment, heap.PaintFor(zeroed), family, eventOf(t, from)); block != 0 {
 			return block, 0
 		}
 	}
@@ -104,7 +104,7 @@ func ReallocToEmpty(from self.Caller, p sys.Addr, size uintptr) (sys.Addr, sysca
 	}
 	if block, ok := owned(from, p, byFree); ok && !refusesNegative(from, size) {
 		if t := threads.Of(from.TCB); t != nil {
-			if moved, live := t.Cache.Resize(block, size, eventOf(t, from)); moved != 0 {
+			if moved, live := t.Cache.Resize(&block, size, eventOf(t, from)); moved != 0 {
 				return moved, 0
 			} else if !live {
 				badRelease(from, p, byFree, false)

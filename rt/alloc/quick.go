@@ -14,10 +14,10 @@ import (
 // instructions: they call nothing, so nothing is spilled. They return 0 to decline.
 
 //hoist:inline
-func quickAllocate(from self.Caller, size uintptr, family report.Family) (sys.Addr, heap.Ahead) {
+func quickAllocate(from self.Caller, size uintptr, zeroed bool, family report.Family) (sys.Addr, heap.Ahead) {
 	if t := threads.Find(from.TCB); t != nil {
 		if id, _ := t.Stacks.Recall(from.Frame()); id != 0 {
-			return t.Cache.QuickAllocate(size, family, heap.Event{Stack: uint32(id), Thread: t.ID})
+			return t.Cache.QuickAllocate(size, heap.PaintFor(zeroed), family, heap.Event{Stack: uint32(id), Thread: t.ID})
 		}
 	}
 	return 0, heap.Ahead{}
@@ -43,16 +43,16 @@ func quickRelease(from self.Caller, p sys.Addr, size uintptr, family report.Fami
 //go:nosplit
 //hoist:inline
 func QuickMalloc(from self.Caller, size uintptr) (sys.Addr, heap.Ahead) {
-	return quickAllocate(from, size, report.Malloc)
+	return quickAllocate(from, size, false, report.Malloc)
 }
 
-// QuickCalloc tries Calloc. Small blocks are always zeroed.
+// QuickCalloc tries Calloc.
 //
 //go:nosplit
 //hoist:inline
 func QuickCalloc(from self.Caller, count, size uintptr) (sys.Addr, heap.Ahead) {
 	if overflow, total := bits.Mul(uint(count), uint(size)); overflow == 0 {
-		return quickAllocate(from, uintptr(total), report.Malloc)
+		return quickAllocate(from, uintptr(total), true, report.Malloc)
 	}
 	return 0, heap.Ahead{}
 }
@@ -70,7 +70,7 @@ func quickNew(from self.Caller, size uintptr, family report.Family) (sys.Addr, h
 	if ForwardNew {
 		return 0, heap.Ahead{}
 	}
-	return quickAllocate(from, size, family)
+	return quickAllocate(from, size, false, family)
 }
 
 //hoist:inline

@@ -18,7 +18,7 @@ func release(from self.Caller, p sys.Addr, given report.Form) {
 		return
 	}
 	if block, ok := owned(from, p, given); ok {
-		if t := threads.Of(from.TCB); t != nil && !t.Cache.Free(block, eventOf(t, from)) {
+		if t := threads.Of(from.TCB); t != nil && !t.Cache.Free(&block, eventOf(t, from)) {
 			badRelease(from, p, given, false)
 		}
 	}
@@ -27,7 +27,7 @@ func release(from self.Caller, p sys.Addr, given report.Form) {
 // owned returns the block at p if it may be released, and reports a call that does not fit it.
 func owned(from self.Caller, p sys.Addr, given report.Form) (heap.Live, bool) {
 	block, live := heap.Find(p)
-	if form := block.Form(); !live || form.Family != given.Family || !sameType(form, given) {
+	if !live || block.Form().Family != given.Family || !sameType(block.Form(), given) {
 		badRelease(from, p, given, live)
 	}
 	return block, live

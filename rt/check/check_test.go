@@ -19,7 +19,7 @@ var cache heap.Cache
 
 // block returns one that holds just the given bytes.
 func block(text string) uintptr {
-	at := cache.Allocate(uintptr(len(text)), 0, true, report.Malloc, heap.Event{})
+	at := cache.Allocate(uintptr(len(text)), 0, heap.PaintFor(true), report.Malloc, heap.Event{})
 	copy(sys.Slice[byte](at, uintptr(len(text))), text)
 	return uintptr(at)
 }

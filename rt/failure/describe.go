@@ -54,7 +54,7 @@ func describe(e *Error) *report.Report {
 	if block, found := heap.Nearest(e.Bad); found {
 		r.Block.Start, r.Block.Form, r.Block.Freed = block.Start, block.Form, block.Freed
 		if r.Block.Allocation = describeEvent(block.Allocation, &described.stacks[1]); block.Freed {
-			r.Block.Free = describeEvent(block.Free, &described.stacks[2])
+			r.Block.Free = describeEvent(block.FreeEvent(), &described.stacks[2])
 		}
 	}
 	return r

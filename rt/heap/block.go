@@ -1,112 +1,76 @@
 package heap
 
 import (
-	"math/bits"
-
 	"hoist/abi"
 	"hoist/internal/sys"
 	"hoist/report"
 )
 
-// ThreadID numbers threads from 0, the main thread.
-type ThreadID uint32
-
-// UnknownThread stands for every thread whose number is too large for a record.
-const UnknownThread ThreadID = 1<<threadBits - 1
-
-// An Event says who allocated or freed a block. The heap only stores it.
-type Event struct {
-	Stack  uint32
-	Thread ThreadID
+// A chunk is a place for a block, of any tier.
+type chunk struct {
+	start  sys.Addr
+	record *record  // nil where there is no chunk
+	region regionID // 0 for a small one
+	id     chunkID
 }
 
-// A record describes the latest block of a chunk.
-type record struct {
-	state
-	allocStack, freeStack uint32
-}
-
-// From the top, a state holds a freed bit, the size, the family and the two threads. A freed block
-// thus has a negative size, and one comparison tests both bounds and liveness. Until the block is
-// freed, the second thread's place holds the logarithm of an alignment that was asked for.
-type state int64
-
-const (
-	threadBits  = 12
-	familyShift = 2 * threadBits
-	sizeShift   = familyShift + 2
-	freedBit    = -1 << 63
-	lowMask     = 1<<threadBits - 1
-)
-
-func (r *record) allocate(size uintptr, family report.Family, by Event) {
-	r.state = state(size)<<sizeShift | state(family)<<familyShift | state(by.Thread)<<threadBits
-	r.allocStack = by.Stack
-}
-
-func (s state) live() bool            { return s > 0 }
-func (s state) size() uintptr         { return uintptr(s&^freedBit) >> sizeShift }
-func (s state) family() report.Family { return report.Family(s >> familyShift & 3) }
-
-func (s state) form() report.Form {
-	form := report.Form{Size: s.size(), Family: s.family()}
-	if log := s & lowMask; s.live() && log != 0 {
-		form.Alignment = 1 << log
+func chunkAt(a sys.Addr) chunk {
+	switch r := regionAt(a); {
+	case r == 0 && slabAt(a) < slabs.count && slabAt(a).layout().size != 0:
+		id, offset := smallChunkAt(a)
+		return chunk{a - sys.Addr(offset), id.record(), 0, id}
+	case r != 0 && r < regionCount:
+		if id := geometries[r].locate(uintptr(a % regionSize)); uintptr(id) < geometries[r].chunks {
+			return r.chunk(id)
+		}
 	}
-	return form
+	return chunk{start: a &^ (slabSize - 1)}
 }
 
-// isPlain reports whether the block is live, of a family, and of the default alignment.
-func (s state) isPlain(family report.Family) bool {
-	return (s^state(family)<<familyShift)&(3<<familyShift|lowMask) == 0 && s.live()
+// capacity returns the size of the chunk.
+func (c *chunk) capacity() uintptr {
+	switch {
+	case c.record == nil:
+		return slabSize
+	case c.region == 0:
+		return min(uintptr(c.id.slab().layout().size), slabSize-uintptr(c.start)%slabSize)
+	}
+	return geometries[c.region].size
 }
 
-// A Block describes an allocation, live or freed.
-type Block struct {
-	Start sys.Addr
-	report.Form
-	Freed            bool
-	Allocation, Free Event
+func (c *chunk) paged() *pagedRecord { return sys.At[pagedRecord](sys.AddrOf(c.record)) }
+
+func (c *chunk) sizeIn(r record) uintptr {
+	if c.region == 0 {
+		return r.size()
+	}
+	return uintptr(c.paged().size &^ freedBit)
 }
 
-// End returns the address just past the block.
-func (b Block) End() sys.Addr { return b.Start.Plus(b.Size) }
-
-func classAt(a sys.Addr) classID { return classID(a>>regionBits - abi.HeapBase>>regionBits) }
-
-// Holds reports whether a lies in the heap's part of the address space.
-func Holds(a sys.Addr) bool { return classAt(a) < regions }
-
-// holdsSmall reports whether a lies among the small blocks, which stay mapped when they are freed.
-func holdsSmall(a sys.Addr) bool { return classAt(a) < smallClasses }
-
-// locate returns the chunk number of a, which the heap holds, and the offset of a in that chunk.
-func (g *geometry) locate(a sys.Addr) (chunk, offset uintptr) {
-	inRegion := uintptr(a) & (regionSize - 1)
-	quotient, _ := bits.Mul64(uint64(inRegion), g.reciprocal)
-	return uintptr(quotient), inRegion - uintptr(quotient)*g.size
+func (c *chunk) formIn(r record) report.Form {
+	return report.Form{Size: c.sizeIn(r), Family: r.family(), Alignment: 1 << (r >> alignmentShift & maxAlignment) &^ 1}
 }
 
-// blockEnd returns where the block ends whose chunk holds an offset in the region. It is negative if
-// there is no live block.
+// blockEnd returns how far a lies from the end of the live block of its chunk. Where there is
+// none, or a is past it, that is 0 or less.
 //
 //hoist:inline
-func (g *geometry) blockEnd(inRegion uint64) int64 {
-	chunk, _ := bits.Mul64(inRegion, g.reciprocal)
-	if uintptr(chunk) < g.chunks {
-		return int64(chunk)*int64(g.size) + *sys.At[int64](g.records + sys.Addr(chunk*recordSize))>>sizeShift
+func blockEnd(a sys.Addr, r regionID) int64 {
+	if r != 0 {
+		return r.blockEnd(a)
 	}
-	return -1
+	if slabAt(a) >= slabs.count {
+		return 0
+	}
+	id, offset := smallChunkAt(a)
+	return int64(*id.record())>>sizeShift - int64(offset)
 }
 
 // Room returns how many bytes from a, which the heap holds, are addressable.
 //
 //go:nosplit
 //hoist:inline
-func Room(a sys.Addr) uintptr {
-	inRegion := uint64(a) & (regionSize - 1)
-	return uintptr(max(geometries[classAt(a)].blockEnd(inRegion)-int64(inRegion), 0))
-}
+func Room(a sys.Addr) uintptr { return uintptr(max(blockEnd(a, regionAt(a)), 0)) }
 
 // Addressable reports whether the n bytes at a lie within one live block or outside the heap.
 // It says no to any length of a terabyte or more, which is a negative one in disguise.
@@ -115,16 +79,13 @@ func Room(a sys.Addr) uintptr {
 //hoist:inline
 func Addressable(a sys.Addr, n uintptr) bool {
 	// Each register that this uses is one more for its callers to save, so it is arranged to need few.
-	if class := classAt(a); class < regions {
-		g := sys.At[geometry](sys.AddrOf(&geometries[class]))
-		inRegion := int64(a) & (regionSize - 1)
-		end := inRegion + int64(n)
-		if end < inRegion {
-			return false
-		}
-		return end <= g.blockEnd(uint64(inRegion))
+	if n>>40 != 0 {
+		return false
 	}
-	return n>>40 == 0 && !Holds(a.Plus(n))
+	if r := regionAt(a); r < regions {
+		return int64(n) <= blockEnd(a, r)
+	}
+	return !Holds(a.Plus(n))
 }
 
 // FirstBad returns the first of the n bytes at a that the program may not touch.
@@ -136,18 +97,50 @@ func FirstBad(a sys.Addr, n uintptr) (bad sys.Addr, found bool) {
 	return a.Plus(room), n > room
 }
 
-func (c classID) block(chunk uintptr) (Block, bool) {
-	if chunk >= geometries[c].chunks {
+// A Block describes an allocation, live or freed.
+type Block struct {
+	Start sys.Addr
+	report.Form
+	Freed      bool
+	Allocation Event
+}
+
+// End returns the address just past the block.
+func (b *Block) End() sys.Addr { return b.Start.Plus(b.Size) }
+
+func (c *chunk) block() (Block, bool) {
+	if c.record == nil || *c.record == 0 {
 		return Block{}, false
 	}
-	r := c.record(chunkID(chunk))
-	return Block{
-		Start:      c.start(chunkID(chunk)),
-		Form:       r.form(),
-		Freed:      !r.live(),
-		Allocation: Event{r.allocStack, ThreadID(r.state>>threadBits) & UnknownThread},
-		Free:       Event{r.freeStack, ThreadID(r.state) & UnknownThread},
-	}, r.state != 0
+	r := *c.record
+	return Block{c.start, c.formIn(r), !r.live(), r.event()}, true
+}
+
+// FreeEvent says who freed a block. Of a small one that is known for about as long as it is in quarantine.
+func (b *Block) FreeEvent() Event {
+	c := chunkAt(b.Start)
+	if c.region == 0 {
+		return findFree(c.id)
+	}
+	return c.paged().free
+}
+
+// firstBlock looks from a chunk on, upwards or downwards. Unused chunks count as redzone.
+func firstBlock(c chunk, upwards bool) (Block, bool) {
+	for range slabChunks {
+		if block, used := c.block(); used {
+			return block, true
+		}
+		next := c.start - 1
+		if upwards {
+			next = c.start.Plus(c.capacity())
+		}
+		if regionAt(next) != regionAt(c.start) {
+			break
+		}
+		c = chunkAt(next)
+	}
+	return Block{}, false
 }
 
 // Nearest returns the block that an access to a most likely meant: the one that holds a, or
@@ -156,32 +149,23 @@ func Nearest(a sys.Addr) (Block, bool) {
 	if !Holds(a) {
 		return Block{}, false
 	}
-	class := classAt(a)
-	chunk, _ := geometries[class].locate(a)
-	before, hasBefore := class.block(chunk)
-	after, hasAfter := class.block(chunk + 1)
-	// Chunks that are still unused count as redzone of the last block below them.
-	for back := uintptr(1); !hasBefore && back <= min(chunk, batchCapacity); back++ {
-		before, hasBefore = class.block(chunk - back)
+	here := chunkAt(a)
+	before, hasBefore := firstBlock(here, false)
+	if hasBefore && a < before.End() {
+		return before, true
 	}
-	for on := uintptr(2); !hasBefore && !hasAfter && on <= batchCapacity; on++ {
-		after, hasAfter = class.block(chunk + on)
-	}
-	switch {
-	case !hasAfter || hasBefore && a < before.End():
-		return before, hasBefore
-	case !hasBefore:
-		return after, true
+	next := chunkAt(here.start.Plus(here.capacity()))
+	after, hasAfter := next.block()
+	if !hasBefore {
+		return firstBlock(next, true)
 	}
 	past, short := a-before.End(), after.Start-a
-	if before.Freed != after.Freed && max(past, short) <= 4*abi.Granule {
-		if before.Freed {
-			return after, true
-		}
-		return before, true
+	isAfter := hasAfter && short < past
+	if hasAfter && before.Freed != after.Freed && max(past, short) <= 4*abi.Redzone {
+		isAfter = before.Freed
 	}
-	if past <= short {
-		return before, true
+	if isAfter {
+		return after, true
 	}
-	return after, true
+	return before, true
 }

@@ -6,43 +6,39 @@ import (
 	"hoist/abi"
 	"hoist/internal/sys"
 	"hoist/report"
+	"hoist/rt/mem"
 )
 
 // A Cache is one thread's access to the heap. It allocates and frees small blocks with no lock,
-// and trades chunks with the other threads a batch at a time. The zero value is ready.
+// and trades chunks with the other threads many at a time. The zero value is ready.
 //
 // The methods that are called quick call nothing, and so need no frame. They serve the common
 // case and decline any other, changing nothing.
-type Cache struct{ lanes [smallClasses]lane }
+type Cache struct {
+	put   cursor // in freed
+	room  int    // how many more bytes freed may take
+	InUse int    // bytes that it has allocated, less those that it has freed
+	freed *batch
+	_     [3]uintptr
+	lanes [classCount]lane
+}
 
-// A lane is a cache's part of one class.
+// A lane is a cache's list of ready chunks of one class.
 type lane struct {
-	take, put    cursor
-	freedBytes   uintptr // what the blocks in freed count for in the quarantine
-	ready, freed *batch  // poisoned chunks to hand out, and chunks on their way to the quarantine
-	_            uintptr
+	take        cursor
+	list        *[maxQuota + prefetchDistance]chunkID
+	size, quota uint32 // of a chunk, and of the list as it was last filled
 }
 
-// A cursor runs over the chunks of a batch.
+// A cursor runs over an array.
 type cursor struct{ at, end sys.Addr }
-
-func (b *batch) cursor(n uint16) cursor {
-	first := sys.AddrOf(&b.chunks)
-	return cursor{first, first.Plus(uintptr(n) * unsafe.Sizeof(b.chunks[0]))}
-}
 
 func (c *cursor) done() bool { return c.at == c.end }
 
-func (c *cursor) next() *chunkID {
-	chunk := sys.At[chunkID](c.at)
-	c.at = c.at.Plus(unsafe.Sizeof(*chunk))
-	return chunk
-}
-
-// passed returns how many of its batch's chunks a cursor has passed.
-func (c *cursor) passed(b *batch) uint16 {
-	return uint16(uintptr(c.at-sys.AddrOf(&b.chunks)) / unsafe.Sizeof(b.chunks[0]))
-}
+const (
+	prefetchDistance = 16
+	maxQuota         = 256 - prefetchDistance
+)
 
 // Ahead holds the ends of a block, and a record, that a later allocation will probably write. They
 // have been through the quarantine and so have left the caches. Whoever allocates should prefetch them.
@@ -51,13 +47,12 @@ type Ahead struct{ Start, End, Record sys.Addr }
 // QuickAllocate is Allocate with the usual alignment. It returns 0 if it declines.
 //
 //hoist:inline
-func (c *Cache) QuickAllocate(size uintptr, family report.Family, by Event) (sys.Addr, Ahead) {
+func (c *Cache) QuickAllocate(size uintptr, paint *Paint, family report.Family, by Event) (sys.Addr, Ahead) {
 	if size-1 < commonLimit {
-		// A size that is still unknown leads to class 0, which never has a chunk.
-		class := classID(commonClasses[granulesOf(size)])
-		if l := &c.lanes[class]; !l.take.done() {
-			start, ahead := l.hand(class, size, family, by)
-			unpoisonShort(start, size)
+		if l := &c.lanes[commonClasses[(size+commonStep-1)/commonStep]]; !l.take.done() {
+			c.InUse += int(size)
+			start, ahead := l.hand(newRecord(family, by).withSize(size))
+			paint.short(start, size)
 			return start, ahead
 		}
 	}
@@ -65,149 +60,181 @@ func (c *Cache) QuickAllocate(size uintptr, family report.Family, by Event) (sys
 }
 
 //hoist:inline
-func (l *lane) hand(class classID, size uintptr, family report.Family, by Event) (sys.Addr, Ahead) {
-	coming := sys.At[[prefetchDistance + 1]chunkID](sys.AddrOf(l.take.next()))
-	chunk, later := coming[0], coming[prefetchDistance]
-	class.record(chunk).allocate(size, family, by)
-	return class.start(chunk), Ahead{class.start(later), class.start(later).Plus(size), sys.AddrOf(class.record(later))}
+func (l *lane) hand(r record) (sys.Addr, Ahead) {
+	coming := sys.At[[prefetchDistance + 1]chunkID](l.take.at)
+	l.take.at = sys.AddrOf(&coming[1])
+	id, later, size := coming[0], coming[prefetchDistance], uintptr(l.size)
+	*id.record() = r
+	return id.start(size), Ahead{later.start(size), later.start(size).Plus(size - 1), sys.AddrOf(later.record())}
 }
 
-// Allocate returns a new block of size bytes, or 0 when memory has run out. alignment is a power
-// of two. The block is zeroed if zeroed is set.
-func (c *Cache) Allocate(size, alignment uintptr, zeroed bool, family report.Family, by Event) sys.Addr {
-	class := classOfBlock(size)
-	if alignment > abi.Granule {
-		for class < smallClasses && class.chunkSize()&(alignment-1) != 0 {
-			class++
-		}
-	}
-	if class >= smallClasses {
-		return allocateLarge(size, alignment, zeroed, family, by)
-	}
-	start := c.take(class, size, family, by)
-	if start != 0 {
-		unpoison(start, size)
-	}
-	return start
+// Allocate returns a new block of size bytes, or 0 when memory has run out. alignment is a power of two, or 0.
+func (c *Cache) Allocate(size, alignment uintptr, paint *Paint, family report.Family, by Event) sys.Addr {
+	return c.allocate(size, size, alignment, paint, newRecord(family, by))
 }
 
-// take returns a small block that is still poisoned, or 0.
-func (c *Cache) take(class classID, size uintptr, family report.Family, by Event) sys.Addr {
-	l := &c.lanes[class]
-	if l.take.done() {
-		if l.ready = refill(class, l.ready); l.ready != nil {
-			l.take = l.ready.cursor(l.ready.count)
-		}
-		if l.take.done() {
+// allocate takes a chunk in which the block could grow to reserve bytes.
+func (c *Cache) allocate(size, reserve, alignment uintptr, paint *Paint, r record) (start sys.Addr) {
+	for class := classFor(needed(reserve), alignment); start == 0; {
+		if l := &c.lanes[class]; class != 0 && (!l.take.done() || l.refill(arenaOf(r.event().Thread), class)) {
+			var ahead Ahead
+			start, ahead = l.hand(r.withSize(size))
+			sys.Prefetch(ahead.Start, ahead.Record)
+			paint.apply(start, size)
+		} else if paged := allocatePaged(size, reserve, alignment, paint); paged.record != nil {
+			start, paged.paged().size, *paged.record = paged.start, int64(size), r
+		} else if size > MaxSize || alignment > MaxSize || !reclaim() {
 			return 0
 		}
 	}
-	start, ahead := l.hand(class, size, family, by)
-	sys.Prefetch(ahead.Start, ahead.Record)
+	c.InUse += int(size)
 	return start
 }
 
+// refill takes twice as many chunks each time, so that a thread holds few of a class that it seldom uses.
+//
+//go:noinline
+func (l *lane) refill(owner arenaID, class classID) bool {
+	if l.list == nil {
+		at := mem.Reserve(unsafe.Sizeof(*l.list))
+		if at == 0 {
+			return false
+		}
+		l.list, l.size = sys.At[[maxQuota + prefetchDistance]chunkID](at), uint32(chunkSizes[class])
+	}
+	l.quota = min(max(2*l.quota, 1), maxQuota, slabSize/l.size)
+	lock.Lock()
+	n := owner.take(class, l.list[:l.quota])
+	lock.Unlock()
+	// For prefetching: the next list most likely goes on where this one ends.
+	for i := n; i > 0 && i < n+prefetchDistance; i++ {
+		l.list[i] = l.list[i-1] + 1
+	}
+	l.take = cursor{sys.AddrOf(&l.list[0]), sys.AddrOf(&l.list[n])}
+	return n > 0
+}
+
 // QuickFree finds the block at a, and frees it if it is of the given family and size, which may
-// be AnySize, and of the default alignment. It reports whether it did.
+// be report.AnySize, and of the default alignment. It reports whether it did.
 //
 //hoist:inline
 func (c *Cache) QuickFree(a sys.Addr, size uintptr, family report.Family, by Event) bool {
-	if class := classAt(a); class <= commonClassLimit {
-		g, l := &geometries[class], &c.lanes[class]
-		if chunk, offset := g.locate(a); offset == 0 && chunk < g.chunks && !l.put.done() {
-			if block := class.liveAt(a, chunkID(chunk)); block.state.isPlain(family) && (size == report.AnySize || size == block.Size()) && block.release(by) {
-				l.hold(block)
-				// The chunk's size comes sooner than the block's, whose record has often left the caches.
-				poisonShort(a, max(g.size-abi.Granule, 2*abi.Granule))
-				return true
-			}
-		}
+	if slabAt(a) >= slabs.count || c.put.done() || c.room < 0 {
+		return false
 	}
-	return false
+	id, offset := smallChunkAt(a)
+	capacity, was := uintptr(slabAt(a).layout().size), *id.record()
+	if offset != 0 || capacity > stringThreshold || !was.isPlain(family) || size != report.AnySize && size != was.size() || !id.record().markFreed(was) {
+		return false
+	}
+	c.InUse -= int(was.size())
+	c.hold(newFreedChunk(0, id, by.Stack), capacity)
+	// The chunk's size comes sooner than the block's, whose record has often left the caches.
+	poisoned.short(a, capacity-min(capacity/2&^(abi.Granule-1), widestElement))
+	return true
 }
 
 //hoist:inline
-func (l *lane) hold(block Live) {
-	*l.put.next() = block.chunk
-	l.freedBytes += sys.RoundUp(max(block.Size(), 1), abi.Granule)
+func (c *Cache) hold(f freedChunk, capacity uintptr) {
+	*sys.At[freedChunk](c.put.at) = f
+	c.put.at, c.room = c.put.at.Plus(unsafe.Sizeof(f)), c.room-int(capacity+overhead)
 }
 
 // Free poisons a block and puts it in quarantine. It returns false if another thread has freed
 // the block since it was found.
-func (c *Cache) Free(block Live, by Event) bool {
-	if !block.release(by) {
+func (c *Cache) Free(block *Live, by Event) bool {
+	if !block.record.markFreed(block.was) {
 		return false
 	}
-	c.dispose(block)
+	c.dispose(block, by)
 	return true
 }
 
-func (c *Cache) dispose(block Live) {
-	class := classAt(block.start)
-	if class >= smallClasses {
-		freeLarge(class, block.chunk, block.Size())
+// dispose takes a block that is marked as freed.
+func (c *Cache) dispose(block *Live, by Event) {
+	size, capacity := c.forget(block, by), block.capacity()
+	switch {
+	case block.region != 0 && block.region < firstParked && discardsAtOnce(&block.chunk):
+		return
+	case !block.region.isLarge():
+		if block.was&advisedBit != 0 {
+			block.dropAdvice()
+		}
+		poisoned.apply(block.start, size)
+	case !block.close(size):
+		freeLarge(&block.chunk, size)
 		return
 	}
-	poison(block.start, block.Size())
-	l := &c.lanes[class]
-	if l.put.done() {
-		if l.freed = quarantine(class, l.closeFreed()); l.freed == nil {
-			skipQuarantine(class, block.chunk)
-			return
-		}
-		l.put = l.freed.cursor(l.freed.capacity)
+	f := newFreedChunk(block.region, block.id, by.Stack)
+	if (c.put.done() || c.room < 0) && !c.nextBatch(by.Thread) {
+		lock.Lock()
+		f.release() // there is no memory left for a quarantine
+		lock.Unlock()
+		return
 	}
-	l.hold(block)
+	c.hold(f, capacity)
 }
 
-// closeFreed takes the batch of freed chunks out of a lane, if it has one.
-func (l *lane) closeFreed() *batch {
-	b := l.freed
-	if b != nil {
-		b.count, b.bytes = l.put.passed(b), uint32(l.freedBytes)
+// forget finishes the record of a block that is marked as freed, and returns its size.
+func (c *Cache) forget(block *Live, by Event) (size uintptr) {
+	if size = block.Size(); block.region != 0 {
+		block.paged().size |= freedBit
+		block.paged().free = by
 	}
-	l.freed, l.put, l.freedBytes = nil, cursor{}, 0
-	return b
+	c.InUse -= int(size)
+	return size
 }
 
-// Resize moves a block's contents to a new block of size bytes and frees the old one, so that
-// stale pointers are always caught. When memory has run out it returns 0 and changes nothing.
-// It returns false if another thread has freed the block since it was found.
-func (c *Cache) Resize(block Live, size uintptr, by Event) (sys.Addr, bool) {
-	if !block.release(by) {
-		return 0, false
+// discardsAtOnce spares a paged chunk its poison, which may touch pages for the first time, when
+// it would only be given back afterwards.
+func discardsAtOnce(c *chunk) (discarded bool) {
+	lock.Lock()
+	if discarded = pagedRegions[c.region].ready.length*c.capacity() > idleLimit(0)/3; discarded {
+		c.discard()
 	}
-	start := moveLarge(block, size, by)
-	if start != 0 {
-		return start, true
+	lock.Unlock()
+	return discarded
+}
+
+//go:noinline
+func (c *Cache) nextBatch(thread ThreadID) bool {
+	lock.Lock()
+	c.endBatch()
+	c.freed = beginBatch(thread)
+	lock.Unlock()
+	if c.freed != nil {
+		first := sys.AddrOf(&c.freed.chunks)
+		c.put, c.room = cursor{first, first.Plus(unsafe.Sizeof(c.freed.chunks))}, batchBytes
 	}
-	if class := classOfBlock(size); class >= smallClasses {
-		start = allocateLarge(size, abi.Granule, false, report.Malloc, by)
-	} else if start = c.take(class, size, report.Malloc, by); start != 0 {
-		copied := min(size, block.Size()) &^ (abi.Granule - 1)
-		unpoison(start.Plus(copied), size-copied)
+	return c.freed != nil
+}
+
+// endBatch needs the lock.
+func (c *Cache) endBatch() {
+	if b := c.freed; b != nil {
+		b.count, b.bytes = uint16(uintptr(c.put.at-sys.AddrOf(&b.chunks))/unsafe.Sizeof(b.chunks[0])), uint32(batchBytes-c.room)
+		enqueue(b)
 	}
-	if start == 0 {
-		block.record.state = block.state
-		return 0, true
-	}
-	copy(sys.Slice[byte](start, size), sys.Slice[byte](block.start, block.Size()))
-	c.dispose(block)
-	return start, true
+	c.freed, c.put = nil, cursor{}
 }
 
 // Flush gives up the chunks of a thread that is ending.
 func (c *Cache) Flush() {
-	central.lock.Lock()
+	lock.Lock()
 	for i := range c.lanes {
-		l := &c.lanes[i]
-		if l.ready != nil {
-			makeReady(l.ready, l.take.passed(l.ready))
+		for l := &c.lanes[i]; !l.take.done(); l.take.at += 4 {
+			makeReady(*sys.At[chunkID](l.take.at))
 		}
-		if b := l.closeFreed(); b != nil {
-			enqueue(b)
-		}
-		*l = lane{}
 	}
-	central.lock.Unlock()
+	c.endBatch()
+	lock.Unlock()
+	c.Abandon()
+}
+
+// Abandon loses the chunks of a thread that may have been stopped at any instruction.
+func (c *Cache) Abandon() {
+	c.freed, c.put = nil, cursor{}
+	for i := range c.lanes {
+		c.lanes[i].take, c.lanes[i].quota = cursor{}, 0
+	}
 }

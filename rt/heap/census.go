@@ -5,44 +5,59 @@ import (
 	"hoist/report"
 )
 
-// A Census numbers every chunk of a heap that has stopped changing.
-type Census struct{ first [classCount + 1]uintptr }
+// A Census numbers every chunk of a heap that has stopped changing. A small chunk's number is its id.
+type Census struct{ first [regionCount + 1]uintptr }
 
-// Take numbers the chunks that exist now and returns how many there are.
+// Take numbers the chunks that exist now and returns a bound on their numbers.
 func (c *Census) Take() uintptr {
-	for class := range classCount {
-		c.first[class+1] = c.first[class] + geometries[class].chunks
+	c.first[1] = uintptr(slabs.count) * slabChunks
+	for r := regionID(1); r < regionCount; r++ {
+		c.first[r+1] = c.first[r] + geometries[r].chunks
 	}
-	return c.first[classCount]
+	return c.first[regionCount]
 }
 
 // Live returns the block in a chunk, if that is live.
 func (c *Census) Live(number uintptr) (Block, bool) {
-	class := classID(0)
-	for step := classID(64); step > 0; step /= 2 {
-		if class+step < classCount && c.first[class+step] <= number {
-			class += step
+	at := c.chunk(number)
+	block, used := at.block()
+	return block, used && !block.Freed
+}
+
+func (c *Census) chunk(number uintptr) chunk {
+	if id := chunkID(number); number < c.first[1] {
+		return chunk{id.start(uintptr(id.slab().layout().size)), id.record(), 0, id}
+	}
+	r := regionID(1)
+	for c.first[r+1] <= number {
+		r++
+	}
+	return r.chunk(chunkID(number - c.first[r]))
+}
+
+// Next returns the first number from the given one on whose block is live, or else Take's bound.
+func (c *Census) Next(number uintptr) uintptr {
+	for ; number < c.first[regionCount]; number++ {
+		if id := chunkID(number); number < c.first[1] && id%slabChunks >= chunkID(id.slab().state().chunks) {
+			number |= slabChunks - 1
+		} else if c.chunk(number).record.live() {
+			break
 		}
 	}
-	block, used := class.block(number - c.first[class])
-	return block, used && !block.Freed
+	return number
 }
 
 // Holder returns the chunk number of the live block that a points to or into, and how far into it.
 func (c *Census) Holder(a sys.Addr) (number, offset uintptr, found bool) {
-	class := classAt(a)
-	if class >= classCount {
+	at := chunkAt(a)
+	if number = c.first[at.region] + uintptr(at.id); at.record == nil || !at.record.live() || number >= c.first[at.region+1] {
 		return 0, 0, false
 	}
-	chunk, offset := geometries[class].locate(a)
-	if number = c.first[class] + chunk; number >= c.first[class+1] {
-		return 0, 0, false
-	}
-	r := class.record(chunkID(chunk))
-	if r.live() && offset == r.size() && isEmptyArray(a, offset, r.family()) {
+	size := at.sizeIn(*at.record)
+	if offset = uintptr(a - at.start); offset == size && isEmptyArray(a, size, at.record.family()) {
 		offset = 0
 	}
-	return number, offset, r.live() && (offset < r.size() || offset == 0)
+	return number, offset, offset < size || offset == 0
 }
 
 // isEmptyArray recognises the block of `new T[0]`, which ends at a. All it has is a cookie that ends

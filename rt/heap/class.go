@@ -1,10 +1,13 @@
-// Package heap is the allocator that replaces the program's own. It fills redzones and freed
-// blocks with Poison, delays the reuse of freed blocks, and finds the block of any address in
-// constant time.
+// Package heap is the allocator that replaces the program's own. Every address of the heap that is
+// not in a live block holds abi.Poison or faults. The reuse of freed blocks is delayed, and the
+// block of any address is found in constant time.
 //
-// Each size class owns one region of the address space, cut into equal chunks. A block starts
-// at its chunk's start, and the rest of the chunk is redzone for it and for the next block.
-// Records lie in a region of their own, out of reach of the program's overflows.
+// A block starts at the start of a chunk, and the rest of the chunk is redzone for it and for the
+// next block. Records lie elsewhere, out of reach of the program's overflows. There are three tiers:
+//
+//	small   up to 9 KB     chunks of one class fill a slab, and an empty slab serves any class
+//	medium  up to 132 KB   chunks of whole pages, in a region for each class
+//	large                  the same, but only the block's own pages are mapped
 package heap
 
 import (
@@ -12,120 +15,127 @@ import (
 
 	"hoist/abi"
 	"hoist/internal/sys"
-	"hoist/rt/mem"
 )
 
 const (
 	regionBits = 37
 	regionSize = 1 << regionBits
 	regions    = 96
-	recordBits = 35
-	recordSize = 16
 
-	// Chunk sizes step by Granule up to linearLimit, by quarters of a power of two up to
-	// smallLimit, and then double.
-	linearBits    = 9
-	linearLimit   = 1 << linearBits
-	linearClasses = linearLimit/abi.Granule + 1
-	smallBits     = 17
-	smallLimit    = 1 << smallBits
-	smallClasses  = linearClasses + 4*(smallBits-linearBits)
-	classCount    = smallClasses + regionBits - 1 - smallBits
+	_ = -uint(abi.HeapBase + regions*regionSize - abi.HeapEnd) // the regions fill the heap
 )
-
-const _ uint = -uint(abi.HeapBase + regions*regionSize - abi.HeapEnd) // the regions fill the heap
 
 // MaxSize bounds the size of a block.
 const MaxSize = regionSize/2 - 2*sys.PageSize
 
-type classID uintptr
-
-// A chunkID numbers a chunk within its class. Chunk 0 is only ever redzone, and so are a few more of the smallest.
-type chunkID uint32
-
-// geometry is what a lookup needs of a class. It is zero until the class is first used.
-type geometry struct {
-	reciprocal uint64 // 2^64 / size, rounded up
-	size       uintptr
-	chunks     uintptr // how many have records
-	records    sys.Addr
+// redzoneFor returns the least gap after a block. It holds the whole of one more element of any
+// array whose elements have up to widestElement bytes.
+func redzoneFor(size uintptr) uintptr {
+	return max(min(size, widestElement), abi.Redzone, tuning.Redzone)
 }
 
-var geometries [regions]geometry
+const widestElement = 64
 
-// classFor returns the smallest class whose chunks hold n bytes.
-//
-//hoist:inline
-func classFor(n uintptr) classID {
-	if n <= linearLimit {
-		return classID((n + abi.Granule - 1) / abi.Granule)
-	}
-	power := uintptr(bits.Len(uint(n-1))) - 1
-	if n <= smallLimit {
-		return classID(linearClasses + 4*(power-linearBits) + (n-1)>>((power-2)&63)&3)
-	}
-	return classID(smallClasses + power - smallBits)
-}
+// needed returns the size of the smallest chunk for a block. An empty block still takes a granule,
+// so that no two blocks share an address or a redzone.
+func needed(size uintptr) uintptr { return max(min(size, MaxSize+1), abi.Granule) + redzoneFor(size) }
 
-// The quick paths serve blocks up to commonLimit, and classes up to commonClassLimit.
+// A classID names a size of small chunk. Up to linearLimit it is the number of granules.
+type classID uint8
+
 const (
-	commonLimit      = stringThreshold
-	commonClassLimit = linearClasses + 4
+	linearLimit   = 512
+	linearClasses = linearLimit/abi.Granule + 1
+	classCount    = linearClasses + len(chunksPerSlab)
+	smallLimit    = slabSize / 7 &^ (abi.Granule - 1)
 )
 
-// commonClasses remembers classOfBlock by the number of granules.
-var commonClasses [commonLimit/abi.Granule + 1]uint8
-
-func granulesOf(size uintptr) uintptr { return (size + abi.Granule - 1) / abi.Granule }
-
-// classOfBlock returns the class that holds a block and its redzone, or some large class.
-func classOfBlock(size uintptr) classID {
-	// An empty block still takes a granule, so that no two blocks share an address or a redzone.
-	class := classFor(max(granulesOf(min(size, MaxSize)), 1)*abi.Granule + redzoneFor(size))
-	if size <= commonLimit && commonClasses[granulesOf(size)] == 0 {
-		commonClasses[granulesOf(size)] = uint8(class)
-	}
-	return class
-}
+// chunksPerSlab gives the other classes, which so waste little of a slab.
+var chunksPerSlab = [...]uint8{112, 100, 88, 80, 72, 64, 56, 50, 44, 40, 36, 32, 28, 25, 22, 20, 18, 16, 15, 14, 12, 11, 10, 9, 8, 7}
 
 func (c classID) chunkSize() uintptr {
-	switch {
-	case c < linearClasses:
+	if c < linearClasses {
 		return uintptr(c) * abi.Granule
-	case c < smallClasses:
-		step := uintptr(c - linearClasses)
-		return (5 + step%4) << (linearBits - 2 + step/4)
 	}
-	return smallLimit << (c - smallClasses + 1)
+	return slabSize / uintptr(chunksPerSlab[c-linearClasses]) &^ (abi.Granule - 1)
 }
 
-func (c classID) region() sys.Addr { return abi.HeapBase + sys.Addr(c)<<regionBits }
-
-func (c classID) start(chunk chunkID) sys.Addr {
-	return c.region().Plus(uintptr(chunk) * geometries[c].size)
-}
-
-func (c classID) record(chunk chunkID) *record {
-	return sys.At[record](geometries[c].records.Plus(uintptr(chunk) * recordSize))
-}
-
-// recordAreas holds the mapped part of each class's records. The central lock guards it.
-var recordAreas [classCount]mem.Area
-
-// nextChunks maps records for count more chunks and returns the first of them, or 0 when the
-// class is full. The chunks do not exist for lookups until the caller raises geometry.chunks.
-func (c classID) nextChunks(count uintptr) chunkID {
-	g := &geometries[c]
-	if g.size == 0 {
-		g.size = c.chunkSize()
-		g.reciprocal = ^uint64(0)/uint64(g.size) + 1
-		g.records = mem.RecordBase + sys.Addr(c)<<recordBits
-	}
-	const leadingRedzone = 256
-	first := max(g.chunks, leadingRedzone/g.size, 1)
-	end := first + count
-	if end*g.size > regionSize || end*recordSize > 1<<recordBits || !recordAreas[c].Grow(g.records, end*recordSize) {
+// classFor returns the smallest class whose chunks hold n bytes at an alignment, or 0.
+func classFor(n, alignment uintptr) classID {
+	if n > smallLimit {
 		return 0
 	}
-	return chunkID(first)
+	for c := classID(min((n+abi.Granule-1)/abi.Granule, linearClasses)); c < classID(classCount); c++ {
+		if size := chunkSizes[c]; uintptr(size) >= n && uintptr(size)&(max(alignment, 1)-1) == 0 {
+			return c
+		}
+	}
+	return 0
+}
+
+// The quick paths serve blocks up to commonLimit, and know their classes by steps of commonStep.
+const commonLimit, commonStep = 1024, 8
+
+var (
+	chunkSizes    [classCount]uint16
+	commonClasses [commonLimit/commonStep + 1]classID
+)
+
+func tabulateClasses() {
+	for c := range classID(classCount) {
+		chunkSizes[c] = uint16(c.chunkSize())
+	}
+	for i := range commonClasses {
+		commonClasses[i] = classFor(needed(uintptr(i)*commonStep), 0)
+	}
+}
+
+// A regionID names a region. The first holds the slabs, and each of the others one size of paged chunk:
+// a step of one page up to mediumLimit, then of a quarter of a power of two, and from 8 MB a doubling.
+type regionID uintptr
+
+const (
+	leastPages    = 3
+	mediumPages   = 33
+	mediumLimit   = mediumPages * sys.PageSize
+	firstLarge    = 1 + mediumPages - leastPages + 1
+	quarterBits   = 17
+	doublingBits  = 23
+	firstParked   = firstLarge + 4*(20-quarterBits) // above a megabyte
+	firstDoubling = firstLarge + 4*(doublingBits-quarterBits)
+	regionCount   = firstDoubling + regionBits - 1 - doublingBits
+)
+
+func regionAt(a sys.Addr) regionID { return regionID(a>>regionBits - abi.HeapBase>>regionBits) }
+
+// Holds reports whether a lies in the heap's part of the address space.
+func Holds(a sys.Addr) bool { return regionAt(a) < regions }
+
+func (r regionID) isLarge() bool { return r >= firstLarge }
+
+func (r regionID) chunkSize() uintptr {
+	switch {
+	case r < firstLarge:
+		return (uintptr(r) - 1 + leastPages) * sys.PageSize
+	case r < firstDoubling:
+		step := uintptr(r - firstLarge)
+		return (5 + step%4) << (quarterBits - 2 + step/4)
+	}
+	return 2 << (doublingBits + r - firstDoubling)
+}
+
+// regionFor returns the first region whose chunks hold n bytes at an alignment, or at least regionCount.
+func regionFor(n, alignment uintptr) (r regionID) {
+	switch power := uintptr(bits.Len(uint(n-1))) - 1; {
+	case n <= mediumLimit:
+		r = regionID(1 + max((n+sys.PageSize-1)/sys.PageSize, leastPages) - leastPages)
+	case power < doublingBits:
+		r = regionID(firstLarge + 4*(power-quarterBits) + (n-1)>>((power-2)&63)&3)
+	default:
+		r = regionID(firstDoubling + power - doublingBits)
+	}
+	for r < regionCount && r.chunkSize()&(max(alignment, 1)-1) != 0 {
+		r++
+	}
+	return r
 }

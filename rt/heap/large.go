@@ -1,215 +1,209 @@
 package heap
 
 import (
+	"syscall"
+
 	"hoist/abi"
 	"hoist/internal/sys"
-	"hoist/report"
 	"hoist/rt/mem"
 )
 
-// A large block has a mapping of its own: a page of poison, the block, and poison to the end of
-// the last page. Freeing it takes the mapping away, so a stale access faults, and the pages move
-// on to an unused chunk for the next block to take warm. The quarantine thus costs addresses only.
+// A large block has a mapping of its own, with poison to the end of the last page. Once it is freed
+// a stale access faults. Up to a megabyte the mapping is closed where it is, and waits in quarantine.
+// Above, the pages are parked outside the heap for the next block to take warm. That costs two dear
+// system calls, but then the quarantine holds only addresses.
+//
+// Once there are too many mappings, chunks are mapped wholly, as medium ones are.
+
 const (
-	guardSize    = sys.PageSize
-	maxWarmBytes = 64 << 20
-	largeClasses = classCount - smallClasses
-	queueSpan    = 1 << 24
+	parkingPlaces = 8
+	maxParked     = 40 << 20
+
+	// maxHugePages bounds what huge pages can waste in blocks that are used sparsely.
+	maxHugePages = 48 << 20 / mem.HugePageSize
 )
 
-// A warmChunk holds the pages of a freed block of the given size.
-type warmChunk struct {
-	chunk chunkID
-	size  uintptr
-}
-
-// large is guarded by the central lock.
-var large struct {
-	classes [largeClasses]struct {
-		oldest, newest chunkID // the queue of freed chunks, linked through queueLink
-		queued         uintptr
-		links          mem.Area
-		warm           [4]warmChunk
-		warmCount      int
+// parked and hugePages are guarded by the lock.
+var (
+	parked struct {
+		lengths [parkingPlaces]uintptr // 0 for a free place
+		wasHuge [parkingPlaces]bool
+		bytes   uintptr
+		next    int
 	}
-	warmBytes uintptr
-}
+	hugePages uintptr
+)
 
-// quarantinedChunks returns how many freed chunks of a class wait before one is reused: enough that
-// even the smallest large blocks exceed the quarantine's size, with room for the warm ones.
-func quarantinedChunks() uintptr { return 2 * quarantineSize() / smallLimit }
+func parkingPlace(i int) sys.Addr { return parking.Plus(uintptr(i) * 2 * maxParked) }
 
-func mappedSize(size uintptr) uintptr {
-	return guardSize + sys.RoundUp(size+redzoneFor(size), sys.PageSize)
-}
-
-func largeClassFor(size, alignment uintptr) classID {
-	return classFor(max(mappedSize(size), alignment, smallLimit+1))
-}
-
-func queueBase(class classID) sys.Addr { return mem.SlotQueueBase.Plus(uintptr(class) * queueSpan) }
-
-func queueLink(class classID, chunk chunkID) *chunkID {
-	return sys.At[chunkID](queueBase(class).Plus(4 * uintptr(chunk)))
-}
-
-// takeChunk returns an unmapped chunk, or 0 if the class has none.
-func takeChunk(class classID) (chunk chunkID) {
-	state := &large.classes[class-smallClasses]
-	central.lock.Lock()
-	if state.queued <= quarantinedChunks() {
-		if chunk = class.nextChunks(1); chunk != 0 && state.links.Grow(queueBase(class), 4*uintptr(chunk+1)) {
-			geometries[class].chunks = uintptr(chunk) + 1
-		} else {
-			chunk = 0
-		}
+// lengthFor returns how much of a chunk a block uses, with its redzone.
+func (c *chunk) lengthFor(size uintptr) uintptr {
+	if c.region.isLarge() {
+		return sys.RoundUp(needed(size), sys.PageSize)
 	}
-	if chunk == 0 && state.queued > 0 {
-		chunk = state.oldest
-		state.oldest = *queueLink(class, chunk)
-		state.queued--
-	}
-	central.lock.Unlock()
-	return chunk
+	return c.capacity()
 }
 
-// retire puts an unmapped chunk at the back of its class's queue.
-func retire(class classID, chunk chunkID) {
-	state := &large.classes[class-smallClasses]
-	central.lock.Lock()
-	if state.queued == 0 {
-		state.oldest = chunk
-	} else {
-		*queueLink(class, state.newest) = chunk
-	}
-	state.newest = chunk
-	state.queued++
-	central.lock.Unlock()
+// close puts a freed block out of reach, if it is one that waits in quarantine.
+func (c *chunk) close(size uintptr) bool {
+	return c.region < firstParked && c.paged().backing == partly && *c.record&advisedBit == 0 &&
+		mem.Protect(c.start, c.lengthFor(size), syscall.PROT_NONE)
 }
 
-func takeWarm(class classID) (warm warmChunk) {
-	state := &large.classes[class-smallClasses]
-	central.lock.Lock()
-	if state.warmCount > 0 {
-		state.warmCount--
-		warm = state.warm[state.warmCount]
-		large.warmBytes -= warm.size
-	}
-	central.lock.Unlock()
-	return warm
-}
-
-func keepWarm(class classID, warm warmChunk) bool {
-	state := &large.classes[class-smallClasses]
-	central.lock.Lock()
-	kept := state.warmCount < len(state.warm) && large.warmBytes+warm.size <= maxWarmBytes
-	if kept {
-		state.warm[state.warmCount] = warm
-		state.warmCount++
-		large.warmBytes += warm.size
-	}
-	central.lock.Unlock()
-	return kept
-}
-
-func release(class classID, chunk chunkID, size uintptr) {
-	mem.Unmap(class.start(chunk)-guardSize, mappedSize(size))
-	retire(class, chunk)
-}
-
-// setEnd poisons the end of a mapping that held a block of oldSize bytes and now holds one of size.
-func setEnd(start sys.Addr, oldSize, size uintptr) {
-	if oldEnd := mappedSize(oldSize) - guardSize; size > oldSize {
-		sys.Fill(start.Plus(oldSize), min(oldEnd, size)-oldSize, 0)
-	}
-	sys.Fill(start.Plus(size), mappedSize(size)-guardSize-size, abi.Poison)
-	if size >= mem.HugePageSize && oldSize < mem.HugePageSize {
-		mem.PreferHugePages(start-guardSize, mappedSize(size))
-	}
-}
-
-//go:noinline
-func allocateLarge(size, alignment uintptr, zeroed bool, family report.Family, by Event) sys.Addr {
-	if size > MaxSize || alignment > MaxSize {
+// reopen gives a closed chunk a length, and returns how many bytes of it are stale, or 0 if it cannot.
+func (c *chunk) reopen(length uintptr) (stale uintptr) {
+	old := c.lengthFor(c.sizeIn(0))
+	if !mem.Protect(c.start, old, sys.ReadWrite) || length != old && !mem.Move(c.start, old, c.start, length) {
 		return 0
 	}
-	for class := largeClassFor(size, alignment); class < classCount; class++ {
-		chunk := reuseWarm(class, size, zeroed)
-		if chunk == 0 {
-			if chunk = takeChunk(class); chunk == 0 {
+	return min(old, length)
+}
+
+func evictParked() {
+	i := parked.next % parkingPlaces
+	if parked.next++; parked.lengths[i] != 0 {
+		mem.Unmap(parkingPlace(i), parked.lengths[i])
+		parked.bytes -= parked.lengths[i]
+		parked.lengths[i] = 0
+	}
+}
+
+// park moves the pages of a freed block out of the heap, if they are worth keeping.
+func (c *chunk) park(length uintptr) bool {
+	if c.region < firstParked || length > maxParked || *c.record&advisedBit != 0 {
+		return false
+	}
+	for {
+		for i := range parked.lengths {
+			if parked.lengths[i] != 0 || parked.bytes+length > maxParked {
 				continue
 			}
-			start := class.start(chunk)
-			if !mem.MapAt(start-guardSize, mappedSize(size)) {
-				retire(class, chunk)
-				return 0
+			if !mem.Move(c.start, length, parkingPlace(i), length) {
+				return false
 			}
-			poison(start-guardSize, guardSize)
-			setEnd(start, 0, size)
+			parked.lengths[i], parked.wasHuge[i], parked.bytes = length, c.paged().huge != 0, parked.bytes+length
+			return true
 		}
-		class.record(chunk).allocate(size, family, by)
-		return class.start(chunk)
+		evictParked()
 	}
-	return 0
 }
 
-func reuseWarm(class classID, size uintptr, zeroed bool) chunkID {
-	warm := takeWarm(class)
-	if warm.chunk == 0 {
+// unpark gives an unused chunk the parked pages that fit best. It returns how many bytes of it are
+// then stale, or 0 if it has found none.
+func (c *chunk) unpark(length uintptr) (stale uintptr) {
+	best := -1
+	distance := func(i int) uintptr { return max(parked.lengths[i], length) - min(parked.lengths[i], length) }
+	for i, n := range &parked.lengths {
+		if n >= length/2 && n/2 <= length && (best < 0 || distance(i) < distance(best)) {
+			best = i
+		}
+	}
+	if best < 0 || c.paged().backing != unmapped || !mappings.allow(1) || !mem.Move(parkingPlace(best), parked.lengths[best], c.start, length) {
 		return 0
 	}
-	start := class.start(warm.chunk)
-	base, oldLength, length := start-guardSize, mappedSize(warm.size), mappedSize(size)
-	// The block's last owner may have left some of its pages protected.
-	if !mem.Protect(base, oldLength, sys.ReadWrite) || oldLength != length && !mem.Move(base, oldLength, base, length) {
-		release(class, warm.chunk, warm.size)
-		return 0
+	stale = min(parked.lengths[best], length)
+	parked.bytes -= parked.lengths[best]
+	parked.lengths[best], c.paged().backing = 0, partly
+	mappings.add(1)
+	c.adviseHugePages(length, parked.wasHuge[best])
+	return stale
+}
+
+// adviseHugePages takes whether the mapping has that advice already.
+func (c *chunk) adviseHugePages(length uintptr, hasAdvice bool) {
+	p, pages := c.paged(), length/mem.HugePageSize
+	if p.huge = 0; p.backing == partly && hugePages+pages <= maxHugePages {
+		p.huge, hugePages = uint16(pages), hugePages+pages
 	}
-	if zeroed {
-		sys.Fill(start, min(size, warm.size), 0)
+	if p.huge != 0 && !hasAdvice {
+		mem.PreferHugePages(c.start, length)
+	} else if p.huge == 0 && hasAdvice {
+		mem.AvoidHugePages(c.start, length)
 	}
-	setEnd(start, warm.size, size)
-	return warm.chunk
+}
+
+// vacate retires a chunk whose own mapping has gone.
+func (c *chunk) vacate() {
+	p := c.paged()
+	hugePages -= uintptr(p.huge)
+	p.backing, p.huge = unmapped, 0
+	mappings.add(-1)
+	c.retire()
 }
 
 //go:noinline
-func freeLarge(class classID, chunk chunkID, size uintptr) {
-	if size <= maxWarmBytes/2 {
-		if next := takeChunk(class); next != 0 {
-			length := mappedSize(size)
-			if mem.Move(class.start(chunk)-guardSize, length, class.start(next)-guardSize, length) {
-				retire(class, chunk)
-				chunk = next
-				if keepWarm(class, warmChunk{next, size}) {
-					return
-				}
-			} else {
-				retire(class, next)
-			}
+func freeLarge(c *chunk, size uintptr) {
+	lock.Lock()
+	if length := c.lengthFor(size); c.paged().backing == wholly {
+		c.discard()
+	} else {
+		if !c.park(length) {
+			lock.Unlock() // for as long as the kernel frees the pages
+			mem.Unmap(c.start, length)
+			lock.Lock()
 		}
+		c.vacate()
 	}
-	release(class, chunk, size)
+	lock.Unlock()
 }
 
-// moveLarge resizes a large block, which is marked as freed, to another large size by moving its pages. It returns 0 if
-// either size is small or the pages cannot move.
-func moveLarge(block Live, size uintptr, by Event) sys.Addr {
-	from, oldSize := classAt(block.start), block.Size()
-	if from < smallClasses || size < smallLimit || size > MaxSize {
-		return 0
+// allocatePaged returns a chunk with room for at least reserve bytes, of which it has painted size.
+//
+//go:noinline
+func allocatePaged(size, reserve, alignment uintptr, paint *Paint) chunk {
+	for r := regionFor(needed(reserve), alignment); r < regionCount && size <= MaxSize; r++ {
+		lock.Lock()
+		c := r.takeReady()
+		if c.record != nil {
+			lock.Unlock()
+			if !r.isLarge() {
+				paint.apply(c.start, size)
+				return c
+			}
+			if stale := c.reopen(c.lengthFor(size)); stale != 0 {
+				c.paintMapped(0, size, stale, paint)
+				return c
+			}
+			lock.Lock()
+			c.discard()
+		}
+		if c = r.takeUnused(); c.record == nil {
+			lock.Unlock()
+			continue
+		}
+		length, stale := c.lengthFor(size), uintptr(0)
+		if r >= firstParked {
+			stale = c.unpark(length)
+		}
+		if stale == 0 {
+			if !c.provide(length) {
+				c.retire()
+				lock.Unlock()
+				break
+			}
+			c.adviseHugePages(length, false)
+		}
+		lock.Unlock()
+		c.paintMapped(0, size, stale, paint)
+		return c
 	}
-	to := largeClassFor(size, abi.Granule)
-	chunk := takeChunk(to)
-	if chunk == 0 {
-		return 0
+	return chunk{}
+}
+
+// paintMapped paints the bytes of a block from an offset to its size, and poisons its redzone. Those
+// below stale hold anything, and may end in poison. The others are untouched, and mostly stay so.
+func (c *chunk) paintMapped(from, size, stale uintptr, paint *Paint) {
+	const longestRedzone = 3 * sys.PageSize
+	painted := min(from+filledPrefix, size)
+	switch stale = min(stale, size); {
+	case paint == &zeroes:
+		painted = max(stale, from)
+	case fillsWhole:
+		painted = size
+	case stale > painted:
+		tail := max(stale, painted+longestRedzone) - longestRedzone
+		sys.Fill(c.start.Plus(tail), stale-tail, paint[0])
 	}
-	start := to.start(chunk)
-	if !mem.Move(block.start-guardSize, mappedSize(oldSize), start-guardSize, mappedSize(size)) {
-		retire(to, chunk)
-		return 0
-	}
-	retire(from, block.chunk)
-	setEnd(start, oldSize, size)
-	to.record(chunk).allocate(size, report.Malloc, by)
-	return start
+	sys.Fill(c.start.Plus(from), painted-from, paint[0])
+	sys.Fill(c.start.Plus(size), c.lengthFor(size)-size, abi.Poison)
 }

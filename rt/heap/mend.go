@@ -28,7 +28,7 @@ func Back(a sys.Addr, n uintptr) bool {
 		if isMapped(max(page, a)) {
 			continue
 		}
-		if mem.Lend(page) {
+		if mem.Lend(page) || mem.Reopen(page) {
 			sys.Fill(page, sys.PageSize, abi.Poison)
 		} else if !sys.Readable(page) {
 			return false
@@ -37,9 +37,7 @@ func Back(a sys.Addr, n uintptr) bool {
 	return true
 }
 
-// isMapped spares the system call for the chunks of small blocks, which never go away.
+// isMapped spares the system call for slabs.
 func isMapped(a sys.Addr) bool {
-	g := &geometries[classAt(a)]
-	chunk, _ := g.locate(a)
-	return holdsSmall(a) && chunk < g.chunks || sys.Readable(a&^7)
+	return regionAt(a) == 0 && slabs.mapped.has(slabAt(a)) || sys.Readable(a&^7)
 }

@@ -7,70 +7,70 @@ import (
 
 type granule = [abi.Granule]byte
 
-// edge is a granule of zeros and then one of poison. A window on it is a block's last granule.
-var edge = [2 * abi.Granule]byte{
-	abi.Granule: abi.Poison, abi.Poison, abi.Poison, abi.Poison, abi.Poison, abi.Poison, abi.Poison, abi.Poison,
-	abi.Poison, abi.Poison, abi.Poison, abi.Poison, abi.Poison, abi.Poison, abi.Poison, abi.Poison,
+// A Paint is a granule of one byte and then one of poison. A window on it is a block's last granule.
+type Paint [2 * abi.Granule]byte
+
+var fresh, zeroes, poisoned Paint
+
+// PaintFor returns what a new block is filled with. Left as poison, its bytes would send each first access to the slow path.
+func PaintFor(zeroed bool) *Paint {
+	if zeroed {
+		return &zeroes
+	}
+	return &fresh
 }
 
-// edgeAt returns a granule that has the given number of zeros before its poison.
-func edgeAt(zeros uintptr) *granule {
-	return sys.At[granule](sys.AddrOf(&edge).Plus(abi.Granule - zeros))
+func (p *Paint) set(value byte) {
+	for i := range abi.Granule {
+		p[i], p[abi.Granule+i] = value, abi.Poison
+	}
 }
 
 // Above this size the processor's string instructions beat a loop of vector stores.
-const stringThreshold = 1024
+const stringThreshold = 2048
 
-// The stores below overlap rather than branch on the size, which most programs make hard to predict.
-
-// poisonShort fills the n bytes at the start of a chunk, two or more whole granules.
+// short paints exactly the n bytes at a, which starts a granule, and poisons the rest of the last
+// granule. n is not zero. The stores overlap rather than branch on the size, which most programs
+// make hard to predict.
 //
 //hoist:inline
-func poisonShort(start sys.Addr, n uintptr) {
-	type pair = [2]granule
-	poisoned, end := edgeAt(0), start.Plus(n)
-	for ; end-start > 4*abi.Granule; start += 2 * abi.Granule {
-		sys.At[pair](start)[0] = *poisoned
-		sys.At[pair](start)[1] = *poisoned
-	}
-	low, high := sys.At[pair](start), sys.At[pair](end-2*abi.Granule)
-	low[0] = *poisoned
-	low[1] = *poisoned
-	high[0] = *poisoned
-	high[1] = *poisoned
-}
-
-// poison fills the granules that hold the n bytes at the start of a chunk, and perhaps one of its redzone.
-func poison(start sys.Addr, n uintptr) {
-	if n = max(sys.RoundUp(n, abi.Granule), 2*abi.Granule); n > stringThreshold {
-		sys.Fill(start, n, abi.Poison)
-	} else {
-		poisonShort(start, n)
-	}
-}
-
-// unpoisonShort is unpoison by vector stores alone. n is not zero.
-//
-//hoist:inline
-func unpoisonShort(start sys.Addr, n uintptr) {
+func (p *Paint) short(a sys.Addr, n uintptr) {
+	const line = 4 * abi.Granule
 	last := (n - 1) &^ (abi.Granule - 1)
-	tail := edgeAt(n - last)
-	for ; last >= 4*abi.Granule; start, last = start+4*abi.Granule, last-4*abi.Granule {
-		*sys.At[[4]granule](start) = [4]granule{}
+	body, tail, end := sys.At[granule](sys.AddrOf(p)), sys.At[granule](sys.AddrOf(p).Plus(abi.Granule+last-n)), a.Plus(last)
+	if last < line {
+		middle := last / 2 &^ (abi.Granule - 1)
+		*sys.At[granule](a) = *body
+		*sys.At[granule](a.Plus(middle)) = *body
+		*sys.At[granule](end - sys.Addr(middle)) = *body
+	} else {
+		for ; end-a > 4*line; a += line {
+			paintLine(a, body)
+		}
+		rest := uintptr(end-a) - line
+		third := (rest + 2*abi.Granule) * 171 >> 9 &^ (abi.Granule - 1) // rounded up
+		paintLine(a, body)
+		paintLine(a.Plus(third), body)
+		paintLine(end-line-sys.Addr(third), body)
+		paintLine(end-line, body)
 	}
-	middle := last / 2 &^ (abi.Granule - 1)
-	*sys.At[granule](start) = granule{}
-	*sys.At[granule](start.Plus(middle)) = granule{}
-	*sys.At[granule](start.Plus(last - middle)) = granule{}
-	*sys.At[granule](start.Plus(last)) = *tail
+	*sys.At[granule](end) = *tail
 }
 
-// unpoison zeroes exactly the first n bytes of a poisoned chunk. Left as they were, they would
-// send each first access to the slow path.
-func unpoison(start sys.Addr, n uintptr) {
-	if n > stringThreshold {
-		sys.Fill(start, n, 0)
+//hoist:inline
+func paintLine(a sys.Addr, body *granule) {
+	line := sys.At[[4]granule](a)
+	line[0] = *body
+	line[1] = *body
+	line[2] = *body
+	line[3] = *body
+}
+
+// apply is short for any length, in a chunk that is poison from there on.
+func (p *Paint) apply(a sys.Addr, n uintptr) {
+	if n > stringThreshold || a%abi.Granule != 0 {
+		sys.Fill(a, n, p[0])
 	} else if n > 0 {
-		unpoisonShort(start, n)
+		p.short(a, n)
 	}
 }

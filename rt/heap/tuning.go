@@ -1,37 +1,41 @@
 package heap
 
-import (
-	"hoist/abi"
-)
+import "hoist/abi"
 
-// Tuning holds what a user may change. Set it before the first allocation.
-var Tuning struct {
-	// Quarantine is how many bytes are freed after a block before its chunk is reused.
-	// Zero means 20 MB.
+// Tuning holds what a user may change.
+type Tuning struct {
+	// Quarantine is how many bytes of chunks, with their records, are freed after a block before
+	// its chunk is reused. Zero means 20 MB.
 	Quarantine uintptr
 	// Redzone, if larger than a block's usual one, is the least distance to the next block.
 	Redzone uintptr
 }
 
-// defaultQuarantine is the default of Tuning.Quarantine. Blocks count with their size rounded up to Granule.
 const defaultQuarantine = 20 << 20
 
-func quarantineSize() uintptr {
-	if Tuning.Quarantine == 0 {
-		return defaultQuarantine
+var tuning Tuning
+
+// Start must come before the first allocation.
+func Start(t Tuning) {
+	if tuning = t; t.Quarantine == 0 {
+		tuning.Quarantine = defaultQuarantine
 	}
-	return Tuning.Quarantine
+	tabulateClasses()
+	zeroes.set(0)
+	poisoned.set(abi.Poison)
+	SetFill(DefaultFill, false)
 }
 
-// redzoneFor grows with the block, because larger blocks hold larger elements and so are
-// overrun by more.
-func redzoneFor(size uintptr) uintptr {
-	redzone := uintptr(4 * abi.Redzone)
-	if size <= 448 {
-		redzone = 2 * abi.Redzone
-	}
-	if size <= 64 {
-		redzone = abi.Redzone
-	}
-	return max(redzone, Tuning.Redzone)
+// DefaultFill is the byte of new blocks, as under AddressSanitizer. Eight of it are no valid pointer.
+const DefaultFill = 0xbe
+
+// filledPrefix is how much of a new block always gets the fill. The rest of a large one stays untouched.
+const filledPrefix = 4096
+
+var fillsWhole bool
+
+// SetFill sets the byte of new blocks, and whether all of a large block gets it.
+func SetFill(value byte, whole bool) {
+	fresh.set(value)
+	fillsWhole = whole
 }

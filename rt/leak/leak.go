@@ -30,7 +30,7 @@ type Search struct {
 
 // reserve returns zeroed memory that the search does not take for a root, or 0.
 func (s *Search) reserve(n uintptr) sys.Addr {
-	if !s.area.Grow(mem.MarkBase, s.used+n+1) {
+	if !s.area.GrowSparsely(mem.MarkBase, s.used+n+1) {
 		return 0
 	}
 	at := mem.MarkBase.Plus(s.used)
@@ -70,8 +70,8 @@ func (s *Search) classify(exit stack.Frame, registers []uintptr, shelf *mem.Shel
 		return false
 	}
 	s.drain()
-	for number := range count {
-		if _, live := s.census.Live(number); live && s.kinds[number] == report.Definite {
+	for number := s.census.Next(0); number < count; number = s.census.Next(number + 1) {
+		if s.kinds[number] == report.Definite {
 			s.follow(number)
 		}
 	}
@@ -168,8 +168,8 @@ type Group struct {
 // Groups returns the groups, by kind and then largest first, or false if memory has run out.
 func (s *Search) Groups() ([]Group, bool) {
 	stacks := uintptr(1)
-	for number := range s.kinds {
-		block, _ := s.census.Live(uintptr(number))
+	for number := s.census.Next(0); number < uintptr(len(s.kinds)); number = s.census.Next(number + 1) {
+		block, _ := s.census.Live(number)
 		stacks = max(stacks, uintptr(block.Allocation.Stack)+1)
 	}
 	at := s.reserve(stacks * uintptr(report.LeakKindCount) * unsafe.Sizeof(Group{}))
@@ -177,8 +177,9 @@ func (s *Search) Groups() ([]Group, bool) {
 		return nil, false
 	}
 	groups := sys.Slice[Group](at, stacks*uintptr(report.LeakKindCount))
-	for number, kind := range s.kinds {
-		if block, live := s.census.Live(uintptr(number)); live && !s.isReleased(number) {
+	for number := s.census.Next(0); number < uintptr(len(s.kinds)); number = s.census.Next(number + 1) {
+		if block, _ := s.census.Live(number); !s.isReleased(number) {
+			kind := s.kinds[number]
 			g := &groups[uintptr(kind)*stacks+uintptr(block.Allocation.Stack)]
 			g.Stack, g.Kind = stack.ID(block.Allocation.Stack), kind
 			g.Add(report.Total{Bytes: block.Size, Blocks: 1})
@@ -229,11 +230,11 @@ func (s *Search) Suppress(groups []Group) bool {
 	for i := range groups {
 		chosen[groups[i].Stack] |= 1 << groups[i].Kind
 	}
-	for number, kind := range s.kinds {
-		block, live := s.census.Live(uintptr(number))
-		if id := uintptr(block.Allocation.Stack); live && id < stacks && chosen[id].Has(kind) {
+	for number := s.census.Next(0); number < uintptr(len(s.kinds)); number = s.census.Next(number + 1) {
+		block, _ := s.census.Live(number)
+		if id, kind := uintptr(block.Allocation.Stack), s.kinds[number]; id < stacks && chosen[id].Has(kind) {
 			if s.kinds[number] = report.Suppressed; report.Lost.Has(kind) {
-				s.follow(uintptr(number))
+				s.follow(number)
 			}
 		}
 	}

@@ -43,7 +43,9 @@ func (s *Search) omitReleased(release func() bool) {
 	sys.Exit(0)
 }
 
-func (s *Search) isReleased(number int) bool { return number < len(s.released) && s.released[number] }
+func (s *Search) isReleased(number uintptr) bool {
+	return number < uintptr(len(s.released)) && s.released[number]
+}
 
 // isLibrarysOwn serves a static program, into which glibc's function for that is not linked.
 func isLibrarysOwn(block heap.Block) bool {

@@ -29,8 +29,6 @@ func InImage(a sys.Addr) bool { return Image.Start <= a && a < Image.End }
 const (
 	ArenaBase = TableBase + iota*tableSpan
 	DepotBase
-	SlotQueueBase
-	ReadyBase
 	AltStackBase
 )
 
@@ -69,9 +67,9 @@ func Protect(a sys.Addr, n, protection uintptr) bool {
 	return !sys.Call(syscall.SYS_MPROTECT, uintptr(a), n, protection).Failed()
 }
 
-// PreferHugePages asks for huge pages, which spare most page faults and TLB misses.
-func PreferHugePages(a sys.Addr, n uintptr) {
-	sys.Call(syscall.SYS_MADVISE, uintptr(a), n, syscall.MADV_HUGEPAGE)
+// Replace puts n zeroed bytes in place of whatever is at a.
+func Replace(a sys.Addr, n uintptr) bool {
+	return sys.Call(syscall.SYS_MMAP, uintptr(a), n, sys.ReadWrite, anonymous|syscall.MAP_FIXED) == sys.Result(a)
 }
 
 // An Area is a range of addresses that is mapped in pieces as it fills, so that limits on
@@ -79,7 +77,12 @@ func PreferHugePages(a sys.Addr, n uintptr) {
 type Area struct{ mapped uintptr }
 
 // Grow makes sure that the first n bytes of the area at base are mapped.
-func (a *Area) Grow(base sys.Addr, n uintptr) bool {
+func (a *Area) Grow(base sys.Addr, n uintptr) bool { return a.grow(base, n, true) }
+
+// GrowSparsely is Grow for an area of which many pages stay untouched.
+func (a *Area) GrowSparsely(base sys.Addr, n uintptr) bool { return a.grow(base, n, false) }
+
+func (a *Area) grow(base sys.Addr, n uintptr, isDense bool) bool {
 	if n <= a.mapped {
 		return true
 	}
@@ -91,7 +94,7 @@ func (a *Area) Grow(base sys.Addr, n uintptr) bool {
 	if !MapAt(base.Plus(a.mapped), end-a.mapped) {
 		return false
 	}
-	if n > smallLimit {
+	if n > smallLimit && isDense {
 		PreferHugePages(base.Plus(a.mapped), end-a.mapped)
 	}
 	a.mapped = end

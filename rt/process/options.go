@@ -6,6 +6,7 @@ import (
 	"hoist/internal/launch"
 	"hoist/internal/options"
 	"hoist/internal/sys"
+	"hoist/rt/alloc"
 	"hoist/rt/failure"
 	"hoist/rt/heap"
 	"hoist/rt/mem"
@@ -41,7 +42,10 @@ func readOptions(env []sys.Addr) {
 			o.Directory = mem.Keep(sys.CString(sys.AddrOf(&buf)))
 		}
 	}
-	heap.Tuning.Quarantine, heap.Tuning.Redzone = o.Quarantine, o.Redzone
+	heap.Start(heap.Tuning{Quarantine: o.Quarantine, Redzone: o.Redzone})
+	perturb, _ := getenv(env, "MALLOC_PERTURB_=")
+	value, _ := sys.Number(perturb)
+	alloc.Perturb(byte(value))
 	stack.KeepFrames(int(o.Callers))
 	failure.LoadSuppressions()
 	if o.KeepGoing || o.Leaks != options.NoLeaks {

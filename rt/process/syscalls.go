@@ -9,6 +9,7 @@ import (
 	"hoist/internal/sys"
 	"hoist/rt/check"
 	"hoist/rt/failure"
+	"hoist/rt/heap"
 	"hoist/rt/mem"
 	"hoist/rt/self"
 	"hoist/rt/signals"
@@ -33,6 +34,9 @@ func Syscall(r *self.Regs) {
 	noticeFork()
 	noteLoaderDone(r)
 	exposedCode := check.Buffers(r)
+	if abi.AdvisesPages(r.AX) {
+		heap.NoteAdvice(sys.Addr(r.DI), r.SI)
+	}
 	r.CX = abi.MakeCall
 	result, made := intercept(r)
 	if !made {

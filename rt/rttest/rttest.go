@@ -13,6 +13,7 @@ import (
 	"hoist/internal/sys"
 	"hoist/report"
 	"hoist/report/logs"
+	"hoist/rt/heap"
 	"hoist/rt/self"
 )
 
@@ -22,6 +23,7 @@ func Start(t *testing.T, options string) func() []report.Report {
 	runtime.LockOSThread()
 	t.Cleanup(runtime.UnlockOSThread)
 	log := filepath.Join(t.TempDir(), "log")
+	heap.Start(heap.Tuning{})
 	self.Process.Pid = sys.Pid()
 	self.Process.Options.Reset()
 	_, problem := self.Process.Options.Parse("keep_going=1:log_file=" + log + ":" + options)

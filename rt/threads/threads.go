@@ -149,8 +149,18 @@ func ForgetOthers() {
 				t.tid = sys.Tid()
 			} else {
 				t.tcb = 0
-				t.Cache = heap.Cache{}
+				t.Cache.Abandon()
 			}
 		}
 	}
+}
+
+// BytesInUse returns the total size of the live blocks.
+func BytesInUse() (total uintptr) {
+	for _, t := range &Table.buckets {
+		for ; t != nil; t = t.next {
+			total += uintptr(t.Cache.InUse)
+		}
+	}
+	return total
 }

@@ -34,6 +34,7 @@ var conventions = map[abi.Entry]convention{
 	abi.PosixMemalign: replacesC, abi.Valloc: replacesC, abi.Pvalloc: replacesC, abi.UsableSize: replacesC,
 	abi.ReallocToEmpty: replacesC, abi.AlignedAlloc: replacesC, abi.MuslAlignedAlloc: replacesC,
 	abi.FreeSized: replacesC, abi.FreeAlignedSized: replacesC, abi.Probe: replacesC,
+	abi.Trim: replacesC, abi.Info: replacesC, abi.WideInfo: replacesC,
 
 	abi.New: precedesC, abi.NewArray: precedesC, abi.NewAligned: precedesC, abi.NewArrayAligned: precedesC,
 	abi.Delete: precedesC, abi.DeleteArray: precedesC, abi.OpenLibrary: precedesC,
@@ -44,7 +45,7 @@ var conventions = map[abi.Entry]convention{
 	abi.CheckBroadcast: preservesAll, abi.CheckCompressed: preservesAll, abi.CheckGathered: preservesAll,
 	abi.CheckBitString: preservesAll, abi.CheckRepeated: preservesAll, abi.CheckContract: preservesAll, abi.Offer: preservesAll,
 	abi.Misaligned: preservesAll, abi.StartThread: preservesAll, abi.MapAddress: preservesAll, abi.MapAddresses: preservesAll,
-	abi.CheckVDSOCall: preservesAll,
+	abi.CheckVDSOCall: preservesAll, abi.Tune: preservesAll,
 
 	abi.Addressable: leaf, abi.Terminated: leaf, abi.CopyFits: leaf,
 }

@@ -123,12 +123,13 @@ func (b *builder) tryQuickly(object *extract.Object, entry abi.Entry) error {
 	b.Test(rax, rax)
 	b.Jcc(x86.CondE, declined)
 	if quick.allocates {
-		b.prefetchAt(x86.RDI, x86.RCX)
-		line := b.Here()
-		b.prefetchAt(x86.RBX)
+		// A loop over the block's lines would be mispredicted. These are all of up to five.
+		b.prefetchAt(x86.RDI, x86.RBX, x86.RCX)
 		b.Add(rbx, asm.Imm(sys.CacheLine))
-		b.Cmp(rbx, rcx)
-		b.Jcc(x86.CondB, line)
+		b.Sub(rcx, asm.Imm(sys.CacheLine))
+		b.prefetchAt(x86.RBX, x86.RCX)
+		b.Add(rbx, asm.Imm(sys.CacheLine))
+		b.prefetchAt(x86.RBX)
 	}
 	b.Add(rsp, asm.Imm(int64(scratch+8*len(arguments))))
 	b.popAll(saved)

@@ -1,0 +1,199 @@
+package heap
+
+import (
+	"math/bits"
+	"unsafe"
+
+	"hoist/abi"
+	"hoist/internal/sys"
+	"hoist/rt/mem"
+)
+
+// A pagedRecord describes a medium or large chunk.
+type pagedRecord struct {
+	record  record
+	size    int64 // with freedBit once the block is freed
+	free    Event
+	next    chunkID // in a queue
+	backing backing
+	huge    uint16 // how many huge pages it counts for
+}
+
+// backing says what is mapped of a chunk.
+type backing uint8
+
+const (
+	unmapped backing = iota
+	partly           // the pages of a large block, as a mapping of their own
+	wholly           // all of it, in one mapping with its neighbours. What no block needs is poison or sealed
+)
+
+// geometry is what a lookup needs of a paged region. It is zero until the region is first used.
+type geometry struct {
+	reciprocal uint64 // 2^64 / size, rounded up
+	size       uintptr
+	chunks     uintptr // how many have records. Chunk 0 is never used
+	records    sys.Addr
+}
+
+var geometries [regions]geometry
+
+func (g *geometry) locate(offset uintptr) chunkID {
+	quotient, _ := bits.Mul64(uint64(offset), g.reciprocal)
+	return chunkID(quotient)
+}
+
+func (g *geometry) record(id chunkID) *pagedRecord {
+	return sys.At[pagedRecord](g.records.Plus(uintptr(id) * unsafe.Sizeof(pagedRecord{})))
+}
+
+//hoist:inline
+func (r regionID) blockEnd(a sys.Addr) int64 {
+	g, offset := &geometries[r], uintptr(a%regionSize)
+	if offset >= g.chunks*g.size {
+		return 0
+	}
+	id := g.locate(offset)
+	if g.record(id).size < 0 {
+		return 0
+	}
+	return g.record(id).size + int64(uintptr(id)*g.size) - int64(offset)
+}
+
+func (r regionID) chunk(id chunkID) chunk {
+	g := &geometries[r]
+	return chunk{abi.HeapBase + sys.Addr(r)<<regionBits + sys.Addr(uintptr(id)*g.size), &g.record(id).record, r, id}
+}
+
+// A queue links chunks of one region through their records.
+type queue struct {
+	oldest, newest chunkID
+	length         uintptr
+}
+
+func (q *queue) push(r regionID, id chunkID) {
+	if q.length == 0 {
+		q.oldest = id
+	} else {
+		geometries[r].record(q.newest).next = id
+	}
+	q.newest, q.length = id, q.length+1
+}
+
+func (q *queue) pop(r regionID) chunk {
+	id := q.oldest
+	q.oldest, q.length = geometries[r].record(id).next, q.length-1
+	return r.chunk(id)
+}
+
+// Everything below needs the lock.
+
+var pagedRegions [regionCount]struct {
+	ready   queue // chunks that are poisoned or closed, and have left the quarantine
+	retired queue // chunks that have no pages. They hold only addresses, and this is their quarantine
+	records mem.Area
+}
+
+// medium counts the bytes that medium chunks have mapped, and those of all ready chunks.
+var medium struct{ mapped, idle uintptr }
+
+func (r regionID) makeReady(id chunkID) {
+	pagedRegions[r].ready.push(r, id)
+	medium.idle += geometries[r].size
+}
+
+// takeReady returns a poisoned or closed chunk, if there is one.
+func (r regionID) takeReady() chunk {
+	if pagedRegions[r].ready.length == 0 {
+		return chunk{}
+	}
+	medium.idle -= geometries[r].size
+	return pagedRegions[r].ready.pop(r)
+}
+
+// takeUnused returns a chunk that has no pages, unless the region is full.
+func (r regionID) takeUnused() chunk {
+	g, state := &geometries[r], &pagedRegions[r]
+	if g.size == 0 {
+		g.size = r.chunkSize()
+		g.reciprocal, g.records = ^uint64(0)/uint64(g.size)+1, pagedRecords.Plus(uintptr(r)*tableSpan)
+	}
+	// A chunk among holes would be one more mapping, and a new one joins the last.
+	hasWaited := state.retired.length > 2*tuning.Quarantine/min(g.size, mediumLimit) &&
+		(mappings.allow(1) || g.record(state.retired.oldest).backing == wholly)
+	if id := max(g.chunks, 1); !hasWaited && (id+1)*g.size <= regionSize && state.records.Grow(g.records, (id+2)*unsafe.Sizeof(pagedRecord{})) {
+		g.chunks = id + 1
+		return r.chunk(chunkID(id))
+	}
+	if state.retired.length == 0 {
+		return chunk{}
+	}
+	return state.retired.pop(r)
+}
+
+func (c *chunk) retire() { pagedRegions[c.region].retired.push(c.region, c.id) }
+
+func (c *chunk) whollyMappedNeighbours() int {
+	g := &geometries[c.region]
+	return count(g.record(c.id-1).backing == wholly) + count(g.record(c.id+1).backing == wholly)
+}
+
+// provide gives an unused chunk n zeroed bytes, and reports whether it could. The rest of it stays out of reach.
+func (c *chunk) provide(n uintptr) bool {
+	p := c.paged()
+	switch size := c.capacity(); {
+	case p.backing == wholly:
+		mem.Unseal(c.start, n)
+	case c.region.isLarge() && mappings.allow(1):
+		if !mem.MapAt(c.start, n) {
+			return false
+		}
+		mappings.add(1)
+		p.backing = partly
+	case mem.MapAt(c.start, size):
+		mappings.add(1 - c.whollyMappedNeighbours())
+		p.backing = wholly
+		seal(c.start.Plus(n), size-n)
+	default:
+		return false
+	}
+	if !c.region.isLarge() {
+		medium.mapped += n
+	}
+	return true
+}
+
+// seal puts mapped pages out of reach without making a hole.
+func seal(a sys.Addr, n uintptr) {
+	if n > 0 && !mem.Seal(a, n) {
+		sys.Fill(a, n, abi.Poison)
+	}
+}
+
+// discard takes the pages of a freed chunk away, and retires it.
+func (c *chunk) discard() {
+	if c.paged().backing == partly {
+		mem.Unmap(c.start, c.lengthFor(c.sizeIn(0)))
+		c.vacate()
+		return
+	}
+	if more := c.whollyMappedNeighbours() - 1; mappings.allow(more) {
+		mappings.add(more)
+		mem.Unmap(c.start, c.capacity())
+		c.paged().backing = unmapped
+	} else {
+		seal(c.start, c.capacity())
+	}
+	if c.retire(); !c.region.isLarge() {
+		medium.mapped -= c.capacity()
+	}
+}
+
+// discardReady takes from each region in turn, until no more than some bytes are idle.
+func discardReady(keep uintptr) {
+	for r := regionID(1); medium.idle > keep; r = r%(firstParked-1) + 1 {
+		if c := r.takeReady(); c.record != nil {
+			c.discard()
+		}
+	}
+}

@@ -1,0 +1,106 @@
+package heap
+
+import (
+	"math/bits"
+	"sync/atomic"
+
+	"hoist/internal/sys"
+	"hoist/report"
+)
+
+// ThreadID numbers threads from 0, the main thread.
+type ThreadID uint32
+
+// UnknownThread stands for every thread whose number is too large for a record.
+const UnknownThread ThreadID = 1<<threadBits - 1
+
+// An Event says who allocated or freed a block. The heap only stores it.
+type Event struct {
+	Stack  uint32 // of at most stackBits
+	Thread ThreadID
+}
+
+// A record describes the latest block of a chunk, or is 0 if there has been none. The freed bit is
+// above a small block's size, so one comparison tests both bounds and liveness.
+type record int64
+
+// The fields of a record, from the bottom.
+const (
+	stackBits      = 26
+	threadBits     = 12
+	movesShift     = stackBits + threadBits // how often realloc has moved the block's contents
+	maxMoves       = 7
+	alignmentShift = movesShift + 3 // the logarithm of one that was asked for
+	maxAlignment   = 31
+	advisedBit     = 1 << (alignmentShift + 5) // the program has told the kernel something about its pages
+	familyShift    = alignmentShift + 6
+	sizeShift      = familyShift + 2
+	freedBit       = -1 << 63
+
+	_ = uint(1<<(63-sizeShift) - smallLimit) // a small block's size fits
+)
+
+func newRecord(family report.Family, by Event) record {
+	return record(family)<<familyShift | record(by.Thread)<<stackBits | record(by.Stack)
+}
+
+func (r record) withSize(size uintptr) record { return r | record(size)<<sizeShift }
+
+func (r record) live() bool            { return r > 0 }
+func (r record) size() uintptr         { return uintptr(r&^freedBit) >> sizeShift }
+func (r record) family() report.Family { return report.Family(r >> familyShift & 3) }
+func (r record) moves() record         { return r >> movesShift & maxMoves }
+
+func (r record) event() Event {
+	return Event{uint32(r) % (1 << stackBits), ThreadID(r>>stackBits) & UnknownThread}
+}
+
+// isPlain reports whether the block is live and of a family, with no alignment or advice.
+func (r record) isPlain(family report.Family) bool {
+	return r>>alignmentShift&(1<<(sizeShift-alignmentShift)-1) == record(family)<<(familyShift-alignmentShift) && r.live()
+}
+
+// A Live refers to a block that was live when it was found.
+type Live struct {
+	chunk
+	was record
+}
+
+// Find returns the live block that starts at a.
+func Find(a sys.Addr) (Live, bool) {
+	c := chunkAt(a)
+	if c.record == nil || c.start != a {
+		return Live{}, false
+	}
+	block := Live{c, *c.record}
+	return block, block.was.live()
+}
+
+// Size returns the size that the program asked for.
+func (b *Live) Size() uintptr { return b.sizeIn(b.was) }
+
+// Form returns how the block was asked for.
+func (b *Live) Form() report.Form { return b.formIn(b.was) }
+
+// NoteAlignment records the alignment, a power of two, that the caller's new block was asked to have.
+func NoteAlignment(a sys.Addr, alignment uintptr) {
+	if log := bits.TrailingZeros(uint(alignment)); a != 0 && log <= maxAlignment {
+		*chunkAt(a).record |= record(log) << alignmentShift
+	}
+}
+
+var shared bool
+
+// Share must be called before a second thread frees a block.
+func Share() { shared = true }
+
+// markFreed fails for one of two threads that try at once.
+//
+//hoist:inline
+func (r *record) markFreed(was record) bool {
+	if shared {
+		return atomic.CompareAndSwapInt64((*int64)(r), int64(was), int64(was|freedBit))
+	}
+	*r = was | freedBit
+	return true
+}

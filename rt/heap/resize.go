@@ -1,0 +1,98 @@
+package heap
+
+import (
+	"hoist/abi"
+	"hoist/internal/sys"
+	"hoist/report"
+	"hoist/rt/mem"
+)
+
+// Resize is realloc. It moves the contents to a new block and frees the old one, so that stale pointers
+// are caught. But a block above commonLimit that has moved maxMoves times stays where it is while it
+// fits, and gets room to grow when it does not, so that growing costs a constant time for each byte.
+//
+// When memory has run out it returns 0 and changes nothing. It returns false if another thread has
+// freed the block since it was found.
+func (c *Cache) Resize(block *Live, size uintptr, by Event) (sys.Addr, bool) {
+	if !block.record.markFreed(block.was) {
+		return 0, false
+	}
+	old, reserve := block.Size(), size
+	r := newRecord(report.Malloc, by) | min(block.was.moves()+1, maxMoves)<<movesShift
+	if block.was.moves() == maxMoves && size > commonLimit && size <= MaxSize && block.was&advisedBit == 0 {
+		if block.resizeInPlace(old, size, r) {
+			c.InUse += int(size - old)
+			return block.start, true
+		}
+		if size > old {
+			reserve = min(max(size, old+old/2), MaxSize)
+		}
+	}
+	if start := c.movePages(block, size, reserve, r, by); start != 0 {
+		return start, true
+	}
+	start := c.allocate(size, reserve, 0, &fresh, r)
+	if start == 0 {
+		*block.record = block.was
+		return 0, true
+	}
+	copy(sys.Slice[byte](start, size), sys.Slice[byte](block.start, old))
+	if size > old && size > smallLimit {
+		sys.Fill(start.Plus(old), min(size-old, filledPrefix), fresh[0])
+	}
+	c.dispose(block, by)
+	return start, true
+}
+
+func (c *chunk) resizeInPlace(old, size uintptr, r record) bool {
+	if needed(size) > c.capacity() || size < c.capacity()/3 {
+		return false
+	}
+	if c.region.isLarge() && c.lengthFor(size) != c.lengthFor(old) {
+		if c.paged().backing != partly || !mem.Move(c.start, c.lengthFor(old), c.start, c.lengthFor(size)) {
+			return false
+		}
+		c.paintMapped(min(old, size), size, c.lengthFor(old), &fresh)
+	} else if size > old {
+		sys.Fill(c.start.Plus(old), size-old, fresh[0])
+	} else {
+		sys.Fill(c.start.Plus(size), old-size, abi.Poison)
+	}
+	if c.region == 0 {
+		r = r.withSize(size)
+	} else {
+		c.paged().size = int64(size)
+	}
+	*c.record = r
+	return true
+}
+
+// movePages resizes a large block to another large size without copying it. It returns 0 if it cannot.
+func (c *Cache) movePages(block *Live, size, reserve uintptr, r record, by Event) sys.Addr {
+	region := regionFor(needed(reserve), 0)
+	if !block.region.isLarge() || block.paged().backing != partly || block.was&advisedBit != 0 || !region.isLarge() || region >= regionCount {
+		return 0
+	}
+	old := block.Size()
+	lock.Lock()
+	to := region.takeUnused()
+	moved := to.record != nil && to.paged().backing == unmapped && mem.Move(block.start, block.lengthFor(old), to.start, to.lengthFor(size))
+	if moved {
+		wasHuge := block.paged().huge != 0
+		c.forget(block, by)
+		block.vacate()
+		mappings.add(1)
+		to.paged().backing = partly
+		to.adviseHugePages(to.lengthFor(size), wasHuge)
+	} else if to.record != nil {
+		to.retire()
+	}
+	lock.Unlock()
+	if !moved {
+		return 0
+	}
+	to.paintMapped(min(old, size), size, block.lengthFor(old), &fresh)
+	to.paged().size, *to.record = int64(size), r
+	c.InUse += int(size)
+	return to.start
+}

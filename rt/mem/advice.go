@@ -1,0 +1,42 @@
+package mem
+
+import (
+	"syscall"
+
+	"golang.org/x/sys/unix"
+
+	"hoist/internal/sys"
+)
+
+func advise(a sys.Addr, n, advice uintptr) bool {
+	return !sys.Call(syscall.SYS_MADVISE, uintptr(a), n, advice).Failed()
+}
+
+// PreferHugePages asks for huge pages, which spare most page faults and TLB misses.
+func PreferHugePages(a sys.Addr, n uintptr) { advise(a, n, syscall.MADV_HUGEPAGE) }
+
+// AvoidHugePages undoes that.
+func AvoidHugePages(a sys.Addr, n uintptr) { advise(a, n, syscall.MADV_NOHUGEPAGE) }
+
+// Populate spares pages that are about to be written their faults, where the kernel can.
+func Populate(a sys.Addr, n uintptr) { advise(a, n, unix.MADV_POPULATE_WRITE) }
+
+// Forget gives pages back, which then read as zeros.
+func Forget(a sys.Addr, n uintptr) { advise(a, n, syscall.MADV_DONTNEED) }
+
+const installGuards, removeGuards = 102, 103
+
+// Seal gives pages back and makes them fault, though they stay mapped. It fails before Linux 6.13.
+func Seal(a sys.Addr, n uintptr) bool { return advise(a, n, installGuards) }
+
+// Unseal makes pages usable and zeroed, whether or not they were sealed.
+func Unseal(a sys.Addr, n uintptr) {
+	advise(a, n, removeGuards)
+	Forget(a, n)
+}
+
+// Reopen makes a sealed or protected page usable, and reports whether it could.
+func Reopen(page sys.Addr) bool {
+	advise(page, sys.PageSize, removeGuards)
+	return Protect(page, sys.PageSize, sys.ReadWrite) && sys.Readable(page)
+}
