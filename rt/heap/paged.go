@@ -38,18 +38,18 @@ type geometry struct {
 
 var geometries [regions]geometry
 
-func (g *geometry) locate(offset uintptr) chunkID {
+func (g geometry) locate(offset uintptr) chunkID {
 	quotient, _ := bits.Mul64(uint64(offset), g.reciprocal)
 	return chunkID(quotient)
 }
 
-func (g *geometry) record(id chunkID) *pagedRecord {
+func (g geometry) record(id chunkID) *pagedRecord {
 	return sys.At[pagedRecord](g.records.Plus(uintptr(id) * unsafe.Sizeof(pagedRecord{})))
 }
 
 //hoist:inline
 func (r regionID) blockEnd(a sys.Addr) int64 {
-	g, offset := &geometries[r], uintptr(a%regionSize)
+	g, offset := geometries[r], uintptr(a%regionSize)
 	if offset >= g.chunks*g.size {
 		return 0
 	}
