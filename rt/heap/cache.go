@@ -154,7 +154,7 @@ func (c *Cache) Free(block *Live, by Event) bool {
 func (c *Cache) dispose(block *Live, by Event) {
 	size, capacity := c.forget(block, by), block.capacity()
 	switch {
-	case block.region != 0 && block.region < firstParked && discardsAtOnce(&block.chunk):
+	case block.region != 0 && block.region < firstParked && discardsAtOnce(&block.chunk, size):
 		return
 	case !block.region.isLarge():
 		if block.was&advisedBit != 0 {
@@ -183,17 +183,6 @@ func (c *Cache) forget(block *Live, by Event) (size uintptr) {
 	}
 	c.InUse -= int(size)
 	return size
-}
-
-// discardsAtOnce spares a paged chunk its poison, which may touch pages for the first time, when
-// it would only be given back afterwards.
-func discardsAtOnce(c *chunk) (discarded bool) {
-	lock.Lock()
-	if discarded = pagedRegions[c.region].ready.length*c.capacity() > idleLimit(0)/3; discarded {
-		c.discard()
-	}
-	lock.Unlock()
-	return discarded
 }
 
 //go:noinline

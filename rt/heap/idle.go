@@ -1,5 +1,7 @@
 package heap
 
+import "hoist/internal/sys"
+
 // Memory is idle when it is mapped but neither in use nor in quarantine. Some is kept, since mapping
 // it again costs page faults and poison, and the rest goes back to the system.
 
@@ -22,34 +24,87 @@ func count(b bool) int {
 	return 0
 }
 
-// idleLimit bounds the idle bytes of a tier that has so many mapped.
-func idleLimit(mapped uintptr) uintptr { return 6<<20 + mapped/16 }
+// A program that has asked again for memory that was given back will probably go on doing so.
+var (
+	givenBack uintptr // bytes, less those that were asked for again
+	allowance uintptr // idle bytes beyond the usual that a tier may keep for that reason
+)
 
-// stuckSlabs is how many were left empty by the last attempt to give them back.
+// idleLimit bounds the idle bytes of a tier that has so many mapped.
+func idleLimit(mapped uintptr) uintptr { return usualIdle + mapped/16 + allowance }
+
+const usualIdle = 6 << 20
+
+func idleBytes() uintptr { return slabs.emptyCount*slabSize + medium.idle }
+
+// grow precedes the mapping of n more bytes. Memory that is idle even now is of the wrong kind. Beyond
+// what a mix of sizes needs it gives way, so that keeping it does not raise the peak.
+func grow(n uintptr) {
+	const forAMix = 20 << 20
+	if idle := idleBytes(); idle > forAMix && allowance > 0 {
+		allowance = min(allowance, idle-usualIdle) - min(allowance, idle-usualIdle, n)
+		limitIdle()
+	} else {
+		regretted := min(n, givenBack)
+		givenBack, allowance = givenBack-regretted, allowance+regretted
+	}
+	for parked.grown += n; parked.bytes > 0 && parked.grown > parked.bytes; {
+		evictParked()
+	}
+}
+
+// stuckSlabs is how many were left empty when there were too many mappings to give them back.
 var stuckSlabs uintptr
 
 func limitIdle() {
-	limit := idleLimit(slabs.mappedCount*slabSize) / slabSize
-	if stuckSlabs = min(stuckSlabs, slabs.emptyCount); slabs.emptyCount > max(limit, 2*stuckSlabs) {
-		unmapSlabs(limit / 2)
-		stuckSlabs = slabs.emptyCount
+	const slack = 3 << 20 // so that it goes back in pieces that are worth a system call
+	before, limit := idleBytes(), idleLimit(slabs.mappedCount*slabSize)
+	if stuckSlabs = min(stuckSlabs, slabs.emptyCount); slabs.emptyCount > max(limit/slabSize, 2*stuckSlabs) {
+		if unmapSlabs((limit - slack) / slabSize); slabs.emptyCount > limit/slabSize {
+			stuckSlabs = slabs.emptyCount
+		}
 	}
 	if limit := idleLimit(medium.mapped); medium.idle > limit {
-		discardReady(limit / 2)
+		discardReady(limit - slack)
 	}
+	givenBack += before - idleBytes()
+}
+
+// discardsAtOnce spares a paged chunk its poison, which may touch pages for the first time, when
+// it would only be given back afterwards. It takes the lock.
+func discardsAtOnce(c *chunk, size uintptr) (discarded bool) {
+	lock.Lock()
+	if discarded = pagedRegions[c.region].ready.length*c.capacity() > usualIdle/3 && (allowance == 0 || !c.seemsTouched(size)); discarded {
+		c.discard()
+		givenBack += size
+	}
+	lock.Unlock()
+	return discarded
+}
+
+// seemsTouched samples a block. Its untouched pages read as zeros.
+func (c *chunk) seemsTouched(size uintptr) bool {
+	const samples = 4
+	for i := uintptr(1); i < samples && *c.record&advisedBit == 0; i++ {
+		if w := sys.At[[4]uint64](c.start.Plus(size / samples * i &^ (sys.CacheLine - 1))); w[0]|w[1]|w[2]|w[3] == 0 {
+			return false
+		}
+	}
+	return *c.record&advisedBit == 0
 }
 
 func releaseIdle() (released bool) {
 	for i := range arenas {
 		arenas[i].giveUpEmptySlabs()
 	}
-	before := slabs.emptyCount + medium.idle + parked.bytes
+	before := idleBytes() + parked.bytes
+	givenBack, allowance = 0, 0
 	unmapSlabs(0)
 	discardReady(0)
 	for parked.bytes > 0 {
 		evictParked()
 	}
-	return slabs.emptyCount+medium.idle != before
+	return idleBytes() != before
 }
 
 // Trim gives back all idle memory, and reports whether there was any.

@@ -20,7 +20,7 @@ const (
 	maxParked     = 40 << 20
 
 	// maxHugePages bounds what huge pages can waste in blocks that are used sparsely.
-	maxHugePages = 48 << 20 / mem.HugePageSize
+	maxHugePages = 56 << 20 / mem.HugePageSize
 )
 
 // parked and hugePages are guarded by the lock.
@@ -30,6 +30,7 @@ var (
 		wasHuge [parkingPlaces]bool
 		bytes   uintptr
 		next    int
+		grown   uintptr // bytes that the heap has mapped anew since a block was parked
 	}
 	hugePages uintptr
 )
@@ -82,6 +83,7 @@ func (c *chunk) park(length uintptr) bool {
 				return false
 			}
 			parked.lengths[i], parked.wasHuge[i], parked.bytes = length, c.paged().huge != 0, parked.bytes+length
+			parked.grown = 0
 			return true
 		}
 		evictParked()
@@ -176,7 +178,7 @@ func allocatePaged(size, reserve, alignment uintptr, paint *Paint) chunk {
 			stale = c.unpark(length)
 		}
 		if stale == 0 {
-			if !c.provide(length) {
+			if grow(length); !c.provide(length) {
 				c.retire()
 				lock.Unlock()
 				break

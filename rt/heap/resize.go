@@ -67,10 +67,11 @@ func (c *chunk) resizeInPlace(old, size uintptr, r record) bool {
 	return true
 }
 
-// movePages resizes a large block to another large size without copying it. It returns 0 if it cannot.
+// movePages resizes a large block without copying it. It returns 0 if it cannot, or if the block is small
+// enough to be copied to warm pages for less than the faults of new ones.
 func (c *Cache) movePages(block *Live, size, reserve uintptr, r record, by Event) sys.Addr {
 	region := regionFor(needed(reserve), 0)
-	if !block.region.isLarge() || block.paged().backing != partly || block.was&advisedBit != 0 || !region.isLarge() || region >= regionCount {
+	if block.region < firstDoubling || block.paged().backing != partly || block.was&advisedBit != 0 || !region.isLarge() || region >= regionCount {
 		return 0
 	}
 	old := block.Size()

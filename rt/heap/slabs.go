@@ -117,6 +117,7 @@ func mapSlabs() bool {
 		end++
 	}
 	n, size := uintptr(end), uintptr(end-first)*slabSize
+	grow(size)
 	if end > maxSlabs || !slabs.records.GrowSparsely(smallRecords, n*slabChunks*8) || !slabs.layouts.Grow(slabLayouts, n*unsafe.Sizeof(layout{})) ||
 		!slabs.states.Grow(slabStates, n*unsafe.Sizeof(slabState{})) || !mem.MapAt(first.start(), size) {
 		return false
