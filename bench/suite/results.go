@@ -89,14 +89,6 @@ func of(variant string, figure func(*bench.Series) float64) func(row) float64 {
 	}
 }
 
-func seconds(variant string) func(row) float64 {
-	return of(variant, func(s *bench.Series) float64 { return s.Wall().Seconds() })
-}
-
-func megabytes(variant string) func(row) float64 {
-	return of(variant, func(s *bench.Series) float64 { return float64(s.Peak()) / float64(bench.MB) })
-}
-
 func probes(variant string) func(row) float64 {
 	return of(variant, func(s *bench.Series) float64 {
 		if s.Executed == nil {
