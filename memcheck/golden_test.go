@@ -13,6 +13,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"hoist/internal/fixture"
+	"hoist/internal/testprog"
 	"hoist/memcheck"
 	"hoist/memcheck/verify"
 	"hoist/x86/cfg"
@@ -81,7 +82,7 @@ func TestEachPassCanBeSwitchedOff(t *testing.T) {
 }
 
 func TestLevelNoneProbesBothEndsOfEveryAccess(t *testing.T) {
-	fixture.SkipIfShort(t)
+	testprog.SkipIfShort(t)
 	for pass := range memcheck.Optimizations() {
 		for _, plan := range verifiedPlans(t, loadFixture(t, pass), memcheck.Options{Level: memcheck.None}) {
 			for _, a := range plan.Accesses {

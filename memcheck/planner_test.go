@@ -13,7 +13,7 @@ import (
 )
 
 func TestAReusedWorkerGivesTheSamePlans(t *testing.T) {
-	fixture.SkipIfShort(t)
+	testprog.SkipIfShort(t)
 	prog := fixture.Load(t, testprog.Library(t, "libc.so.6"))
 	planner := memcheck.NewPlanner(prog, memcheck.Options{Level: memcheck.Full})
 	reused := planner.NewWorker()
@@ -35,7 +35,7 @@ func TestAFailureNamesThePassAndTheFunction(t *testing.T) {
 }
 
 func TestHugeFunctions(t *testing.T) {
-	fixture.SkipIfShort(t)
+	testprog.SkipIfShort(t)
 	for size, level := range map[int]memcheck.Level{100_000: memcheck.Full, 210_000: memcheck.Local} {
 		prog := fixture.Assemble(t, fixture.Tangle(size))
 		plan := memcheck.NewPlanner(prog, memcheck.Options{Level: memcheck.Full}).NewWorker().Plan(prog.Funcs[0])

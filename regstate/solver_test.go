@@ -49,7 +49,7 @@ func TestLandingPadsKnowTheirFrame(t *testing.T) {
 }
 
 func TestWorkIsLinearOnAHugeIrreducibleFunction(t *testing.T) {
-	fixture.SkipIfShort(t)
+	testprog.SkipIfShort(t)
 	prog := fixture.Assemble(t, fixture.Tangle(100_000))
 	f, err := prog.Find("tangle")
 	require.NoError(t, err)

@@ -59,6 +59,7 @@ func FuzzImage(f *testing.F) {
 }
 
 func TestDamagedImages(t *testing.T) {
+	testprog.SkipIfShort(t)
 	const trials = 100
 	random := rand.New(rand.NewPCG(1, 2))
 	for _, whole := range smallFiles(t) {

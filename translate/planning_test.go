@@ -14,6 +14,7 @@ import (
 )
 
 func TestThePlansShownAreThoseEmitted(t *testing.T) {
+	testprog.SkipIfShort(t)
 	for _, path := range []string{testprog.Library(t, "libjemalloc.so.2"), "/usr/lib/x86_64-linux-musl/libc.so"} {
 		img, err := image.Open(path)
 		require.NoError(t, err)

@@ -67,6 +67,7 @@ func functions(t testing.TB, path string) []function {
 
 // TestBinaries decodes every function of real libraries, and checks each distinct instruction.
 func TestBinaries(t *testing.T) {
+	testprog.SkipIfShort(t)
 	paths := strings.FieldsFunc(*extraBinaries, func(r rune) bool { return r == ',' })
 	for _, soname := range []string{"libc.so.6", "libm.so.6", "libstdc++.so.6", "libcrypto.so.3", "libzstd.so.1"} {
 		paths = append(paths, testprog.Library(t, soname))

@@ -6,6 +6,8 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/require"
+
+	"hoist/internal/testprog"
 )
 
 var sweepDepth = flag.Int("sweep", 2, "multiplies the number of encodings that the sweeps try")
@@ -66,6 +68,7 @@ func (s *sweep) agree(t *testing.T) {
 }
 
 func TestLegacySweep(t *testing.T) {
+	testprog.SkipIfShort(t)
 	s := newSweep()
 	for _, prefix := range [][]byte{{}, {0x66}, {0xF2}, {0xF3}, {0x66, 0xF2}, {0xF3, 0x66}, {0xF2, 0xF0}, {0xF3, 0xF0}} {
 		for _, escape := range [][]byte{{}, {0x0F}, {0x0F, 0x38}, {0x0F, 0x3A}} {
@@ -92,6 +95,7 @@ func TestLegacySweep(t *testing.T) {
 func (s *sweep) payload(pp byte) byte { return (s.rarely(1, 0x84) | 0x78 | pp) ^ s.rarely(2, 0x78) }
 
 func TestVEXAndXOPSweep(t *testing.T) {
+	testprog.SkipIfShort(t)
 	s := newSweep()
 	for i := range 256 * 4 * 48 * *sweepDepth {
 		opcode, pp := byte(i), byte(i>>8&3)
@@ -107,6 +111,7 @@ func TestVEXAndXOPSweep(t *testing.T) {
 }
 
 func TestEVEXSweep(t *testing.T) {
+	testprog.SkipIfShort(t)
 	s := newSweep()
 	for i := range 256 * 4 * 96 * *sweepDepth {
 		for _, opMap := range []byte{1, 2, 3, 5, 6} {

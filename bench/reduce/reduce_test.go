@@ -53,6 +53,7 @@ func TestAFixtureIsPlannedAgainWithItsOptions(t *testing.T) {
 }
 
 func TestMissedErrorIsTracedToItsCheck(t *testing.T) {
+	testprog.SkipIfShort(t)
 	forgetsLastProbe := func(_ *cfg.Func, plan *memcheck.Plan) {
 		for i := range plan.Guards {
 			if g := &plan.Guards[i]; len(g.Offsets) > 1 {
@@ -77,8 +78,9 @@ func TestMissedErrorIsTracedToItsCheck(t *testing.T) {
 }
 
 func TestCrashIsTracedToItsFunction(t *testing.T) {
+	testprog.SkipIfShort(t)
 	// A guard that takes the registers that hold the record for dead ones.
-	spoilsRegister := func(fn *cfg.Func, plan *memcheck.Plan) {
+	clobbersRegister := func(fn *cfg.Func, plan *memcheck.Plan) {
 		if fn.Name != "debit" {
 			return
 		}
@@ -87,7 +89,7 @@ func TestCrashIsTracedToItsFunction(t *testing.T) {
 		g.Test.Value = memcheck.Expr{Terms: []memcheck.Term{{Coef: 3, Reg: x86.RSI}}}
 		plan.Points[g.Inst].DeadRegs = x86.Regs(x86.RBX, x86.RDI)
 	}
-	fixture := reducePlanted(t, spoilsRegister, func(candidate string) bool {
+	fixture := reducePlanted(t, clobbersRegister, func(candidate string) bool {
 		return strings.Contains(testprog.Run(t, candidate).Stderr, "SEGV")
 	})
 	require.Len(t, fixture.Functions, 1)

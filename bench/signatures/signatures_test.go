@@ -14,6 +14,7 @@ import (
 )
 
 func TestOracleClassifiesTypes(t *testing.T) {
+	testprog.SkipIfShort(t)
 	source, err := os.ReadFile("testdata/types.cc")
 	require.NoError(t, err)
 	cases := regexp.MustCompile(`(?m)^// (\w+): (.*)$`).FindAllStringSubmatch(string(source), -1)
@@ -32,6 +33,7 @@ func TestOracleClassifiesTypes(t *testing.T) {
 }
 
 func TestTargetsAreMet(t *testing.T) {
+	testprog.SkipIfShort(t)
 	for _, path := range debianBinaries[:2] {
 		s, err := scoreBinary(path, io.Discard)
 		require.NoError(t, err)
@@ -44,6 +46,7 @@ func TestTargetsAreMet(t *testing.T) {
 }
 
 func TestTableOfABuiltDriver(t *testing.T) {
+	testprog.SkipIfShort(t)
 	path, err := builds[0].compile(t.TempDir(), 0)
 	require.NoError(t, err)
 	var table strings.Builder

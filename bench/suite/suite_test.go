@@ -113,6 +113,7 @@ func runSuite(t *testing.T, flags string) string {
 }
 
 func TestSuiteFillsEverySection(t *testing.T) {
+	testprog.SkipIfShort(t)
 	page := runSuite(t, "-workloads chase,poison,aligned,start,translation,tools -variants full,asan,valgrind -count full")
 	assert.Equal(t, []string{
 		"### Run time", "### Outside the mean", "### Heap patterns", "### CPU time and peak memory",
@@ -126,6 +127,7 @@ func TestSuiteFillsEverySection(t *testing.T) {
 }
 
 func TestPrintedCommandsRun(t *testing.T) {
+	testprog.SkipIfShort(t)
 	out := testprog.Output(t, "sh", "-ec", runSuite(t, "-workloads lua -variants native -print"))
 	assert.Regexp(t, `^\d+\t`, out)
 }

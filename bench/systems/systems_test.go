@@ -14,6 +14,7 @@ func TestMain(m *testing.M) { testprog.Main(m) }
 
 // The programs that are particular to C libraries, under the two that need no download.
 func TestInstalledSystems(t *testing.T) {
+	testprog.SkipIfShort(t)
 	m := &matrix{hoist: testprog.Hoist(t), work: t.TempDir(), levels: []string{"full"}, only: regexp.MustCompile(`libc|bundled`)}
 	for name, tools := range map[string]toolchain{"host": host, "musl": musl} {
 		got, err := m.run(name, tools)
@@ -24,6 +25,7 @@ func TestInstalledSystems(t *testing.T) {
 }
 
 func TestAMissedErrorIsAFailure(t *testing.T) {
+	testprog.SkipIfShort(t)
 	unchecked := testprog.BuildText(t, "gcc", "pass.c", "#include <unistd.h>\nint main(int n, char **argv) { return execv(argv[4], argv + 4); }")
 	m := &matrix{hoist: unchecked, work: t.TempDir(), levels: []string{"full"}, only: regexp.MustCompile(`everyday.c dynamic`)}
 	got, err := m.run("host", host)

@@ -16,6 +16,7 @@ import (
 func TestMain(m *testing.M) { testprog.Main(m) }
 
 func TestDebianProgramsRunAsNative(t *testing.T) {
+	testprog.SkipIfShort(t)
 	folder := Folder(t.TempDir())
 	for _, w := range Debian() {
 		t.Run(w.Name, func(t *testing.T) {
@@ -31,6 +32,7 @@ func TestDebianProgramsRunAsNative(t *testing.T) {
 
 // The drivers over other people's headers are left to the suite, which installs those.
 func TestDriversRunAsNative(t *testing.T) {
+	testprog.SkipIfShort(t)
 	folder := Folder(t.TempDir())
 	for _, w := range All() {
 		if !w.IsDriver() || w.Package != "gcc" && w.Package != "g++" {

@@ -33,7 +33,7 @@ func TestSignaturesOfC(t *testing.T) {
 		for _, flags := range [][]string{{"-O0"}, {"-O1", "-no-pie"}, {"-O2"}, {"-Os"}, {"-O3", "-fno-plt", "-fstack-protector-all", "-mavx2"}} {
 			t.Run(filepath.Join(compiler, flags[0]), func(t *testing.T) {
 				if flags[0] != "-O2" {
-					fixture.SkipIfShort(t)
+					testprog.SkipIfShort(t)
 				}
 				checkFixture(t, compiler, "testdata/signatures.c", append(flags, "-lm")...)
 			})
@@ -54,7 +54,7 @@ func TestSignaturesOfCXX(t *testing.T) {
 }
 
 func TestSomeFunctionsGetTheSameAnswerAsAll(t *testing.T) {
-	fixture.SkipIfShort(t)
+	testprog.SkipIfShort(t)
 	prog := fixture.Load(t, testprog.Library(t, "libc.so.6"))
 	summaries := callconv.Summarize(prog)
 	all := callconv.Recover(summaries)

@@ -33,6 +33,7 @@ var misalignedCases = []struct {
 }
 
 func TestStrictAlignment(t *testing.T) {
+	testprog.SkipIfShort(t)
 	spaces := []string{"heap", "stack", "global", "thread"}
 	for _, optimisation := range []string{"-O0", "-O2"} {
 		program := testprog.Build(t, "gcc", "testdata/alignment/cases.c", optimisation)

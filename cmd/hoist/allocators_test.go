@@ -11,6 +11,7 @@ import (
 )
 
 func TestReleasesOfAnotherTypeMatchASan(t *testing.T) {
+	testprog.SkipIfShort(t)
 	t.Parallel()
 	const build = "g++ -O2 -std=c++17"
 	program, oracle := buildWith(t, build, "heap/types.cc"), buildWith(t, build+" -fsanitize=address", "heap/types.cc")
@@ -30,6 +31,7 @@ func TestReleasesOfAnotherTypeMatchASan(t *testing.T) {
 
 // The block that the library's operator gets from malloc, once a handler has made room, is still one for delete.
 func TestNewSucceedsAfterItsHandler(t *testing.T) {
+	testprog.SkipIfShort(t)
 	t.Parallel()
 	program := testprog.BuildText(t, "g++", "handler.cc", `#include <new>
 		#include <cstdio>
@@ -46,6 +48,7 @@ func TestNewSucceedsAfterItsHandler(t *testing.T) {
 
 // A program's own operators may be inlined, so that new seems to meet free.
 func TestOwnOperatorsInAStaticProgram(t *testing.T) {
+	testprog.SkipIfShort(t)
 	t.Parallel()
 	testprog.RequireAsNative(t, testprog.BuildText(t, "g++", "own.cc", `#include <cstdlib>
 		__attribute__((noinline)) void *operator new(size_t n) { return malloc(n); }
@@ -73,6 +76,7 @@ func TestSizedFree(t *testing.T) {
 }
 
 func TestNegativeSizesGetAWarning(t *testing.T) {
+	testprog.SkipIfShort(t)
 	t.Parallel()
 	program := testprog.BuildText(t, "g++", "negative.cc", `#include <cstdlib>
 		#include <new>
@@ -91,6 +95,7 @@ func TestNegativeSizesGetAWarning(t *testing.T) {
 }
 
 func TestOddArgumentsFollowTheAllocatorInUse(t *testing.T) {
+	testprog.SkipIfShort(t)
 	t.Parallel()
 	for _, command := range []string{"gcc", "gcc -static", "musl-gcc", "musl-gcc -static", "gcc -l:libjemalloc.so.2"} {
 		testprog.RequireAsNative(t, buildWith(t, command+" -fno-builtin", "heap/dialects.c"))
@@ -98,6 +103,7 @@ func TestOddArgumentsFollowTheAllocatorInUse(t *testing.T) {
 }
 
 func TestGlibcsDebuggingAllocatorIsReplaced(t *testing.T) {
+	testprog.SkipIfShort(t)
 	t.Parallel()
 	program := testprog.BuildText(t, "gcc", "usable.c", `#include <malloc.h>
 		int main(int argc, char **argv) { char *p = malloc(10); p[malloc_usable_size(p) - 2 + argc] = 1; free(p); }`)
@@ -109,6 +115,7 @@ func TestGlibcsDebuggingAllocatorIsReplaced(t *testing.T) {
 }
 
 func TestInlinedAllocators(t *testing.T) {
+	testprog.SkipIfShort(t)
 	t.Parallel()
 	for _, command := range []string{"gcc -O2 -w -fno-builtin", "clang -O1 -w -fno-builtin -s -fno-pie -no-pie"} {
 		checkCases(t, buildProgram(t, "inlined.c", command+" -DINLINE=0"))
@@ -123,6 +130,7 @@ func TestInlinedAllocators(t *testing.T) {
 }
 
 func TestTheLibrariesOwnBlocksAreNotShown(t *testing.T) {
+	testprog.SkipIfShort(t)
 	t.Parallel()
 	const source = `#include <cstdio>
 		#include <clocale>
@@ -149,6 +157,7 @@ func TestTheLibrariesOwnBlocksAreNotShown(t *testing.T) {
 }
 
 func TestValgrindsNamesForFunctionsSuppress(t *testing.T) {
+	testprog.SkipIfShort(t)
 	t.Parallel()
 	program := buildWith(t, "gcc -g -fno-builtin -pthread", "workflow/synonyms.c")
 	flags := []string{"-q", "--leak-check=full", program}

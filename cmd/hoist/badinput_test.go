@@ -132,6 +132,7 @@ func altered(t *testing.T, original string, change func(*specimen)) string {
 }
 
 func TestDamagedAndOversizedFiles(t *testing.T) {
+	testprog.SkipIfShort(t)
 	good := testprog.BuildText(t, "gcc", "good.c", emptyMain)
 	for cause, change := range map[string]func(*specimen){
 		"not an ELF file":                 func(s *specimen) { s.Ident[1] = 'X' },
@@ -219,6 +220,7 @@ func freestanding(t *testing.T, assembly string, flags ...string) string {
 }
 
 func TestTooMuchCode(t *testing.T) {
+	testprog.SkipIfShort(t)
 	far := freestanding(t, `.section .far, "ax"; ret; .text`, "-Wl,--section-start=.far=0x70000000")
 	assertRefused(t, allCommands, far, "too large: .* from the first instruction to the last")
 
@@ -231,6 +233,7 @@ func TestTooMuchCode(t *testing.T) {
 }
 
 func TestOddButSoundFiles(t *testing.T) {
+	testprog.SkipIfShort(t)
 	sectionless := altered(t, testprog.BuildText(t, "gcc", "good.c", emptyMain), func(s *specimen) { s.Shoff = 1 << 62 })
 	assertAccepted(t, slices.Concat(inspecting, []string{"run"}), sectionless)
 
@@ -252,6 +255,7 @@ func TestOddButSoundFiles(t *testing.T) {
 }
 
 func TestFunctionTooLargeToOptimiseIsChecked(t *testing.T) {
+	testprog.SkipIfShort(t)
 	const function = `
 		.rept 70000; inc %rbx; inc %rbp; inc %r12; .endr
 		mov $8, %edi; call malloc
@@ -294,6 +298,7 @@ func TestFilesThatAreNoPrograms(t *testing.T) {
 }
 
 func TestProgramsThatCheckThemselves(t *testing.T) {
+	testprog.SkipIfShort(t)
 	for _, build := range [][]string{
 		{"gcc", "-fsanitize=address"},
 		{"gcc", "-fsanitize=address", "-static-libasan", "-s"},
@@ -322,6 +327,7 @@ func TestMissingLibrary(t *testing.T) {
 }
 
 func TestDamagedLibrary(t *testing.T) {
+	testprog.SkipIfShort(t)
 	library := testprog.BuildText(t, "gcc", "library.c", "int one(void) { return 1; }", "-shared")
 	program := testprog.BuildText(t, "gcc", "program.c", emptyMain, "-Wl,--no-as-needed", library)
 	good := executable(t, contents(t, library))
@@ -343,6 +349,7 @@ func TestDamagedLibrary(t *testing.T) {
 }
 
 func TestBadInterpreter(t *testing.T) {
+	testprog.SkipIfShort(t)
 	for interpreter, cause := range map[string]string{
 		t.TempDir() + "/missing":                             "loader",
 		executable(t, []byte("text")):                        "not an ELF file",

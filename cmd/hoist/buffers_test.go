@@ -20,6 +20,7 @@ func assertEachCallReports(t *testing.T, log, report string) {
 }
 
 func TestSystemCallBuffersMatchValgrind(t *testing.T) {
+	testprog.SkipIfShort(t)
 	t.Parallel()
 	program := testprog.Build(t, "gcc", "testdata/heap/syscalls.c", "-w")
 	testprog.RequireAsNative(t, program, "0")
@@ -28,6 +29,7 @@ func TestSystemCallBuffersMatchValgrind(t *testing.T) {
 }
 
 func TestOverlappingCopiesMatchValgrind(t *testing.T) {
+	testprog.SkipIfShort(t)
 	t.Parallel()
 	program := testprog.Build(t, "gcc", "testdata/heap/overlap.c", "-O2", "-w", "-fno-builtin")
 	for _, where := range [][]string{{}, {"on the stack"}} {

@@ -44,6 +44,7 @@ func shownOutput(shown string) string {
 
 // The console blocks of a page are one shell session. A command that shows no output must succeed.
 func TestCommandsInTheDocs(t *testing.T) {
+	testprog.SkipIfShort(t)
 	t.Parallel()
 	for _, name := range []string{"../README.md", "guide.md", "migrating.md", "commands.md", "calls.md", "plan.md"} {
 		dir := t.TempDir()
@@ -68,6 +69,7 @@ func TestCommandsInTheDocs(t *testing.T) {
 }
 
 func TestProgramsInTheDocs(t *testing.T) {
+	testprog.SkipIfShort(t)
 	t.Parallel()
 	page, source := readPage(t, "library.md"), filepath.Join(t.TempDir(), "main.go")
 	require.NoError(t, os.WriteFile(source, []byte(blocksIn(page, "go")[0]), 0o644))
@@ -94,6 +96,7 @@ func TestReferenceIsComplete(t *testing.T) {
 // Both ways to install, as the guide spells them, start from a clone and give a hoist that works for
 // another user, with no home, once the clone is gone.
 func TestInstalling(t *testing.T) {
+	testprog.SkipIfShort(t)
 	t.Parallel()
 	dir := t.TempDir()
 	source, err := filepath.Abs(checkout)

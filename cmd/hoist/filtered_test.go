@@ -1,8 +1,13 @@
 package main
 
-import "testing"
+import (
+	"testing"
+
+	"hoist/internal/testprog"
+)
 
 func TestASeccompFilterOutlivesExec(t *testing.T) {
+	testprog.SkipIfShort(t)
 	t.Parallel()
 	checkCases(t, buildProgram(t, "filtered.c", "gcc -O1"))
 }

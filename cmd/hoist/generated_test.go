@@ -12,7 +12,6 @@ import (
 	"github.com/stretchr/testify/require"
 	"golang.org/x/sys/cpu"
 
-	"hoist/internal/fixture"
 	"hoist/internal/randprog"
 	"hoist/internal/testprog"
 )
@@ -29,7 +28,7 @@ const casesPerKernel = 4
 // TestGeneratedPrograms requires of every level that a correct case behave as it does natively,
 // and that a planted error be reported, at the same instruction as at the other levels.
 func TestGeneratedPrograms(t *testing.T) {
-	fixture.SkipIfShort(t)
+	testprog.SkipIfShort(t)
 	for i := range uint64(*generatedPrograms) {
 		seed := *generatedSeed + i
 		t.Run(fmt.Sprint("seed", seed), func(t *testing.T) {

@@ -13,6 +13,7 @@ import (
 )
 
 func TestAnUnknownGoIsNoticed(t *testing.T) {
+	testprog.SkipIfShort(t)
 	t.Parallel()
 	program := filepath.Join(t.TempDir(), "cgo")
 	testprog.Output(t, "env", "CGO_ENABLED=1", "go", "build", "-o", program, "testdata/programs/cgo.go")

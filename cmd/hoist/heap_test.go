@@ -56,6 +56,7 @@ func valgrindVerdict(t *testing.T, argv ...string) string {
 }
 
 func TestVerdictsMatchValgrind(t *testing.T) {
+	testprog.SkipIfShort(t)
 	for _, source := range []struct{ compiler, file string }{{"gcc", "errors.c"}, {"g++", "errors.cc"}} {
 		for _, level := range []string{"-O0", "-O2"} {
 			t.Run(source.file+level, func(t *testing.T) {
@@ -76,6 +77,7 @@ func TestVerdictsMatchValgrind(t *testing.T) {
 }
 
 func TestReachOfTheHeap(t *testing.T) {
+	testprog.SkipIfShort(t)
 	t.Parallel()
 	program := testprog.Build(t, "gcc", "testdata/heap/reach.c", "-O2", "-s", "-w")
 	for name := range strings.FieldsSeq(testprog.Output(t, program)) {
@@ -92,6 +94,7 @@ func TestReachOfTheHeap(t *testing.T) {
 
 // Every access that has a byte outside its block is an error, but for Valgrind's exception.
 func TestExactAtBothEnds(t *testing.T) {
+	testprog.SkipIfShort(t)
 	t.Parallel()
 	program := testprog.Build(t, "gcc", "testdata/heap/edges.c", "-O2", "-s")
 	for _, width := range []int{1, 2, 4, 8, 16, 32} {
@@ -150,6 +153,7 @@ func TestStacksLeadToTheOriginalCode(t *testing.T) {
 
 // Remembered stacks must be told apart by every frame, also where frames change their size.
 func TestSimilarStacksAreToldApart(t *testing.T) {
+	testprog.SkipIfShort(t)
 	t.Parallel()
 	leak := regexp.MustCompile(`(?s)leak of (\d+) byte\(s\) in (\d+) object.*?\n\n`)
 	turn := regexp.MustCompile(` in (left|right|grown) `)
@@ -170,6 +174,7 @@ func TestSimilarStacksAreToldApart(t *testing.T) {
 
 // Short calls of string functions are proved by a few probes, which must leave no room for a redzone.
 func TestStringFunctionsAtEveryShortLength(t *testing.T) {
+	testprog.SkipIfShort(t)
 	t.Parallel()
 	program := testprog.Build(t, "gcc", "testdata/heap/spans.c", "-O1", "-fno-builtin")
 	assert.Equal(t, "done\n", testprog.Run(t, testprog.Hoist(t), "run", "--symbolize=false", program).Stdout)

@@ -98,6 +98,7 @@ func prefixedProgram() string {
 }
 
 func TestRewrittenInstructionsKeepTheirPrefixes(t *testing.T) {
+	testprog.SkipIfShort(t)
 	t.Parallel()
 	program := testprog.BuildText(t, "gcc", "forms.s", prefixedProgram(), "testdata/instructions/driver.c", "-O1", "-no-pie")
 	native := testprog.Run(t, program)
@@ -114,6 +115,7 @@ func TestRewrittenInstructionsKeepTheirPrefixes(t *testing.T) {
 }
 
 func TestRareInstructionsAndCrampedEntriesAreChecked(t *testing.T) {
+	testprog.SkipIfShort(t)
 	for _, source := range []string{"rare.c", "cramped.c"} {
 		for _, level := range optLevels {
 			t.Run(source+level, func(t *testing.T) {
@@ -125,6 +127,7 @@ func TestRareInstructionsAndCrampedEntriesAreChecked(t *testing.T) {
 }
 
 func TestAFunctionThatStaysUncheckedGetsANotice(t *testing.T) {
+	testprog.SkipIfShort(t)
 	t.Parallel()
 	for instruction, reason := range map[string]string{
 		"lretq":                "holds an instruction that cannot be decoded",

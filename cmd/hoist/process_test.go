@@ -32,6 +32,7 @@ func casesOf(t *testing.T, program string) map[string]string {
 }
 
 func TestCrashesAreReportedAndEndAsTheyDoNatively(t *testing.T) {
+	testprog.SkipIfShort(t)
 	for _, command := range []string{"gcc -O2", "musl-gcc -O1 -static"} {
 		t.Run(command, func(t *testing.T) {
 			t.Parallel()
@@ -63,6 +64,7 @@ func TestCrashesUnderOptions(t *testing.T) {
 }
 
 func TestAProgramSeesItselfAndBadPointersAsItDoesNatively(t *testing.T) {
+	testprog.SkipIfShort(t)
 	t.Parallel()
 	program := buildWith(t, "gcc -O1 -rdynamic", "process/natural.c")
 	for name := range casesOf(t, program) {
@@ -71,6 +73,7 @@ func TestAProgramSeesItselfAndBadPointersAsItDoesNatively(t *testing.T) {
 }
 
 func TestForks(t *testing.T) {
+	testprog.SkipIfShort(t)
 	t.Parallel()
 	program := testprog.BuildText(t, "gcc", "forks.c", `#include <stdio.h>
 		#include <stdlib.h>
@@ -106,6 +109,7 @@ func TestForks(t *testing.T) {
 }
 
 func TestTheTranslatorDoesNotInheritLimits(t *testing.T) {
+	testprog.SkipIfShort(t)
 	t.Parallel()
 	for _, limit := range []string{"-d 65536", "-v 300000", "-f 0", "-n 12", "-s 200"} {
 		// Each is new to the cache.
@@ -119,6 +123,7 @@ func TestTheTranslatorDoesNotInheritLimits(t *testing.T) {
 }
 
 func TestStaticProgramsWithNoAllocator(t *testing.T) {
+	testprog.SkipIfShort(t)
 	t.Parallel()
 	source, launcher := filepath.Join(t.TempDir(), "launch.go"), filepath.Join(t.TempDir(), "launch")
 	require.NoError(t, os.WriteFile(source, []byte(`package main

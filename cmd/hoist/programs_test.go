@@ -36,6 +36,7 @@ func checkCases(t *testing.T, program string, flags ...string) {
 }
 
 func TestPrograms(t *testing.T) {
+	inShortTier := map[string]bool{"everyday.c gcc -O2 -s": true, "unwinding.cc g++ -O2 -s": true}
 	for source, commands := range map[string][]string{
 		"everyday.c": {
 			"gcc -O0", "gcc -O1", "gcc -O2 -s", "gcc -O3", "gcc -Os", "clang -O0", "clang -O1", "clang -O2 -s", "clang -O3", "clang -Os",
@@ -61,7 +62,11 @@ func TestPrograms(t *testing.T) {
 		},
 	} {
 		for _, command := range commands {
-			t.Run(source+" "+command, func(t *testing.T) {
+			name := source + " " + command
+			t.Run(name, func(t *testing.T) {
+				if !inShortTier[name] {
+					testprog.SkipIfShort(t)
+				}
 				t.Parallel()
 				checkCases(t, buildProgram(t, source, command))
 			})
@@ -70,6 +75,7 @@ func TestPrograms(t *testing.T) {
 }
 
 func TestGoWithC(t *testing.T) {
+	testprog.SkipIfShort(t)
 	t.Parallel()
 	program := filepath.Join(t.TempDir(), "cgo")
 	testprog.Output(t, "env", "CGO_ENABLED=1", "go", "build", "-o", program, "testdata/programs/cgo.go")
@@ -81,6 +87,7 @@ func TestGoWithC(t *testing.T) {
 }
 
 func TestNoSectionHeaders(t *testing.T) {
+	testprog.SkipIfShort(t)
 	t.Parallel()
 	program := buildProgram(t, "everyday.c", "gcc -O2")
 	raw, err := os.ReadFile(program)
@@ -92,6 +99,7 @@ func TestNoSectionHeaders(t *testing.T) {
 }
 
 func TestStrippedStaticProgram(t *testing.T) {
+	testprog.SkipIfShort(t)
 	t.Parallel()
 	program := buildProgram(t, "everyday.c", "gcc -O2 -static")
 	var addresses []string
@@ -115,6 +123,7 @@ func TestStrippedStaticProgram(t *testing.T) {
 
 // Such code needs its own return addresses, so it stays as it is, and the user is told.
 func TestUnmovableCode(t *testing.T) {
+	testprog.SkipIfShort(t)
 	t.Parallel()
 	for _, command := range []string{"gcc -O2 -s -fsplit-stack -fuse-ld=gold", "clang -O2 -s -mspeculative-load-hardening"} {
 		program := buildProgram(t, "everyday.c", command)
@@ -126,6 +135,7 @@ func TestUnmovableCode(t *testing.T) {
 }
 
 func TestLibraries(t *testing.T) {
+	testprog.SkipIfShort(t)
 	for _, command := range []string{"gcc -O2", "gcc -O2 -mtls-dialect=gnu2", "musl-gcc -O2"} {
 		t.Run(command, func(t *testing.T) {
 			t.Parallel()
@@ -143,6 +153,7 @@ func TestLibraries(t *testing.T) {
 }
 
 func TestDebianPrograms(t *testing.T) {
+	testprog.SkipIfShort(t)
 	t.Parallel()
 	outcome := testprog.Run(t, testprog.Hoist(t), "corpus", "--tag=quick", "../../bench/corpus/debian.txt")
 	assert.Zero(t, outcome.Status, outcome.Stdout+outcome.Stderr)

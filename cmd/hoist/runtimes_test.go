@@ -23,6 +23,7 @@ func assertRunsWithNotice(t *testing.T, notice string, command ...string) {
 }
 
 func TestStaticProgramOpensLibraries(t *testing.T) {
+	testprog.SkipIfShort(t)
 	t.Parallel()
 	const source = `
 		#include <dlfcn.h>
@@ -44,12 +45,14 @@ func TestStaticProgramOpensLibraries(t *testing.T) {
 }
 
 func TestNamesakeOfAnAllocatorIsKept(t *testing.T) {
+	testprog.SkipIfShort(t)
 	t.Parallel()
 	const source = "static int cfree(int n) { return n + 1; }\nint main(void) { return cfree(6); }"
 	assert.Equal(t, 7, testprog.RequireAsNative(t, testprog.BuildText(t, "gcc", "namesake.c", source, "-static")).Status)
 }
 
 func TestExplicitHeapsAreNamed(t *testing.T) {
+	testprog.SkipIfShort(t)
 	t.Parallel()
 	const source = `
 		#include <stdlib.h>
@@ -63,6 +66,7 @@ func TestExplicitHeapsAreNamed(t *testing.T) {
 
 // The collectors of both languages find the pointers in a frame by its return address.
 func TestCollectedLanguages(t *testing.T) {
+	testprog.SkipIfShort(t)
 	t.Parallel()
 	const notice = "a large part of its code"
 	assertRunsWithNotice(t, notice, "shellcheck", "--format=gcc", "/usr/bin/zgrep")

@@ -4,22 +4,30 @@ import (
 	"errors"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"strconv"
 	"syscall"
 	"testing"
 
 	"github.com/rogpeppe/go-internal/testscript"
+	"github.com/stretchr/testify/require"
 
 	"hoist/bench/process"
-
 	"hoist/internal/testprog"
 )
 
 func TestMain(m *testing.M) { testprog.Main(m) }
 
 func TestScripts(t *testing.T) {
+	pattern := "*"
+	if testing.Short() {
+		pattern = "run"
+	}
+	scripts, err := filepath.Glob("testdata/script/" + pattern + ".txtar")
+	require.NoError(t, err)
+	require.NotEmpty(t, scripts)
 	testscript.Run(t, testscript.Params{
-		Dir: "testdata/script",
+		Files: scripts,
 		Setup: func(env *testscript.Env) error {
 			env.Setenv("HOIST_CACHE", os.Getenv("HOIST_CACHE"))
 			return nil

@@ -12,6 +12,7 @@ import (
 )
 
 func TestCodeThatChangesItself(t *testing.T) {
+	testprog.SkipIfShort(t)
 	// The number of functions that each case changes.
 	cases := map[string]int{
 		"unchanged": 0, "first-bytes": 1, "read-first": 1, "again-and-again": 1, "save-and-restore": 1, "memcpy": 1, "read": 1,

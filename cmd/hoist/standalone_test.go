@@ -50,6 +50,7 @@ func TestStandaloneProgramReadsItsPayload(t *testing.T) {
 
 // Each version of the program runs only with its own version of a library.
 func TestKilledTranslationLeavesAWholeProgram(t *testing.T) {
+	testprog.SkipIfShort(t)
 	t.Parallel()
 	build := func(version int) string {
 		library := testprog.BuildText(t, "gcc", "library.c", fmt.Sprintf("int version%d = %[1]d;", version), "-shared", "-nostdlib", "-Wl,-soname,library")

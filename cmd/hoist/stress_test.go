@@ -14,6 +14,7 @@ import (
 var stressSeconds = flag.Int("stress.seconds", 2, "how long TestThreadsForksAndSignals runs")
 
 func TestThreadsForksAndSignals(t *testing.T) {
+	testprog.SkipIfShort(t)
 	t.Parallel()
 	program := testprog.Build(t, "gcc", "testdata/heap/stress.c", "-O2", "-s")
 	const slack = 120
@@ -24,6 +25,7 @@ func TestThreadsForksAndSignals(t *testing.T) {
 }
 
 func TestUnusualForks(t *testing.T) {
+	testprog.SkipIfShort(t)
 	t.Parallel()
 	program := testprog.Build(t, "gcc", "testdata/heap/clones.c", "-O2", "-s", "-w")
 	testprog.RequireAsNative(t, program, "handler")
@@ -31,6 +33,7 @@ func TestUnusualForks(t *testing.T) {
 }
 
 func TestRunningOut(t *testing.T) {
+	testprog.SkipIfShort(t)
 	t.Parallel()
 	program := testprog.Build(t, "gcc", "testdata/heap/exhaust.c", "-O2", "-s", "-w")
 	for _, size := range []string{"100", "5000", "1000000"} {

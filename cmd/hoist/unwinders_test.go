@@ -12,6 +12,7 @@ import (
 var optLevels = []string{"--opt=none", "--opt=local", "--opt=full"}
 
 func TestUnwindersPassEveryInstruction(t *testing.T) {
+	testprog.SkipIfShort(t)
 	for name, flags := range map[string]string{
 		"libgcc":         "-DLOOKS_BEFORE=0",
 		"private libgcc": "-DLOOKS_BEFORE=0 -static-libgcc -s",
@@ -31,6 +32,7 @@ func TestUnwindersPassEveryInstruction(t *testing.T) {
 }
 
 func TestUnderACPUProfiler(t *testing.T) {
+	testprog.SkipIfShort(t)
 	t.Parallel()
 	program := testprog.Build(t, "g++", "testdata/unwinders/profiled.cc", "-O2", "-l:libprofiler.so.0")
 	outcome := testprog.Run(t, "env", "CPUPROFILE_FREQUENCY=4000", testprog.Hoist(t), "run", program)
@@ -39,11 +41,13 @@ func TestUnderACPUProfiler(t *testing.T) {
 }
 
 func TestLibunwindMayGuessAtFreedMemory(t *testing.T) {
+	testprog.SkipIfShort(t)
 	t.Parallel()
 	checkCases(t, testprog.Build(t, "gcc", "testdata/unwinders/guessed.c", "-O1", "-w", "-l:libunwind.so.8"))
 }
 
 func TestStacksPassThroughCodeWithoutUnwindTables(t *testing.T) {
+	testprog.SkipIfShort(t)
 	for _, command := range []string{"gcc -O0", "gcc -O2 -fstack-clash-protection", "clang -O2", "musl-gcc -O2", "musl-gcc -O2 -static"} {
 		t.Run(command, func(t *testing.T) {
 			t.Parallel()

@@ -68,6 +68,7 @@ func TestKeepGoing(t *testing.T) {
 }
 
 func TestErrorsAtOnceOnSmallStacksGiveWholeReports(t *testing.T) {
+	testprog.SkipIfShort(t)
 	t.Parallel()
 	program := buildWorkflowProgram(t, "errors.c")
 	whole := regexp.MustCompile(`(?s)=+\n==\d+==ERROR: [^=]*errors\.c:[^=]*\nSUMMARY: [^\n]*\n`)
@@ -80,6 +81,7 @@ func TestErrorsAtOnceOnSmallStacksGiveWholeReports(t *testing.T) {
 }
 
 func TestLeaksAgreeWithValgrind(t *testing.T) {
+	testprog.SkipIfShort(t)
 	t.Parallel()
 	program := buildWorkflowProgram(t, "leaks.c")
 	lost := func(outcome testprog.Outcome) []string {
@@ -105,6 +107,7 @@ func TestLeaksAgreeWithValgrind(t *testing.T) {
 }
 
 func TestSuppressionsPassBetweenTheTools(t *testing.T) {
+	testprog.SkipIfShort(t)
 	t.Parallel()
 	errs, leaks := buildWorkflowProgram(t, "errors.c"), buildWorkflowProgram(t, "leaks.c")
 	inlined := testprog.BuildText(t, "g++", "inlined.cc", "#include <vector>\nstd::vector<int> *volatile v;\n"+
@@ -128,6 +131,7 @@ func TestSuppressionsPassBetweenTheTools(t *testing.T) {
 }
 
 func TestStackDepthAndHeapSizes(t *testing.T) {
+	testprog.SkipIfShort(t)
 	t.Parallel()
 	program := buildWorkflowProgram(t, "errors.c")
 	for flag, want := range map[string]int{"-q": 8, "--num-callers=3": 2, "--num-callers=30": 16} {

@@ -231,6 +231,7 @@ func TestSizesMatchTheKernel(t *testing.T) {
 
 // Arguments, and the structures that they lead to, are full of pointers to the edges of mappings.
 func TestVisitingNeverFaults(t *testing.T) {
+	testprog.SkipIfShort(t)
 	const pages = 6
 	memory, random := fenced(t, pages), rand.New(rand.NewPCG(1, 2))
 	value := func() uintptr {

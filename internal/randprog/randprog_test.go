@@ -6,7 +6,6 @@ import (
 
 	"github.com/stretchr/testify/assert"
 
-	"hoist/internal/fixture"
 	"hoist/internal/randprog"
 	"hoist/internal/testprog"
 )
@@ -20,7 +19,7 @@ func TestASeedAlwaysGivesTheSameProgram(t *testing.T) {
 
 // Without partial loads, Valgrind must find exactly the errors that were planted.
 func TestValgrindAgreesOnWhatWasPlanted(t *testing.T) {
-	fixture.SkipIfShort(t)
+	testprog.SkipIfShort(t)
 	const kernels = 60
 	program := randprog.New(0, kernels, false)
 	cases := program.Cases(t, 2)

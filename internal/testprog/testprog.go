@@ -1,5 +1,5 @@
 // Package testprog builds and finds the programs that tests use as inputs and oracles.
-// A missing tool or library fails the test; nothing is skipped.
+// A missing tool or library fails the test; only -short skips any.
 package testprog
 
 import (
@@ -64,4 +64,11 @@ func LibcxxFlags(t testing.TB) []string {
 	t.Helper()
 	lib := filepath.Dir(Library(t, "libc++.so.1"))
 	return []string{"-stdlib=libc++", "-nostdinc++", "-isystem", filepath.Join(unpacked(t), "usr/include/c++/v1"), "-L" + lib, "-Wl,-rpath," + lib}
+}
+
+// SkipIfShort leaves a slow test out of "go test -short".
+func SkipIfShort(t testing.TB) {
+	if t.Helper(); testing.Short() {
+		t.Skip("slow")
+	}
 }

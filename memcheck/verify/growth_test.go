@@ -35,7 +35,7 @@ func allocatedFor(t *testing.T, code string, n int) uint64 {
 }
 
 func TestMemoryGrowsLinearly(t *testing.T) {
-	fixture.SkipIfShort(t)
+	testprog.SkipIfShort(t)
 	for name, code := range map[string]string{
 		"claims pile up":  "mov rax, [rdi+OFFSET]; test rax, rax; je 1f; add rsi, 8; mov rcx, [rsi]; 1: mov rdx, [rdi]",
 		"loops overlap":   "add rax, [rdi]; add rdi, 8; xchg rbx, rcx; js EARLIER",

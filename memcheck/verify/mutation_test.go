@@ -215,7 +215,7 @@ func weaken(worker *memcheck.Worker, verifier *verify.Verifier, f *cfg.Func) (we
 
 // Each mutant is either rejected, or is run on correct and faulty cases and changes no result.
 func TestAcceptedMutantsAreHarmless(t *testing.T) {
-	fixture.SkipIfShort(t)
+	testprog.SkipIfShort(t)
 	for seed, options := range []*memcheck.Options{full, full, full, full, strict} {
 		t.Run(fmt.Sprint("seed", seed), func(t *testing.T) {
 			t.Parallel()

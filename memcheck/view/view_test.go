@@ -43,7 +43,7 @@ func smallSubject(t *testing.T) *view.Subject {
 }
 
 func TestJSONHoldsEveryPlanInOrder(t *testing.T) {
-	fixture.SkipIfShort(t)
+	testprog.SkipIfShort(t)
 	s := subjectOf(t, testprog.Library(t, "libc.so.6"))
 	var document struct {
 		Functions []struct {

@@ -120,7 +120,7 @@ func TestClonesOwnTheirDescriptors(t *testing.T) {
 }
 
 func TestEveryFunctionOfLibstdcxxVerifies(t *testing.T) {
-	fixture.SkipIfShort(t)
+	testprog.SkipIfShort(t)
 	prog := fixture.Load(t, testprog.Library(t, "libstdc++.so.6"))
 	require.Greater(t, len(prog.Funcs), 1000)
 	var state regstate.State

@@ -8,6 +8,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"hoist/internal/testprog"
 	"hoist/regstate"
 	"hoist/x86"
 	"hoist/x86/cfg"
@@ -141,6 +142,7 @@ func reachingClobbers(s *SSA, a *Access) map[*Access]bool {
 }
 
 func TestUpdatesGiveTheAnswersOfAFreshBuild(t *testing.T) {
+	testprog.SkipIfShort(t)
 	for seed := range uint64(500) {
 		m := newMutator(seed)
 		for range 40 {

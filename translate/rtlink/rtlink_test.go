@@ -10,6 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"hoist/abi"
+	"hoist/internal/testprog"
 	"hoist/translate/rtlink/extract"
 	"hoist/x86"
 )
@@ -26,6 +27,7 @@ func TestEmbeddedRuntimeIsCurrent(t *testing.T) {
 }
 
 func TestGoRuntimeIsOutOfReach(t *testing.T) {
+	testprog.SkipIfShort(t)
 	for needs, body := range map[string]string{
 		"runtime.newobject": "var kept *int\nfunc Root() { kept = new(int) }",
 		"runtime.newproc":   "func Root() { go Root() }",

@@ -50,6 +50,7 @@ func symbolAddr(t *testing.T, program, name string) x86.Addr {
 }
 
 func TestLinesAndInliningAgreeWithLLVM(t *testing.T) {
+	testprog.SkipIfShort(t)
 	for _, command := range [][]string{{"g++", "-gdwarf-5", "-gz"}, {"g++", "-gdwarf-4"}, {"clang++", "-g"}} {
 		program, s := build(t, command[0], command[1:]...), New()
 		args := []string{"--obj=" + program, "--functions=none", "--output-style=GNU"}
@@ -69,6 +70,7 @@ func TestLinesAndInliningAgreeWithLLVM(t *testing.T) {
 }
 
 func TestSeparateDebugFiles(t *testing.T) {
+	testprog.SkipIfShort(t)
 	program := build(t, "g++", "-g", "-Wl,--build-id=0xabcdef01")
 	total, folder := symbolAddr(t, program, "_ZNK4shop4Till5totalEi"), t.TempDir()
 	debug := filepath.Join(filepath.Dir(program), "till.debug")
@@ -96,6 +98,7 @@ func TestSeparateDebugFiles(t *testing.T) {
 }
 
 func TestNamesInASharedDebugFile(t *testing.T) {
+	testprog.SkipIfShort(t)
 	program, twin := build(t, "g++", "-g"), build(t, "g++", "-g")
 	start := symbolAddr(t, program, "main")
 	describe := func() (frames []report.Frame) {

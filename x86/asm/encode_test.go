@@ -14,6 +14,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"hoist/internal/testprog"
 	"hoist/x86"
 	"hoist/x86/asm"
 )
@@ -196,6 +197,7 @@ const (
 )
 
 func TestBinaryIntegerInstructions(t *testing.T) {
+	testprog.SkipIfShort(t)
 	operands := integerOperands()
 	for name, method := range map[string]twoOperands{
 		"mov": A.Mov, "movzx": A.Movzx, "movsx": A.Movsx, "movsxd": A.Movsxd, "lea": A.Lea, "xchg": A.Xchg,

@@ -30,6 +30,7 @@ func program(t *testing.T, name string) *cfg.Program {
 }
 
 func TestDebianFunctionsAreCovered(t *testing.T) {
+	testprog.SkipIfShort(t)
 	for _, name := range []string{"libc.so.6", "libstdc++.so.6", "libcrypto.so.3", "perl", "sqlite3"} {
 		t.Run(name, func(t *testing.T) {
 			p := program(t, name)
@@ -48,6 +49,7 @@ func TestDebianFunctionsAreCovered(t *testing.T) {
 }
 
 func TestInterpreterLoopsAreResolved(t *testing.T) {
+	testprog.SkipIfShort(t)
 	for name, opcodes := range map[string]int{"lua5.4": 83, "python3": 256} {
 		t.Run(name, func(t *testing.T) {
 			p := program(t, name)
@@ -140,6 +142,7 @@ func TestFind(t *testing.T) {
 }
 
 func TestGoTextIsSkippedButNotItsC(t *testing.T) {
+	testprog.SkipIfShort(t)
 	const source = "package main\n// int triple(int n) { return 3 * n; }\nimport \"C\"\nfunc main() { println(C.triple(2)) }\n"
 	dir := t.TempDir()
 	require.NoError(t, os.WriteFile(dir+"/main.go", []byte(source), 0o644))
@@ -160,6 +163,7 @@ func TestRecoveryIsDeterministic(t *testing.T) {
 
 // A function of 100,000 blocks, each with a jump through one table, must not cost its size squared.
 func TestHugeFunction(t *testing.T) {
+	testprog.SkipIfShort(t)
 	const source = `
 		.globl huge; .type huge, @function
 		huge: .cfi_startproc; lea table(%rip), %rbx

@@ -97,6 +97,7 @@ func withoutSections(t *testing.T, img *image.Image) *image.Image {
 // TestAgainstProcessor single-steps compiled programs. The code recovered from the stripped file
 // must explain every step, and agree with the symbols of the unstripped one.
 func TestAgainstProcessor(t *testing.T) {
+	testprog.SkipIfShort(t)
 	const noUnwind = "-fno-asynchronous-unwind-tables"
 	builds := []string{
 		"gcc flow.c -O2 -fcf-protection -Wl,-z,ibtplt", "gcc flow.c -O2 -fno-plt -Wl,-z,pack-relative-relocs",

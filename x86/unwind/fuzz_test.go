@@ -68,6 +68,7 @@ func FuzzTables(f *testing.F) {
 }
 
 func TestDamagedTables(t *testing.T) {
+	testprog.SkipIfShort(t)
 	seed := seedTables(t)
 	whole := exercise(t, seed)
 	require.Positive(t, whole)

@@ -105,6 +105,7 @@ func compareRows(t *testing.T, fde *unwind.FDE, columns, lines []string) {
 }
 
 func TestRowsAgreeWithReadelf(t *testing.T) {
+	testprog.SkipIfShort(t)
 	for name, path := range subjects(t) {
 		t.Run(name, func(t *testing.T) {
 			p := open(t, path)

@@ -39,6 +39,7 @@ func replaceTables(t *testing.T, dir, path string) string {
 }
 
 func TestRealUnwindersAcceptTheTables(t *testing.T) {
+	testprog.SkipIfShort(t)
 	libraries := t.TempDir()
 	for _, name := range []string{"libc.so.6", "libstdc++.so.6", "libgcc_s.so.1", "libc++abi.so.1"} {
 		replaceTables(t, libraries, testprog.Library(t, name))

@@ -128,6 +128,7 @@ func checkPiece(t *testing.T, p piece, fde *unwind.FDE) {
 }
 
 func TestShuffledSpansReadBack(t *testing.T) {
+	testprog.SkipIfShort(t)
 	for name, path := range subjects(t) {
 		t.Run(name, func(t *testing.T) {
 			p := open(t, path)
