@@ -43,7 +43,7 @@ type WritablePages struct {
 	HasData    uint64 // 1 if variables lie on them too
 }
 
-// A Demand describes a translated instruction that faults unless its operand is aligned.
+// A Demand is an alignment requirement: a translated instruction that faults unless its operand is aligned.
 // The table is sorted by At.
 type Demand struct {
 	At          Addr

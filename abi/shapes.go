@@ -30,7 +30,7 @@ const (
 	Fits       // returns the block if it is as large as the size, and else 0
 	Declines   // returns 0 for any block
 	InOwnHeap  // a new block must come from the original allocator, which can list or free a heap whole
-	Primes     // so must the first, because that is when the allocator initialises itself
+	Primes     // only the first block must, because that is when the allocator initialises itself
 )
 
 // With returns the shape in which an argument, counted from 0, has a role.

@@ -72,7 +72,7 @@ func (c Command) Run() (Sample, error) {
 func (c Command) Succeed() (Sample, error) {
 	sample, err := c.Run()
 	if err == nil && sample.Status != 0 {
-		err = fmt.Errorf("%v: exit status %d%s", c, sample.Status, sample.complaint())
+		err = fmt.Errorf("%v: exit status %d%s", c, sample.Status, sample.firstErrorLine())
 	}
 	return sample, err
 }
@@ -129,8 +129,8 @@ func (s *Sample) readOutputs(stdout, stderr *os.File) error {
 	return err
 }
 
-// complaint returns the first line of standard error that says something, to end a message with.
-func (s Sample) complaint() string {
+// firstErrorLine returns the first informative line of standard error, to end a message with.
+func (s Sample) firstErrorLine() string {
 	for line := range strings.Lines(s.Stderr) {
 		if strings.Trim(line, "= \n") != "" {
 			return fmt.Sprintf(": %.200s", strings.TrimSpace(line))

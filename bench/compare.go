@@ -137,7 +137,7 @@ func (c *Comparison) judge(s *Series, sample Sample) {
 	switch native := c.Series[0].Samples[0]; {
 	case s.Fault != nil:
 	case sample.Status != native.Status:
-		s.Fault = fmt.Errorf("exit status %d, but %d natively%s", sample.Status, native.Status, sample.complaint())
+		s.Fault = fmt.Errorf("exit status %d, but %d natively%s", sample.Status, native.Status, sample.firstErrorLine())
 	case sample.Output != native.Output && !c.OutputVaries:
 		s.Fault = errors.New("its output differs from the native one")
 	}

@@ -10,7 +10,7 @@ import (
 	"hoist/regstate"
 )
 
-// TestProbesProveTheirClaim tries every place for one redzone. If it spoils what is wanted and
+// TestProbesProveTheirClaim tries every place for one redzone. If it overlaps what is wanted and
 // nothing that is known, a probe must land in it.
 func TestProbesProveTheirClaim(t *testing.T) {
 	random := rand.New(rand.NewPCG(5, 6))
@@ -34,8 +34,8 @@ func TestProbesProveTheirClaim(t *testing.T) {
 				continue // no block can start here
 			}
 			for start := end - Redzone - Granule; start <= end-Redzone; start++ {
-				spoils := func(e extent) bool { return e.lo < end && start < e.hi }
-				if spoils(wanted) && !slices.ContainsFunc(known, func(f fact) bool { return spoils(f.extent) }) &&
+				overlaps := func(e extent) bool { return e.lo < end && start < e.hi }
+				if overlaps(wanted) && !slices.ContainsFunc(known, func(f fact) bool { return overlaps(f.extent) }) &&
 					!slices.ContainsFunc(probes, func(p int32) bool { return start <= p && p < end }) {
 					t.Fatalf("probes %v of %v miss a redzone from %d to %d, given %v and %v", probes, wanted, start, end, known, align)
 				}

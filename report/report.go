@@ -22,7 +22,7 @@ type Report struct {
 	Instruction string
 
 	Source Access // for Overlap
-	Given  Form   // what a call of the allocator has said
+	Given  Form   // what the releasing or allocating call has passed
 	Leak   Total
 	Block  Block // the nearest to Address
 
@@ -135,14 +135,14 @@ const (
 	NewArray
 )
 
-// A Form is how a block was asked for, or what a call that releases it says of that.
+// A Form is how a block was allocated, or what a call that releases it claims about that.
 type Form struct {
 	Size      uintptr
 	Alignment uintptr // 0 if none was given
 	Family    Family
 }
 
-// What a release that does not state them has for a size and an alignment.
+// The size and alignment in a release that does not pass them.
 const AnySize, AnyAlignment = ^uintptr(0), ^uintptr(0)
 
 // A Block is an allocation, live or freed. Start is 0 if there is none.

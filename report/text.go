@@ -228,7 +228,7 @@ func (t Text) function(f *Frame) {
 	}
 }
 
-// place gives the line or else the module. With both, the usual parsers of such frames lose the file.
+// place appends the source line, or else the module. Given both, the usual parsers of such frames lose the file.
 func (t Text) place(f *Frame) {
 	switch t.Add(" "); {
 	case f.File != "":

@@ -1,6 +1,6 @@
 package report
 
-// The lines of this file stand around reports, and sum them up.
+// This file writes the headings and summaries around reports.
 
 // LeakHeadline starts a list of leaks, of which none may be an error.
 func (t Text) LeakHeadline(pid uintptr, isError bool) {

@@ -1,7 +1,7 @@
 // Package rt is the runtime that lives inside a translated program. Its parts, from the top:
 //
 //	process   start-up, and the hooks on system calls, signals and the loader
-//	alloc     malloc, free and their kin
+//	alloc     malloc, free and related functions
 //	check     the exact checks behind the probes, and the contracts of string functions
 //	failure   what becomes of an error: suppressions, reports, and the run's status
 //	signals   the signal actions, masks and stacks that the program believes it has

@@ -13,8 +13,8 @@ import (
 // maxHops is how many short jumps a chain may have.
 const maxHops = 8
 
-// bridge leads a short jump at an entry to a long one, and reports whether there is room for that.
-// It prefers islands from which an unwinder finds its way.
+// bridge links a short jump at an entry to a long jump on an island, and reports whether there is room.
+// It prefers islands whose unwind rules are those of the entry.
 func (p *patcher) bridge(entry cfg.Entry) bool {
 	hops := maxHops
 	if isOnlyLabel(entry) {
@@ -75,7 +75,7 @@ func (p *patcher) islands(from x86.Addr, size x86.Addr, suits func(cfg.Range) bo
 	spare := p.Program.Padding(reach)
 	for at := reach.Start - min(cfg.MaxShadow, reach.Start); at < reach.End; at++ {
 		if p.redirected[at] {
-			// Up to the next place that control may arrive at, the code behind a jump never runs.
+			// The code after a patched entry is dead, up to the next place that control may arrive at.
 			spare = append(spare, cfg.Range{Start: at + abi.LongJump, End: at + x86.Addr(p.Program.Shadow(at))})
 		}
 	}
@@ -116,7 +116,7 @@ func (p *patcher) rowAt(addr x86.Addr) (*unwind.Row, bool) {
 	return p.rows[fde].At(addr), true
 }
 
-// describeIslands gives each island that has no unwind entry that of the entry that it serves.
+// describeIslands gives each island that has no FDE the unwind rules of the entry that jumps to it.
 func (j *job) describeIslands() (fragments []*unwind.Fragment, addresses []x86.Addr) {
 	var encoder unwind.Encoder
 	for _, p := range j.patches {

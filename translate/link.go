@@ -45,7 +45,7 @@ var codeSections = []string{emit.Hot, emit.Cold, emit.Slow}
 
 // link builds the added segment: sizes, then addresses, then bytes.
 func (j *job) link() error {
-	// A function that could not be emitted keeps its original code, and so hides no island.
+	// A function that could not be emitted runs its original code, which therefore cannot hold islands.
 	if slices.ContainsFunc(j.outcomes, func(o outcome) bool { return o.failure != nil }) {
 		if err := j.planPatches(); err != nil {
 			return err

@@ -21,7 +21,7 @@ type patch struct {
 	next      x86.Addr // where a short jump leads
 }
 
-// A patcher finds each entry that a pointer may lead to a way to its translation. It takes the
+// A patcher redirects each entry that a pointer may reach to its translation. It takes the
 // first of these that fits:
 //
 //  1. a long jump;
@@ -41,7 +41,7 @@ type patcher struct {
 	rows       map[*unwind.FDE]unwind.Rows
 }
 
-// planPatches decides the patches, and which entries are stranded without one.
+// planPatches decides the patches, and marks as stranded the entries that need one and have no room.
 func (j *job) planPatches() error {
 	p := patcher{job: j, taken: map[x86.Addr]bool{}, redirected: map[x86.Addr]bool{}, rows: map[*unwind.FDE]unwind.Rows{}}
 	for _, addr := range []x86.Addr{j.Hooks.GoSyscall, j.Hooks.GoExit} {

@@ -116,7 +116,7 @@ func (j *job) summarize() {
 			if j.Hooks.ByContract(fn) {
 				s.Contracts++
 			}
-			// Labels that nothing names show that some are unknown. One that is also fallen into cannot be found.
+			// An unpatchable label is a guess at an unknown jump target. Other targets may be missed, if code also falls into them.
 			if !j.Hooks.ByContract(fn) && slices.ContainsFunc(fn.Entries, func(e cfg.Entry) bool { return e.Kind&cfg.Label != 0 && !e.Patchable }) {
 				gap(fn.Entry, 0, fn.Name, "an indirect jump with unknown targets may lead to original code")
 			}
@@ -150,7 +150,7 @@ func (j *job) notice() string {
 		return "not checked: the blocks of its own allocator, which is inlined into its code and cannot be replaced"
 	case j.Hooks.LacksAllocator:
 		return "not checked: it is statically linked and has no malloc; the programs that it runs are"
-	case j.isPatchy():
+	case j.isPoorlyCovered():
 		return "not checked: a large part of its code; `hoist translate` says why"
 	}
 	failures := slices.DeleteFunc(slices.Clone(j.result.Summary.Unchecked), func(g Gap) bool {
@@ -188,8 +188,8 @@ func (j *job) onlyCalls(g Gap) bool {
 	return true
 }
 
-// isPatchy reports whether over a tenth of the compiled code has had to stay as it was.
-func (j *job) isPatchy() bool {
+// isPoorlyCovered reports whether over a tenth of the compiled code is left untranslated.
+func (j *job) isPoorlyCovered() bool {
 	var lost, unreached uint64
 	for _, skipped := range j.Program.Skipped {
 		switch skipped.Reason {
@@ -200,7 +200,7 @@ func (j *job) isPatchy() bool {
 			lost += skipped.Size()
 		}
 	}
-	// So much of the code's own sections is more than tables. It is code with data mixed in, as GHC writes it.
+	// More unreached bytes than this are not just tables, but code with data mixed in, as GHC writes it.
 	const mostTables = 1 << 18
 	if unreached > mostTables && len(j.img.Sections) > 0 {
 		lost += unreached

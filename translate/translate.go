@@ -100,7 +100,7 @@ func Image(img *image.Image, role Role, options Options) (*Result, error) {
 	return &Result{j.result.Summary, j.result.file}, nil
 }
 
-// A Refusal says why a sound file is not one to translate.
+// A Refusal says why hoist does not translate a well-formed file.
 type Refusal string
 
 func (r Refusal) Error() string { return string(r) }
@@ -123,7 +123,7 @@ func (j *job) admit() error {
 	return j.checkLoadable()
 }
 
-// checkLoadable names the damage that analysis can ignore, but that would end a process with a bare signal.
+// checkLoadable rejects damage that analysis can ignore, but that would crash the process with no message.
 func (j *job) checkLoadable() error {
 	if j.role != Library && !j.img.Executable(j.img.Entry) {
 		return fmt.Errorf("%w: its entry point %v is not in its code", image.ErrDamaged, j.img.Entry)

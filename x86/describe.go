@@ -2,7 +2,7 @@ package x86
 
 import "golang.org/x/arch/x86/x86asm"
 
-// description is an Inst in the making, with what it is made from.
+// description is an Inst under construction, with the encoding and table row that it is built from.
 type description struct {
 	Inst
 	enc    *encoding

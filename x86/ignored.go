@@ -23,7 +23,7 @@ func (s *opcodeSet) has(e *encoding) bool {
 }
 
 var (
-	// integerOpcodes are not chosen by a prefix, or are chosen by none that is left when this is asked.
+	// integerOpcodes have no mandatory prefix, apart from one that the caller has already removed.
 	integerOpcodes = opcodeSet{"\x00\x00\x02\x05\x0b\x0b\x31\x33\x40\x4f\x90\xad\xaf\xb7\xba\xc1\xc8\xcf"}
 
 	vexIgnoresW = opcodeSet{
@@ -39,8 +39,8 @@ var (
 	}
 )
 
-// withoutIgnored returns the same instruction with fewer of the things that it may ignore: each
-// alone, and then both.
+// withoutIgnored returns variants of the encoding without the prefixes or bits that the processor
+// ignores: each removed alone, and then both.
 func (e encoding) withoutIgnored() (plainer []encoding) {
 	first, second := (*encoding).withoutRep, (*encoding).without66
 	if e.scheme != legacy {
@@ -76,8 +76,8 @@ func (e *encoding) withoutRep() (encoding, bool) {
 	return plain, e.rep != 0 && e.isInteger() && !countsZeros
 }
 
-// without66 serves where F2 or F3 chooses the opcode, W overrides the size, or there is no size.
-// The callers have tried the encoding as it is.
+// without66 drops an operand-size prefix where F2 or F3 chooses the opcode, W overrides the size, or
+// there is no size. The callers have tried the encoding as it is.
 func (e *encoding) without66() (encoding, bool) {
 	plain := *e
 	plain.size16 = false

@@ -107,7 +107,7 @@ func (e *encoding) recogniseVector() (named, bool) {
 	return n, true
 }
 
-// narrow mends the 128-bit conversions, whose half-width operand x86asm takes for a ymm register.
+// narrow corrects the 128-bit conversions, whose half-width operand x86asm takes for a ymm register.
 func narrow(args *x86asm.Args) {
 	for i, arg := range args {
 		if r, ok := arg.(x86asm.Reg); ok && x86asm.Y0 <= r && r <= x86asm.Y31 {

@@ -165,7 +165,7 @@ func (r *reducer) plans(funcs []*cfg.Func) (plans []*memcheck.Plan) {
 	return plans
 }
 
-// isOptimised reports whether anything but an exact check, or the instruction's own form, vouches for an access.
+// isOptimised reports whether an access relies on an optimisation, and not on an exact check or its addressing form.
 func isOptimised(a *memcheck.Access) bool {
 	return a.Address.Fate != memcheck.InPlace && a.Address.Fate != memcheck.NotRequired && a.Address.Reason != memcheck.ReasonDirect
 }

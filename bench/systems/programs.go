@@ -59,7 +59,7 @@ func verdicts(t *trial) error {
 	return err
 }
 
-// slips judges the cases of programs/cases.h, which run as they do natively unless told to slip.
+// slips judges the cases of programs/cases.h, which run as they do natively unless "slip" turns on their planted error.
 func slips(t *trial) error {
 	path, err := t.build()
 	if err != nil {

@@ -15,8 +15,8 @@ import (
 	"hoist/translate/symbolize"
 )
 
-// The program that `hoist run` becomes must inherit the first thread: only that one has, for
-// example, the signal for its parent's death.
+// The program that `hoist run` executes must inherit the main thread: only that one has, for
+// example, the parent-death signal.
 func init() { runtime.LockOSThread() }
 
 func main() { os.Exit(execute()) }

@@ -68,8 +68,8 @@ func complete(s *symbolize.Symbolizer, w io.Writer, log io.Reader, json, color b
 	return s.Text(w, log, color)
 }
 
-// reply serves the runtime. It writes the whole report at once, so that those of several processes
-// do not mix, and then empties the draft to say that it has.
+// reply prints a report for the runtime. It writes it all at once, so that those of several processes
+// do not mix, and then empties the draft to show that it succeeded.
 func reply(s *symbolize.Symbolizer, to, draft *os.File, style *options.Options) error {
 	var report bytes.Buffer
 	if err := complete(s, &report, draft, style.JSON, wantsColor(to, style.Color)); err != nil {

@@ -24,8 +24,8 @@ type Visitor func(Buffer) bool
 // Args are the arguments of a system call.
 type Args [6]uintptr
 
-// NeedsHook reports whether code that always makes one system call must show it to Visit. Such code
-// for futex is a lock's: it is hot, and has just read the word itself.
+// NeedsHook reports whether code that always makes one system call must show it to Visit. For futex
+// it need not: such code is a lock, which is hot and has just read the word itself.
 func NeedsHook(number uintptr) bool { return usesMemory(number) && number != syscall.SYS_FUTEX }
 
 func usesMemory(number uintptr) bool {

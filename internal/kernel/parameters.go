@@ -47,7 +47,7 @@ const (
 	byOption // stands for the pointers that the call's selectors give
 )
 
-// A count names an argument and its C type. The upper half of an int's register is anything.
+// A count names an argument and its C type. The upper half of an int's register is undefined.
 type count uint8
 
 const (

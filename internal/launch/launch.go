@@ -1,4 +1,4 @@
-// Package launch is the agreement between the hoist command and the runtime: how settings reach a
+// Package launch is the protocol between the hoist command and the runtime: how settings reach a
 // translated program, and where each finds the other's files.
 package launch
 

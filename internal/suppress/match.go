@@ -23,7 +23,7 @@ func Matches(text string, e Error, stack []Frame) bool {
 	}
 }
 
-// covers takes a string function's whole range, which Valgrind sees piece by piece, for any size.
+// covers matches a string function's access against any size, since Valgrind sees it piece by piece.
 func (s *entry) covers(e Error) bool {
 	switch {
 	case s.class != e.Class:

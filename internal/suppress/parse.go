@@ -30,7 +30,7 @@ type Error struct {
 	Class Class
 	Size  uintptr         // for Addr; 0 for the range of a string function
 	Leak  report.LeakKind // for Leak
-	// RunsAway marks an Overlap that Valgrind meets as an invalid access.
+	// RunsAway marks an Overlap that Valgrind reports as an invalid access, since its copy overruns the block.
 	RunsAway bool
 }
 

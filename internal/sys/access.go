@@ -40,7 +40,7 @@ func CanOverwrite(a Addr, n uintptr) bool {
 	return true
 }
 
-// A Reader reads strings, and asks about each page once in a row. The zero value is ready.
+// A Reader reads strings, and remembers the last readable page to save system calls. The zero value is ready.
 type Reader struct{ known Addr }
 
 func (r *Reader) canRead(a Addr) bool {

@@ -34,7 +34,7 @@ type Action struct {
 	Mask     Signals
 }
 
-// The handlers that are no addresses.
+// SIG_DFL and SIG_IGN.
 const (
 	DefaultHandler Addr = 0
 	IgnoreHandler  Addr = 1

@@ -75,8 +75,8 @@ func (h *finder) mayHideAllocator() bool {
 	})
 }
 
-// standardEntry returns the entry that stands for a function of the allocator, and treats odd
-// arguments as that does.
+// standardEntry returns the runtime entry that replaces a function of the allocator. It picks the
+// variant that treats unusual arguments as this allocator does.
 func (h *finder) standardEntry(name string) (entry abi.Entry, isStandard bool) {
 	switch {
 	case name == "realloc" && platform.IsMusl(h.img):
@@ -96,9 +96,9 @@ func (h *finder) standardEntry(name string) (entry abi.Entry, isStandard bool) {
 	return entry, isStandard
 }
 
-// A takeover is the hook of one of the allocator's functions: an entry that replaces it, or else a
-// shape by which it is offered.
-type takeover struct {
+// An allocatorHook is the hook of one of the allocator's functions: a runtime entry that replaces it,
+// or else the shape of its arguments, for an Offered hook.
+type allocatorHook struct {
 	*image.Symbol
 	entry abi.Entry
 	shape abi.Shape
@@ -114,14 +114,14 @@ func (h *finder) hookAllocator() error {
 	default:
 		h.LacksAllocator = true
 	}
-	takeovers := h.takeovers(h.keepsOwnHeap() || h.hasAllocator() && h.deletesByFree())
-	switch inlined := h.findInlined(takeovers); {
+	allocatorHooks := h.allocatorHooks(h.keepsOwnHeap() || h.hasAllocator() && h.deletesByFree())
+	switch inlined := h.findInlined(allocatorHooks); {
 	case inlined.taker != nil:
-		h.InlinedIn, takeovers = inlined.taker, nil
+		h.InlinedIn, allocatorHooks = inlined.taker, nil
 	case inlined.giver != nil:
-		takeovers = h.takeovers(true)
+		allocatorHooks = h.allocatorHooks(true)
 	}
-	for _, t := range takeovers {
+	for _, t := range allocatorHooks {
 		if !h.hasEntryAt(t.Addr) {
 			return fmt.Errorf("its %s cannot be replaced", t.Name)
 		}
@@ -138,8 +138,8 @@ func (h *finder) hookAllocator() error {
 	return nil
 }
 
-// takeovers lists the allocator's functions. One that keeps its own heap must get its own blocks back.
-func (h *finder) takeovers(keepsOwnHeap bool) (list []takeover) {
+// allocatorHooks lists the allocator's functions. One that keeps its own heap must get its own blocks back.
+func (h *finder) allocatorHooks(keepsOwnHeap bool) (list []allocatorHook) {
 	hasAllocator := h.hasAllocator()
 	jemalloc := h.jemallocPrefix()
 	isThirdParty := hasAllocator && (keepsOwnHeap || jemalloc == 0)
@@ -157,7 +157,7 @@ func (h *finder) takeovers(keepsOwnHeap bool) (list []takeover) {
 		}
 		shape, hasShape := shapes[name]
 		if entry, isStandard := h.standardEntry(name); isStandard && !(keepsOwnHeap && hasShape) {
-			list = append(list, takeover{s, entry, shape})
+			list = append(list, allocatorHook{s, entry, shape})
 		} else if hasShape && (isThirdParty || name != s.Name) && (keepsOwnHeap || shape&abi.Duplicates == 0) {
 			if name == "malloc" && h.defines("tc_malloc") {
 				shape |= abi.Primes
@@ -165,7 +165,7 @@ func (h *finder) takeovers(keepsOwnHeap bool) (list []takeover) {
 			if name == "realloc" && h.defines("mi_malloc") {
 				shape |= abi.KeepsEmpty
 			}
-			list = append(list, takeover{s, "", shape})
+			list = append(list, allocatorHook{s, "", shape})
 		}
 	}
 	return list

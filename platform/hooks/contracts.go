@@ -127,10 +127,10 @@ func (h *finder) hookMemcpy(s *image.Symbol) {
 	}
 }
 
-// spareStringFunctions leaves alone those of a stripped glibc that read ahead. With no name they
-// have no contract, but they search or realign whole vectors. Most are reached through an IFUNC.
-// Before 2.26 some are not: those call nothing, and round a pointer down to search from there.
-func (h *finder) spareStringFunctions() {
+// skipStringFunctions leaves untranslated the string functions of a stripped glibc that read ahead. With
+// no name they have no contract, so they are recognised by their vector compares and shifts. Most are
+// reached through an IFUNC. Before 2.26 some are not: those call nothing, and align a pointer down.
+func (h *finder) skipStringFunctions() {
 	has := func(fn *cfg.Func, mnemonics ...string) bool {
 		return slices.ContainsFunc(fn.Insts, func(in x86.Inst) bool {
 			name := strings.ToLower(in.Op.String())
@@ -141,7 +141,7 @@ func (h *finder) spareStringFunctions() {
 	roundsDown := func(in x86.Inst) bool {
 		return in.Op == x86.AND && in.Args[0].Size == 8 && in.Args[0].Reg != x86.RSP && (in.Imm == -16 || in.Imm == -64)
 	}
-	spare := func(code ...*cfg.Func) {
+	skip := func(code ...*cfg.Func) {
 		for _, fn := range code {
 			h.LeftAlone[fn.ID] = "a string function that reads ahead, and has no name to show what it may read"
 		}
@@ -154,7 +154,7 @@ func (h *finder) spareStringFunctions() {
 		isGlibc = true
 		for _, addr := range h.implementations(&image.Symbol{Kind: image.IFunc, Addr: x86.Addr(r.Addend)}) {
 			if code := h.reachedByJumps(h.prog.FuncAt(addr)); slices.ContainsFunc(code, readsAhead) {
-				spare(code...)
+				skip(code...)
 			}
 		}
 	}
@@ -165,7 +165,7 @@ func (h *finder) spareStringFunctions() {
 	}
 	for _, fn := range h.prog.Funcs {
 		if slices.ContainsFunc(fn.Insts, roundsDown) && has(fn, "pmovmskb") && !has(fn, "call") {
-			spare(fn)
+			skip(fn)
 		}
 	}
 }

@@ -12,7 +12,7 @@ import (
 	"hoist/x86/image"
 )
 
-// Options say what an image cannot.
+// Options give what cannot be read from the image.
 type Options struct {
 	// IsLoader marks the file that a program names as its loader, whatever its symbols.
 	IsLoader bool
@@ -33,7 +33,7 @@ func Find(prog *cfg.Program, options Options) (*Set, error) {
 	return &h.Set, h.find()
 }
 
-// Default is Find for whoever only analyses a program.
+// Default is Find with no options, for callers that only analyse a program.
 func Default(prog *cfg.Program) *Set {
 	set, _ := Find(prog, Options{})
 	return set
@@ -72,13 +72,13 @@ func (h *finder) find() error {
 	if platform.IsCLibrary(h.img) {
 		h.hookStringFunctions()
 	} else if h.needsAllocator() {
-		h.spareStringFunctions()
+		h.skipStringFunctions()
 	}
 	h.hookGo()
 	return h.hookAllocator()
 }
 
-// hookSymbolizers serves the functions that name an address, which may be one of translated code.
+// hookSymbolizers hooks the functions that name an address, since that may lie in translated code.
 func (h *finder) hookSymbolizers() {
 	for name, entry := range map[string]abi.Entry{
 		"dladdr": abi.MapAddress, "dladdr1": abi.MapAddress,
@@ -103,7 +103,7 @@ func (h *finder) hasEntryAt(addr x86.Addr) bool {
 }
 
 // libraryOpener returns the function with which glibc's dlopen, in a static program, opens a file and
-// examines its header, or nil. It may have no symbol, so one of its messages gives it away.
+// examines its header, or nil. It may have no symbol, so it is found by one of its error messages.
 func (h *finder) libraryOpener() *cfg.Func {
 	if !platform.IsStatic(h.img) {
 		return nil

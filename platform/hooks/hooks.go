@@ -53,7 +53,7 @@ type Set struct {
 // Has reports whether a hook stands at addr.
 func (s *Set) Has(addr x86.Addr) bool { return s.At[addr].Kind != 0 }
 
-// Replaces reports whether other code may run in place of that at addr, and so must never be passed by.
+// Replaces reports whether other code may run in place of that at addr, so that no call may bypass the hook.
 func (s *Set) Replaces(addr x86.Addr) bool { return s.Has(addr) && s.At[addr].Kind <= Offered }
 
 // ByContract reports whether a function is part of a string function.

@@ -12,8 +12,8 @@ import (
 	"hoist/x86/image"
 )
 
-// An allocator that is linked with other code may have been inlined into it. Such a copy passes by
-// the hooks, and if it takes a block it looks for the original allocator's records of one of ours.
+// An allocator that is linked with other code may have been inlined into it. Such a copy bypasses
+// the hooks, and given one of our blocks it would look for the original allocator's metadata.
 //
 // Registers and layout differ between copies, but what they refer to does not. So a function of the
 // program counts as holding a copy if it has most of the references of one of the allocator's entries.
@@ -87,10 +87,11 @@ func (f fingerprint) isIn(refs references) bool {
 	return shared == len(f.references) || sharesVariable && 4*shared >= 3*len(f.references)
 }
 
-// fingerprints looks through an entry that only passes the call on: whoever else calls its callee holds a copy of it.
-func (h *finder) fingerprints(takeovers []takeover, entries map[*cfg.Func]bool) (prints []fingerprint) {
+// fingerprints returns those of the entries. It follows an entry that only forwards the call, since any
+// other caller of its callee holds an inlined copy of it.
+func (h *finder) fingerprints(allocatorHooks []allocatorHook, entries map[*cfg.Func]bool) (prints []fingerprint) {
 	isPrivate := func(r reference) bool { return r.kind != calls || !entries[h.prog.FuncAt(r.addr)] }
-	for _, t := range takeovers {
+	for _, t := range allocatorHooks {
 		const deepest = 3
 		for fn, depth := h.prog.FuncAt(t.Addr), 0; fn != nil && depth < deepest; depth++ {
 			refs := references{}
@@ -138,18 +139,18 @@ func (h *finder) reach(work []*cfg.Func, boundary map[*cfg.Func]bool) map[*cfg.F
 	return reached
 }
 
-// inlining names a function that holds a copy of an entry which takes a block, and one of an entry which only gives.
+// inlining names a function with an inlined entry that takes a block, as free does, and one with any inlined entry.
 type inlining struct{ taker, giver *cfg.Func }
 
-func (h *finder) findInlined(takeovers []takeover) (found inlining) {
-	if len(takeovers) == 0 || h.usesCLibrarysAllocator() {
+func (h *finder) findInlined(allocatorHooks []allocatorHook) (found inlining) {
+	if len(allocatorHooks) == 0 || h.usesCLibrarysAllocator() {
 		return found
 	}
 	entries := map[*cfg.Func]bool{}
-	for _, t := range takeovers {
+	for _, t := range allocatorHooks {
 		entries[h.prog.FuncAt(t.Addr)] = true
 	}
-	prints, program, refs := h.fingerprints(takeovers, entries), h.outsideAllocator(entries), references{}
+	prints, program, refs := h.fingerprints(allocatorHooks, entries), h.outsideAllocator(entries), references{}
 	for _, fn := range h.prog.Funcs {
 		if !program[fn] {
 			continue

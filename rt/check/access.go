@@ -14,7 +14,7 @@ import (
 	"hoist/rt/stack"
 )
 
-// Range reports an access that touches a byte it may not, and says whether it is sound.
+// Range reports an error if an access touches a byte that it may not, and returns whether the access is valid.
 func Range(from stack.Frame, access failure.Access) bool {
 	bad, found := heap.FirstBad(access.Addr, access.Size)
 	if found && !followsProbe(from, access) {

@@ -9,8 +9,8 @@ import (
 	"hoist/rt/watch"
 )
 
-// Buffers checks the memory that a system call uses. If the kernel is to write over code, it
-// lets it, and returns true.
+// Buffers checks the memory that a system call uses. If the kernel is to write over watched code,
+// it makes that writable and returns true.
 func Buffers(r *self.Regs) (exposedCode bool) {
 	if notesProbe(r) {
 		return false

@@ -7,8 +7,8 @@ import (
 	"hoist/rt/heap"
 )
 
-// The exported functions of this file are quick tests that a string function's call is sound.
-// A no only means that Call must decide.
+// The exported functions of this file are fast paths that prove a string function's call valid.
+// False only means that Call must decide.
 
 const (
 	lowBits  = 0x0101010101010101

@@ -11,8 +11,8 @@ import (
 	"hoist/rt/stack"
 )
 
-// Crash reports a fault that would have ended the program, and lets it. That is the business of the
-// process's parent, and does not by itself fail the run.
+// Crash reports a fatal fault, and then lets the signal kill the process. It does not by itself
+// fail the run: the parent sees the signal, as it would natively.
 //
 //go:noinline
 func Crash(signal syscall.Signal, info *signals.Info, context *sys.Context) {
@@ -26,7 +26,7 @@ func Crash(signal syscall.Signal, info *signals.Info, context *sys.Context) {
 	if o := &self.Process.Options; o.ASan && o.ExitCode != 0 || o.Abort {
 		halt(callerOf(&e, true))
 	}
-	conclude()
+	finishRun()
 	signals.ActByDefault(signal, info)
 	context.Mask = sys.AllSignals &^ sys.Only(signal)
 }
@@ -64,8 +64,8 @@ func isExhausted(address sys.Addr, context *sys.Context) bool {
 		(context.SP-address <= sys.PageSize || address > context.SP && !sys.Readable(context.SP))
 }
 
-// rejectedAccess recognises the fault by which the processor refuses a misaligned movaps or one of
-// its kin. The fault has no address, so that is worked out from the instruction's operand.
+// rejectedAccess recognises the fault of a misaligned movaps or similar instruction. The kernel
+// gives no address for it, so that is computed from the instruction's operand.
 func rejectedAccess(context *sys.Context) (access Access, rejected bool) {
 	m := stack.ModuleAt(context.PC)
 	if m == nil || context.Trap != sys.ProtectionFault {

@@ -10,7 +10,7 @@ import (
 	"hoist/rt/threads"
 )
 
-// An Error is what a check knows of one. Only one that is shown becomes a report.
+// An Error is what a failed check has found. It becomes a report only if it is shown.
 type Error struct {
 	Kind   report.Kind
 	Fatal  bool        // a signal is about to end the process
@@ -29,7 +29,7 @@ type Access struct {
 	Write bool
 	// ByKernel marks the buffer of a system call.
 	ByKernel bool
-	// CharSize is set for all that a string function uses of an argument, and Unterminated if it has found no end.
+	// CharSize is set if this is a string function's whole access to an argument, and Unterminated if that has no NUL.
 	CharSize     uint8
 	Unterminated bool
 }

@@ -15,20 +15,20 @@ import (
 	"hoist/rt/stack"
 )
 
-// A reporter keeps reports whole. Its lock also guards buffers that would not fit a small stack.
+// A reporter serialises reports. Its lock also guards buffers that would not fit a small stack.
 type reporter struct {
 	lock  mem.Lock
 	text  [1 << 20]byte
 	draft sys.Text // in text
 	path  [sys.MaxPath]byte
 	stack [options.MaxCallers + 2*stack.Depth]sys.Addr
-	shelf mem.Shelf
+	files mem.FileBuffer
 }
 
 var reporting reporter
 
-// StartAfresh is for the child of a fork.
-func StartAfresh() {
+// ResetAfterFork clears the lock and the error counts in the child of a fork.
+func ResetAfterFork() {
 	reporting.lock.Reset()
 	forgetErrors()
 }
@@ -46,14 +46,14 @@ func layout() report.Text {
 func Report(e *Error, atFault bool) {
 	exitIfReleasing()
 	survivable := self.Process.Options.KeepGoing || suppressions.count > 0 || e.Kind.Is(report.Warning)
-	if survivable && !makeWay(e, atFault) {
+	if survivable && !mapBadAccess(e, atFault) {
 		survivable = false
 	}
 	var key siteKey
 	if survivable {
 		key = keyOfSite(e, atFault)
 		if s := findSite(key); s != nil {
-			goOn(e, s, atFault)
+			recordSurvived(e, s, atFault)
 			return
 		}
 	}
@@ -74,7 +74,7 @@ func Report(e *Error, atFault bool) {
 	s := addSite(key, suppressed)
 	reporting.lock.Unlock()
 	sys.SetMask(mask)
-	goOn(e, s, atFault)
+	recordSurvived(e, s, atFault)
 }
 
 func walk(buf stack.Trace, f stack.Frame, atFault bool) stack.Trace {
@@ -84,7 +84,7 @@ func walk(buf stack.Trace, f stack.Frame, atFault bool) stack.Trace {
 	return stack.Walk(buf, f)
 }
 
-// callerOf returns the frame of an error with a PC that can pass for a return address.
+// callerOf returns the frame of an error, with its PC adjusted to work as a return address.
 func callerOf(e *Error, atFault bool) stack.Frame {
 	f := e.Frame
 	if atFault {
@@ -117,8 +117,8 @@ func printErrorCounts() {
 	}
 }
 
-// conclude precedes the end of the process after an error. The caller holds the reporting lock.
-func conclude() {
+// finishRun prints the counts and failures before an error ends the process. The caller holds the reporting lock.
+func finishRun() {
 	printErrorCounts()
 	finalStatus(0)
 	if sys.Pid() != self.Process.Pid {
@@ -131,12 +131,12 @@ func halt(at stack.Frame) {
 	if self.Process.Options.Abort {
 		die(syscall.SIGABRT, at)
 	}
-	conclude()
+	finishRun()
 	sys.Exit(self.Process.Options.ExitCode)
 }
 
 func die(signal syscall.Signal, at stack.Frame) {
-	conclude()
+	finishRun()
 	sys.SetAction(signal, &sys.Action{}, nil)
 	sys.SetMask(sys.AllSignals &^ sys.Only(signal))
 	debugger.Abort(at, signal)

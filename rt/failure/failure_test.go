@@ -15,7 +15,7 @@ import (
 
 func TestAnErrorIsShownOnceAndCountedEachTime(t *testing.T) {
 	reports := rttest.Start(t, "")
-	StartAfresh()
+	ResetAfterFork()
 	here, there := rttest.Caller().Frame(), rttest.Caller().Frame()
 	for range 3 {
 		Report(&Error{Kind: report.BadFree, Bad: 8, Frame: here}, false)
@@ -43,7 +43,7 @@ func TestASuppressionHidesOnlyItsClass(t *testing.T) {
 func TestAChildsRecordFailsTheRun(t *testing.T) {
 	reports := rttest.Start(t, "exitcode=9")
 	ShareFailures()
-	t.Cleanup(func() { family.shared, family.founder = nil, 0 })
+	t.Cleanup(func() { family.shared, family.creator = nil, 0 })
 	assert.Zero(t, finalStatus(0))
 	record := "7\x00/bin/child\x00elsewhere\x00report\x00"
 	family.shared.add([]string{record}, uintptr(len(record)))

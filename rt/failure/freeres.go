@@ -10,20 +10,20 @@ import (
 )
 
 // The C and C++ libraries keep blocks of their own, such as the buffers of stdio, and each has a
-// function that frees them for the sake of tools. Those also flush streams, and may free what other
-// threads are using, so they run only in a copy of the process that the search then throws away.
+// function that frees them for leak checkers. Those also flush streams, and may free what other
+// threads are using, so they run only in a temporary copy of the process.
 
 // Releasing is set in that copy.
 var Releasing bool
 
-// exitIfReleasing ends the copy in silence, when it has met an error.
+// exitIfReleasing ends that copy silently if it meets an error.
 func exitIfReleasing() {
 	if Releasing {
 		sys.Exit(abi.OwnFailure)
 	}
 }
 
-// releaseLibraryBlocks is the copy's work.
+// releaseLibraryBlocks calls those functions. It runs in the copy.
 func releaseLibraryBlocks() (askedLibc bool) {
 	Releasing = true
 	sys.CloseFrom(0)
@@ -31,7 +31,8 @@ func releaseLibraryBlocks() (askedLibc bool) {
 	return callFromC("__libc_freeres")
 }
 
-// callFromC calls the functions of a name as handlers of a signal, which spares the runtime a way to call C.
+// callFromC calls the C functions of a name by running them as signal handlers, since the runtime has
+// no other way to call C.
 func callFromC(name string) (found bool) {
 	const signal = syscall.SIGUSR1
 	for _, m := range stack.Modules() {

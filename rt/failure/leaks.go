@@ -28,7 +28,7 @@ func checkLeaks(r *self.Regs) {
 
 func findLeaks(r *self.Regs) ([]leak.Group, bool) {
 	calleeSaved := [...]uintptr{r.BX, r.BP, r.R12, r.R13, r.R14, r.R15, uintptr(r.Frame().SP)}
-	if !leakSearch.Run(r.Frame(), calleeSaved[:], &reporting.shelf, releaseLibraryBlocks) {
+	if !leakSearch.Run(r.Frame(), calleeSaved[:], &reporting.files, releaseLibraryBlocks) {
 		return nil, false
 	}
 	groups, found := leakSearch.Groups()
@@ -58,7 +58,8 @@ func printLeaks(groups []leak.Group) (failed bool) {
 		}
 		if failing.Has(g.Kind) {
 			failed, listsError = true, listsError || shown.Has(g.Kind)
-			// A fork inherits blocks that only its parent's other threads held, and its parent may rely on its status.
+			// A forked child does not fail: blocks that only its parent's other threads held look lost, and the
+			// parent may rely on its status.
 			if !self.Process.IsFork {
 				tally.errors.Add(1)
 				tally.contexts++

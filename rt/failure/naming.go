@@ -16,7 +16,7 @@ import (
 // After start, ask and fetch it also has the inlined functions and the names in debug files, which
 // Valgrind's entries mention; stacks must then be named in the order in which they were asked for.
 //
-// The draft holds fields that end in NUL. For each frame the question is a path, an address and a
+// The draft file holds fields that end in NUL. For each frame the request is a path, an address and a
 // name, and the hoist command appends a count and then two names for each function there.
 type naming struct {
 	draft        sys.FD
@@ -59,12 +59,12 @@ func (n *naming) fetch() {
 	}
 	tool.Run(argv[:], n.draft, n.draft)
 	sys.Call(syscall.SYS_LSEEK, uintptr(n.draft), asked, 0)
-	n.text, _ = reporting.shelf.Take(n.draft, n.draft.Size())
+	n.text, _ = reporting.files.Take(n.draft, n.draft.Size())
 	n.answer = n.text
 }
 
 func (n *naming) end() {
-	reporting.shelf.Drop(n.text)
+	reporting.files.Drop(n.text)
 	n.draft.Close()
 }
 
@@ -88,7 +88,7 @@ func (n *naming) framesOf(trace stack.Trace) []suppress.Frame {
 				f.Alias = n.field()
 			}
 			if f.Function == "realloc" && used == 0 && (stack.Location{Module: at.Module, Addr: at.Addr - 1}).Function() == "realloc" {
-				f.Alias = "malloc" // of a null pointer, which the hook marks by not standing at the entry
+				f.Alias = "malloc" // realloc of a null pointer, which the hook marks with an address past the entry
 			}
 			if used < len(named.frames) {
 				named.frames[used] = f

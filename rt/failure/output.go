@@ -10,11 +10,11 @@ import (
 	"hoist/rt/tool"
 )
 
-// An output takes one report to its place. The reporting lock guards its use.
+// An output writes one report to its destination. The reporting lock guards its use.
 type output struct {
 	to    sys.FD // a descriptor of our own
-	draft sys.FD // holds the text for the hoist command to complete; negative if there is none
-	// failsRun says that what is written is an error, of which the run's first process must hear.
+	draft sys.FD // holds the text for the hoist command to symbolize; negative if there is none
+	// failsRun marks an error, which must be passed on to the run's first process.
 	failsRun bool
 }
 
@@ -32,7 +32,7 @@ func newDraft() sys.FD {
 	return sys.MemoryFile()
 }
 
-// openLog opens an output for text that needs no completing.
+// openLog opens an output for text that needs no symbolizing.
 func openLog() output {
 	o := &self.Process.Options
 	switch o.Log.Style {
@@ -72,8 +72,8 @@ func (out output) write(text *sys.Text) {
 	*text = sys.NewText(reporting.text[:])
 }
 
-// close has the draft completed. The command empties it when it has written the report, so
-// whatever is left there goes out as it is.
+// close has the hoist command symbolize and print the draft. The command empties the draft when it
+// succeeds, so whatever is left there is printed as it is.
 func (out output) close() {
 	if out.draft >= 0 {
 		out.complete()

@@ -11,14 +11,14 @@ import (
 	"hoist/rt/self"
 )
 
-// An error in any process fails the run. Word of it reaches the first process by a file in the
-// cache, which exec does not lose, or else by memory that forks share, which needs no rights.
+// An error in any process fails the run. The first process learns of it from a file in the cache,
+// which survives exec, or else from memory that forks share, which needs no file permissions.
 //
 // Both hold records of four fields that end in NUL: the process's id, its program, the file that it
 // reported to, and the report.
 var family struct {
 	shared  *sharedFailures // nil before the first fork
-	founder uintptr         // the process that made that fork
+	creator uintptr         // the process that made that fork
 }
 
 type sharedFailures struct {
@@ -27,15 +27,15 @@ type sharedFailures struct {
 	records     [128 << 10]byte
 }
 
-// maxFailureLog bounds the file. Later errors are only known to have happened.
+// maxFailureLog bounds the file. Later errors still fail the run, but leave no record.
 const maxFailureLog = 8 << 20
 
-// ShareFailures precedes a fork.
+// ShareFailures maps the shared memory. It runs before a fork.
 func ShareFailures() {
 	if family.shared == nil {
 		at := sys.Call(syscall.SYS_MMAP, 0, unsafe.Sizeof(sharedFailures{}), sys.ReadWrite, syscall.MAP_SHARED|syscall.MAP_ANONYMOUS)
 		if !at.Failed() {
-			family.shared, family.founder = sys.At[sharedFailures](sys.Addr(at)), sys.Pid()
+			family.shared, family.creator = sys.At[sharedFailures](sys.Addr(at)), sys.Pid()
 		}
 	}
 }
@@ -62,13 +62,13 @@ func (s *sharedFailures) add(parts []string, size uintptr) {
 // IsRoot reports whether this is the process that `hoist run` became, or that a standalone program began as.
 func IsRoot() bool {
 	if self.Standalone() {
-		return family.founder == sys.Pid()
+		return family.creator == sys.Pid()
 	}
 	pid, _ := sys.Digits(self.Process.Settings[launch.Root], 10)
 	return pid == sys.Pid()
 }
 
-// appendFileID appends what tells an open file from others.
+// appendFileID appends the device and inode of an open file.
 func appendFileID(t *sys.Text, file sys.FD) {
 	var stat syscall.Stat_t
 	file.Stat(&stat)
@@ -81,7 +81,7 @@ func appendFileID(t *sys.Text, file sys.FD) {
 //go:noinline
 func recordFailure(reportedTo sys.FD, text string) {
 	if IsRoot() {
-		// It may yet execute another program, which must know.
+		// It may still call exec, and the new program must fail the run too.
 		if !logFailure(nil) && family.shared != nil {
 			family.shared.failed = true
 		}
@@ -117,9 +117,9 @@ func logFailure(parts []string) bool {
 	return true
 }
 
-// PassOnFailure precedes the end of the shared memory, in the process that made it.
+// PassOnFailure copies the shared memory's records to the file, before the process that mapped it exits or calls exec.
 func PassOnFailure() {
-	if familyFailed() && family.founder == sys.Pid() {
+	if familyFailed() && family.creator == sys.Pid() {
 		logFailure([]string{family.shared.take()})
 	}
 }
@@ -138,7 +138,7 @@ func finalStatus(status uintptr) uintptr {
 	return status
 }
 
-// BeforeStderrCloses serves the many programs that close standard error as they end.
+// BeforeStderrCloses shows the failures so far, since many programs close standard error before they exit.
 func BeforeStderrCloses() {
 	if IsRoot() {
 		mask := sys.SetMask(sys.AllSignals)
@@ -149,18 +149,18 @@ func BeforeStderrCloses() {
 	}
 }
 
-// showFailures takes the records so far. The caller holds the reporting lock.
+// showFailures prints and removes the records so far. The caller holds the reporting lock.
 func showFailures() {
 	if familyFailed() {
 		showRecords(family.shared.take())
 	}
 	if log := self.Process.Settings[launch.FailureLog]; !self.Standalone() {
-		records, _ := reporting.shelf.Read(log, 2*maxFailureLog)
+		records, _ := reporting.files.Read(log, 2*maxFailureLog)
 		if records != "" {
 			sys.Call(syscall.SYS_TRUNCATE, sys.Path(log), 0)
 			showRecords(records)
 		}
-		reporting.shelf.Drop(records)
+		reporting.files.Drop(records)
 	}
 }
 

@@ -16,11 +16,11 @@ var suppressions struct {
 	depth int // of the longest entry
 }
 
-// usualFrames is how deep a suppression can always see.
-const usualFrames = 24
+// minMatchedFrames is the least number of frames that suppressions are matched against.
+const minMatchedFrames = 24
 
 func matchedFrames() int {
-	return min(max(usualFrames, suppressions.depth, int(self.Process.Options.Callers)), options.MaxCallers)
+	return min(max(minMatchedFrames, suppressions.depth, int(self.Process.Options.Callers)), options.MaxCallers)
 }
 
 func LoadSuppressions() {
@@ -28,7 +28,7 @@ func LoadSuppressions() {
 	for i, name := range o.Suppressions() {
 		path := sys.NewText(reporting.path[:])
 		o.AppendPath(&path, name)
-		text, err := reporting.shelf.Read(path.String(), suppress.MaxFileSize)
+		text, err := reporting.files.Read(path.String(), suppress.MaxFileSize)
 		if err != 0 {
 			self.GiveUp(path.String(), "cannot read the suppressions")
 		}
@@ -54,7 +54,7 @@ func matches(e suppress.Error, frames []suppress.Frame) bool {
 	return false
 }
 
-// isSuppressed tries the names that the process knows, and only then asks for better ones.
+// isSuppressed tries the modules' own symbols first, and only then asks the hoist command for debug names.
 func isSuppressed(e suppress.Error, trace stack.Trace) bool {
 	var names naming
 	if matches(e, names.framesOf(trace)) {

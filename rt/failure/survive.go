@@ -14,18 +14,18 @@ import (
 	"hoist/rt/step"
 )
 
-// A bad write that is allowed to happen replaces poison, which would hide later errors at those
-// bytes. So the thread single-steps through the write and then mends the damage. Where that is
-// too slow or not possible, the damage waits for the next error.
+// A bad write that is allowed to happen overwrites poison, which would hide later errors at those
+// bytes. So the thread single-steps through the write and then restores the poison. Where that is
+// too slow or not possible, the poison is restored at the next error.
 
 const (
-	maxDamage = 64 << 10 // bytes of one access that are backed or mended
-	// Each step costs a signal, so an error that keeps repeating loses the right to them.
+	maxDamage = 64 << 10 // bytes of one access that are mapped or poisoned again
+	// Each step costs a signal, so an error that keeps repeating is no longer stepped.
 	steppedPerSite = 1000
 	maxSteps       = 200
 )
 
-// A damage is a range of the heap in one word, its length above its start.
+// A damage is the range of the heap that a bad access touches, packed in one word: the length above the start.
 type damage uint64
 
 const damageShift = 47
@@ -57,8 +57,8 @@ var (
 	}
 )
 
-// makeWay sees to it that a bad access has memory to use, and reports whether it can go on.
-func makeWay(e *Error, atFault bool) bool {
+// mapBadAccess maps the pages that a bad access touches, and reports whether the access can now execute.
+func mapBadAccess(e *Error, atFault bool) bool {
 	d := damageOf(e)
 	if atFault && (d == 0 || sys.Readable(d.start()&^7)) {
 		return false // no missing page is to blame, so the instruction would only fault again
@@ -66,9 +66,9 @@ func makeWay(e *Error, atFault bool) bool {
 	return heap.Back(d.start(), d.length())
 }
 
-// goOn counts an error that the program survives. A suppressed write keeps its effect. A string
-// that runs past its block ends there, as it most likely does natively, and not after all the poison.
-func goOn(e *Error, s *site, atFault bool) {
+// recordSurvived counts an error that the program survives. A suppressed write keeps its effect. A suppressed
+// unterminated string gets a NUL at the end of its block, where it most likely ends natively.
+func recordSurvived(e *Error, s *site, atFault bool) {
 	if s.suppressed {
 		tally.suppressed.Add(1)
 		if e.Kind == report.Overflow && e.Access.Unterminated && e.Bad > e.Access.Addr {

@@ -9,8 +9,8 @@ import (
 	"hoist/rt/stack"
 )
 
-// A context is what makes errors the same to the user: as in Valgrind, their kind and their four
-// innermost frames in the original program. A site is finer, and quicker to tell: the kind and the
+// Errors with the same context are reported once. As in Valgrind, a context is the kind and the four
+// innermost frames in the original program. A site is finer, and quicker to compute: the kind and the
 // raw return addresses. An error at a known site takes no lock and no system call.
 const contextFrames = 4
 
@@ -69,7 +69,7 @@ func keyOfSite(e *Error, atFault bool) siteKey {
 	return keyOfKind(e).withAll(walk(buf[:], e.Frame, atFault))
 }
 
-// keyForSuppressions stands apart, so that other errors do not need its stack.
+// keyForSuppressions is a separate function so that its large buffer is on the stack only when needed.
 //
 //go:noinline
 func keyForSuppressions(e *Error, atFault bool) siteKey {

@@ -28,8 +28,8 @@ func EndStep(context *sys.Context) {
 	}
 }
 
-// trapsAreFree reports whether no SIGTRAP waits for the program, and no debugger would take one for
-// its own. Signals must be blocked.
+// trapsAreFree reports whether the runtime can use SIGTRAP: none is pending for the program, and no
+// debugger would intercept one. Signals must be blocked.
 func trapsAreFree() bool {
 	var pending sys.Signals
 	if sys.Call(syscall.SYS_RT_SIGPENDING, sys.Ptr(&pending), 8); pending&(1<<(syscall.SIGTRAP-1)) != 0 {
@@ -37,12 +37,12 @@ func trapsAreFree() bool {
 	}
 	const longest = 64 << 10
 	reporting.lock.Lock()
-	status, _ := reporting.shelf.Read("/proc/thread-self/status\x00", longest)
+	status, _ := reporting.files.Read("/proc/thread-self/status\x00", longest)
 	untraced := false
 	for line, rest := "", status; rest != "" && !untraced; untraced = line == "TracerPid:\t0" {
 		line, rest, _ = sys.Cut(rest, '\n')
 	}
-	reporting.shelf.Drop(status)
+	reporting.files.Drop(status)
 	reporting.lock.Unlock()
 	return untraced
 }

@@ -22,7 +22,7 @@ type Search struct {
 	released []bool            // the same, if there was memory for it
 	work     []uint32          // chunks whose contents are still to be scanned
 	pending  int
-	leader   uintptr // the lost block that is being followed
+	leader   uintptr // the lost block from which marking started
 	world    world
 	pages    pageMap
 	layout   threadLayout
@@ -42,14 +42,14 @@ func (s *Search) reserve(n uintptr) sys.Addr {
 // process, with the given callee-saved registers. The others stay stopped until Release.
 // release frees the blocks that are not to be counted, in a copy of the process.
 // It returns false if memory has run out, /proc cannot be read, or the allocator was interrupted.
-func (s *Search) Run(exit stack.Frame, registers []uintptr, shelf *mem.Shelf, release func() bool) bool {
+func (s *Search) Run(exit stack.Frame, registers []uintptr, files *mem.FileBuffer, release func() bool) bool {
 	if heap.Lock().Stuck() || stack.Lock().Stuck() || mem.ArenaLock().Stuck() {
 		return false
 	}
 	s.stopWorld()
 	// The lock is for threads that could not be stopped.
 	heap.Lock().Lock()
-	done := s.classify(exit, registers, shelf)
+	done := s.classify(exit, registers, files)
 	if done {
 		s.omitReleased(release)
 	}
@@ -57,7 +57,7 @@ func (s *Search) Run(exit stack.Frame, registers []uintptr, shelf *mem.Shelf, re
 	return done
 }
 
-func (s *Search) classify(exit stack.Frame, registers []uintptr, shelf *mem.Shelf) bool {
+func (s *Search) classify(exit stack.Frame, registers []uintptr, files *mem.FileBuffer) bool {
 	// A block is scanned again when it turns from Possible to Reachable, so it may wait twice.
 	count := s.census.Take()
 	kinds, work := s.reserve(count), s.reserve(2*4*count)
@@ -66,7 +66,7 @@ func (s *Search) classify(exit stack.Frame, registers []uintptr, shelf *mem.Shel
 	}
 	s.kinds, s.work = sys.Slice[report.LeakKind](kinds, count), sys.Slice[uint32](work, 2*count)
 	s.scanWords(registers, report.Reachable)
-	if !s.scanRoots(exit, shelf) {
+	if !s.scanRoots(exit, files) {
 		return false
 	}
 	s.drain()
@@ -78,7 +78,7 @@ func (s *Search) classify(exit stack.Frame, registers []uintptr, shelf *mem.Shel
 	return true
 }
 
-// follow passes the fate of a lost block on to the lost blocks that it leads to.
+// follow marks the lost blocks that a lost block points to, directly or not.
 func (s *Search) follow(number uintptr) {
 	s.leader = number
 	s.push(number)

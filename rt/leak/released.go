@@ -10,7 +10,7 @@ import (
 )
 
 // omitReleased leaves out of the groups the blocks that release frees, in a copy of the process.
-// They have kept others alive all the same. release says whether the C library could be asked.
+// What they point to stays reachable. release returns false if the C library has no such function.
 // The caller holds the heap's lock.
 func (s *Search) omitReleased(release func() bool) {
 	const noExitSignal, patience = 0, 2 // seconds, for a lock that a stopped thread holds
@@ -47,7 +47,7 @@ func (s *Search) isReleased(number uintptr) bool {
 	return number < uintptr(len(s.released)) && s.released[number]
 }
 
-// isLibrarysOwn serves a static program, into which glibc's function for that is not linked.
+// isLibrarysOwn recognises glibc's own blocks in a static program, which lacks the function that frees them.
 func isLibrarysOwn(block heap.Block) bool {
 	for _, pc := range stack.ID(block.Allocation.Stack).Trace() {
 		switch at, _ := stack.Locate(pc); at.Function() {

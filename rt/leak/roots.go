@@ -36,7 +36,7 @@ func (m *mapping) isAnonymous() bool {
 }
 
 // isRoot excludes the runtime's part of the address space, and devices, which reading may disturb.
-// Private data counts even if it is read-only now, since relocated data and others are sealed so.
+// Private data counts even if it is read-only now, since it may have been written first, as RELRO data is.
 func (m *mapping) isRoot() bool {
 	device, inDev := sys.CutPrefix(m.path, "/dev/")
 	_, isShared := sys.CutPrefix(device, "shm/")
@@ -46,9 +46,9 @@ func (m *mapping) isRoot() bool {
 		(m.start < abi.HeapBase || m.start >= mem.RuntimeEnd)
 }
 
-func (s *Search) scanRoots(exit stack.Frame, shelf *mem.Shelf) bool {
+func (s *Search) scanRoots(exit stack.Frame, files *mem.FileBuffer) bool {
 	const limit = 1 << 30
-	maps, err := shelf.Read("/proc/thread-self/maps\x00", limit)
+	maps, err := files.Read("/proc/thread-self/maps\x00", limit)
 	if err != 0 {
 		return false
 	}
@@ -74,7 +74,7 @@ func (s *Search) scanRoots(exit stack.Frame, shelf *mem.Shelf) bool {
 		}
 		below = m
 	}
-	shelf.Drop(maps)
+	files.Drop(maps)
 	return true
 }
 
@@ -120,7 +120,7 @@ func (s *Search) scanPages(start, end sys.Addr, from report.LeakKind, private bo
 	}
 }
 
-// A pageMap asks the kernel which pages of a private mapping the process has made its own.
+// A pageMap asks the kernel which pages of a private mapping the process has touched.
 type pageMap struct {
 	file    sys.FD
 	first   uintptr // page number of entries[0]

@@ -50,7 +50,7 @@ type descriptor struct {
 	canary    uintptr
 }
 
-// A threadLayout is what the calling thread's descriptor shows about the others'.
+// A threadLayout is the layout of a descriptor, as inferred from the calling thread's.
 type threadLayout struct {
 	canary   uintptr
 	tidField uintptr // the offset of the thread's id, which is positive until it ends; or 0
@@ -113,7 +113,7 @@ func (s *Search) pastEndedThread(start, end sys.Addr) sys.Addr {
 			if *sys.At[int32](at.Plus(l.tidField)) > 0 {
 				return start
 			}
-			// glibc knows the vector of thread-local blocks by the address of its second entry.
+			// glibc points to the second entry of the DTV, the vector of thread-local blocks.
 			s.scanWords([]uintptr{d.dtv - 16}, report.Reachable)
 			if l.isReleased(at) {
 				return at | (sys.PageSize - 1) + 1

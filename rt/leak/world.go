@@ -11,8 +11,8 @@ import (
 	"hoist/rt/stack"
 )
 
-// A world is the other threads, held still by a helper process that traces them. Signals would
-// not do, since threads often block them all. Where tracing is forbidden, or a debugger is at it
+// A world is the other threads, stopped by a helper process with ptrace. Signals would not do,
+// since threads often block them all. Where tracing is forbidden, or a debugger is attached
 // already, the threads go on running and the whole of their stacks counts as live.
 type world struct {
 	threads []thread
@@ -21,7 +21,7 @@ type world struct {
 	entries [4096]byte
 }
 
-// A thread is what the helper tells of one that it has stopped.
+// A thread is the state of a stopped thread, as the helper sends it.
 type thread struct {
 	regs    syscall.PtraceRegs
 	vectors [64]uintptr // as fxsave writes them
@@ -88,7 +88,7 @@ func (s *Search) receiveThreads() {
 	}
 }
 
-// trace is the helper's whole life. A thread may start another before it stops, so the helper
+// trace is the helper's main function. A thread may start another before it stops, so the helper
 // goes through the list until it finds none that is new.
 func (w *world) trace(tasks sys.FD, except uintptr) {
 	const nameField, lengthField = 19, 16

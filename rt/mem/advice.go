@@ -12,13 +12,13 @@ func advise(a sys.Addr, n, advice uintptr) bool {
 	return !sys.Call(syscall.SYS_MADVISE, uintptr(a), n, advice).Failed()
 }
 
-// PreferHugePages asks for huge pages, which spare most page faults and TLB misses.
+// PreferHugePages asks for huge pages, which avoid most page faults and TLB misses.
 func PreferHugePages(a sys.Addr, n uintptr) { advise(a, n, syscall.MADV_HUGEPAGE) }
 
 // AvoidHugePages undoes that.
 func AvoidHugePages(a sys.Addr, n uintptr) { advise(a, n, syscall.MADV_NOHUGEPAGE) }
 
-// Populate spares pages that are about to be written their faults, where the kernel can.
+// Populate prefaults pages that are about to be written, where the kernel can.
 func Populate(a sys.Addr, n uintptr) { advise(a, n, unix.MADV_POPULATE_WRITE) }
 
 // Forget gives pages back, which then read as zeros.

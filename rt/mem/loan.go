@@ -6,16 +6,16 @@ import (
 	"hoist/internal/sys"
 )
 
-// hasLent says that the runtime's part of the address space may hold pages from Lend.
+// hasLent says that Lend has been called, so MapAt may have to replace its pages.
 var hasLent bool
 
-// Lend maps a page at a, if there is none, until MapAt needs the place.
+// Lend maps a temporary page at a, if there is none. MapAt may later replace it.
 func Lend(a sys.Addr) bool {
 	hasLent = true
 	return sys.Call(syscall.SYS_MMAP, uintptr(a), sys.PageSize, sys.ReadWrite, anonymous|sys.MapFixedNoReplace) == sys.Result(a)
 }
 
-// placement returns the flag of mmap by which MapAt demands its address.
+// placement returns the flag of mmap with which MapAt fixes its address.
 func placement() uintptr {
 	if hasLent {
 		return syscall.MAP_FIXED

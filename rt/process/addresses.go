@@ -20,10 +20,10 @@ func originalAddress(pc sys.Addr) sys.Addr {
 	return pc
 }
 
-// MapAddress precedes dladdr.
+// MapAddress runs before dladdr.
 func MapAddress(r *self.Regs) { r.DI = uintptr(originalAddress(sys.Addr(r.DI))) }
 
-// MapAddresses precedes backtrace_symbols, whose array is not ours to change.
+// MapAddresses runs before backtrace_symbols. It maps a copy, since the array is the caller's.
 func MapAddresses(r *self.Regs) {
 	count := uintptr(max(int32(r.SI), 0))
 	given := failure.Access{Addr: sys.Addr(r.DI), Size: 8 * count}

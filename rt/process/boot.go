@@ -35,7 +35,7 @@ func Boot(r *self.Regs) {
 		sys.Call(syscall.SYS_PRCTL, syscall.PR_SET_NAME, sys.Path(sys.BaseName(invoked)))
 	}
 	if isPrivileged(aux) {
-		envp = 0 // or its caller could choose a file for it to write
+		envp = 0 // ignore the options, or its caller could choose a file for it to write
 	}
 	readOptions(sys.Vector(envp))
 	debugger.Start(header)
@@ -54,7 +54,7 @@ func Boot(r *self.Regs) {
 		setAux(aux, atBase, uintptr(base))
 		r.AX = uintptr(entry)
 	} else {
-		threads.LendPointer()
+		threads.SetDefaultPointer()
 	}
 	keepAux(aux)
 }

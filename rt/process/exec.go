@@ -90,7 +90,7 @@ func onlyInspects(path string, argv, env []sys.Addr) bool {
 	return isLoader && len(argv) > 1 && (sys.CString(argv[1]) == "--verify" || sys.CString(argv[1]) == "--version")
 }
 
-// pathFrom spells a path that is relative to an open folder as the kernel does.
+// pathFrom returns a path for a name that is relative to an open folder, in the form that the kernel uses.
 func (x *execution) pathFrom(folder sys.FD, path string) string {
 	if folder < 0 || path != "" && path[0] == '/' {
 		return path

@@ -58,7 +58,7 @@ func handleFault(signal syscall.Signal, context *sys.Context, address sys.Addr) 
 }
 
 // skipProbes makes a probe that has faulted act as one that found poison. The slow path then
-// reports a freed large block, or lets the program's own instruction take its own fault.
+// reports a freed large block, or else lets the original instruction fault as it would natively.
 func skipProbes(context *sys.Context) bool {
 	m, row, found := stack.RowAt(context.PC)
 	if !found || !row.Kind.BranchesAtFault() {
@@ -69,7 +69,7 @@ func skipProbes(context *sys.Context) bool {
 	return true
 }
 
-// enterByTrap leads a thread to the translation from an entry that had room for nothing but a trap.
+// enterByTrap redirects a thread to the translation from an entry that had room only for a trap.
 func enterByTrap(context *sys.Context) bool {
 	m := stack.ModuleAt(context.PC)
 	if m == nil || context.Fetched() {

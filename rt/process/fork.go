@@ -15,7 +15,7 @@ import (
 )
 
 // fork makes a system call that copies the process. It holds every lock meanwhile, so that the
-// child gets whole data structures, and blocks signals, whose handlers might want those locks.
+// child gets consistent data structures, and blocks signals, whose handlers might take those locks.
 //
 //go:noinline
 func fork(r *self.Regs) sys.Result {
@@ -24,7 +24,7 @@ func fork(r *self.Regs) sys.Result {
 	failure.ShareFailures()
 	locks := []*mem.Lock{watch.Lock(), stack.Lock(), heap.Lock(), mem.ArenaLock()}
 	if threads.Table.Started == 0 {
-		// Only this thread can hold one, under a signal handler, and it goes on in both processes.
+		// With one thread, a lock can be held only by code that a signal interrupted, which resumes in both processes.
 		locks = nil
 	}
 	for _, lock := range locks {
@@ -40,8 +40,8 @@ func fork(r *self.Regs) sys.Result {
 	return pid
 }
 
-// inherited is a word that the kernel clears in a child with its own memory, however it was made.
-// The child of a clone with a new stack never returns through fork.
+// inherited points to a flag that the kernel clears in any child with its own memory (MADV_WIPEONFORK).
+// It is needed because the child of a clone with a new stack never returns through fork.
 var inherited sys.Addr
 
 // ownMemory records that this process has the runtime's memory to itself.
@@ -56,14 +56,14 @@ func ownMemory() {
 	*sys.At[bool](inherited), self.Process.Pid = true, sys.Pid()
 }
 
-// noticeFork, in a new child, drops the caches of threads that were stopped at any instruction.
+// noticeFork resets the runtime's state in a new child, where the other threads no longer exist.
 func noticeFork() {
 	if *sys.At[bool](inherited) {
 		return
 	}
 	ownMemory()
 	self.Process.IsFork = true
-	failure.StartAfresh()
+	failure.ResetAfterFork()
 	step.Reset()
 	threads.ForgetOthers()
 }

@@ -62,7 +62,8 @@ func loadInterpreter(path string, argv sys.Addr) (base, entry sys.Addr) {
 
 const readable = 4 // for access
 
-// executeOriginal serves a child that has lost the use of the cache, as by dropping privileges.
+// executeOriginal runs the program untranslated, in a child that can no longer use the cache, as after
+// dropping privileges.
 func executeOriginal(argv sys.Addr) {
 	program := self.Process.Settings[launch.Program]
 	if failure.IsRoot() && !sys.Call(syscall.SYS_ACCESS, sys.Path(self.Process.Settings[launch.Cache]), readable).Failed() {

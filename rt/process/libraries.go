@@ -70,8 +70,8 @@ func opensLibrary(r *self.Regs) bool {
 	return caller.Module == m && uint64(caller.Addr-m.Header().Opener.Addr) < m.Header().Opener.Count
 }
 
-// OpenLibrary precedes open in a C library that is also the loader, as musl is. It returns 0
-// unless it is that library itself which calls, and it has opened a translation.
+// OpenLibrary runs before open in a C library that is also the loader, as musl is. If the caller is
+// that library and the file has a translation, it returns the translation's descriptor, and else 0.
 func OpenLibrary(from self.Caller, path sys.Addr, flags uintptr) sys.FD {
 	if uint32(flags) != syscall.O_RDONLY|syscall.O_CLOEXEC || stack.ModuleAt(*sys.At[sys.Addr](from.SP)) != stack.ModuleAt(from.PC) {
 		return 0

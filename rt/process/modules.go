@@ -22,7 +22,7 @@ func relocateRuntime(program *abi.Header) {
 	}
 }
 
-// relocate adjusts a module's copies of jump tables that hold whole addresses, and leads its slots to the runtime.
+// relocate adds the load bias to a module's absolute jump tables, and the runtime's address to its slots.
 func relocate(header *abi.Header) {
 	start := header.Loaded(header.Pointers.Addr)
 	words := sys.Slice[sys.Addr](start, uintptr(header.Pointers.Count+header.Slots.Count))

@@ -6,8 +6,8 @@ import (
 	"hoist/rt/self"
 )
 
-// refusedLibrary is set while the loader works on a library that hoist has refused, saying why.
-// Damage that stops hoist need not stop the loader, so it may try.
+// refusedLibrary is set while the loader loads a library that hoist has refused with a message.
+// The loader may accept a damaged file that hoist does not, so it is allowed to try.
 var refusedLibrary bool
 
 // noteLoaderDone takes a system call from other code to mean that the library has been loaded.

@@ -49,7 +49,8 @@ func bundledPath(name string, staged bool, buf []byte) string {
 
 var stagedOrNot = [...]bool{true, false}
 
-// bundlePlaces lists where to look for a file of the folder, in the order in which it may move.
+// bundlePlaces lists where to look for a bundled file: in the staging folder, if there is one, and
+// then in its final place.
 func bundlePlaces() (staged []bool) {
 	if ownFile.hasStage {
 		return stagedOrNot[:]
@@ -83,7 +84,7 @@ func onPayload(r *self.Regs, pathArgument uint8) (result sys.Result, made bool) 
 	return onCopy(r, pathArgument)
 }
 
-// onCopy stands apart, so that calls on other files do not need its stack.
+// onCopy is a separate function so that calls on other files do not pay for its large frame.
 //
 //go:noinline
 func onCopy(r *self.Regs, pathArgument uint8) (result sys.Result, made bool) {

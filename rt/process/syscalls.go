@@ -126,8 +126,8 @@ func intercept(r *self.Regs) (result sys.Result, made bool) {
 	return 0, false
 }
 
-// mapElsewhere keeps the program's mappings out of the runtime's addresses, where they would pass
-// for heap. To the program, those addresses are simply taken.
+// mapElsewhere keeps the program's mappings out of the runtime's address range, where they would be
+// mistaken for heap. To the program, those addresses are simply in use.
 func mapElsewhere(r *self.Regs) (sys.Result, bool) {
 	start := sys.Addr(r.DI)
 	if start == 0 || start >= mem.RuntimeEnd || start.Plus(r.SI) <= abi.HeapBase || r.R10&syscall.MAP_FIXED != 0 {
@@ -155,7 +155,7 @@ func open(r *self.Regs, pathArgument uint8) (sys.Result, bool) {
 	if opensLibrary(r) {
 		return sys.Result(substitute(r.PC, sys.FD(r.Syscall()), r.Path(pathArgument))), true
 	}
-	// The kernel refuses to write to a running program's file, and would not refuse the original.
+	// Writes go to the translation: the kernel refuses them there, as it would natively, but not on the original.
 	if *r.Argument(pathArgument + 1)&(syscall.O_ACCMODE|syscall.O_TRUNC) != syscall.O_RDONLY {
 		return 0, false
 	}

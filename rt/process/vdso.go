@@ -15,7 +15,7 @@ import (
 // VDSOStubs has the address of each function's stub. The linker fills it in.
 var VDSOStubs *[len(kernel.VDSOFunctions)]sys.Addr
 
-// VDSOTargets is where each stub goes on.
+// VDSOTargets holds the vDSO function that each stub jumps to.
 var VDSOTargets [len(kernel.VDSOFunctions)]sys.Addr
 
 // redirectVDSO must run before the C library looks at the auxiliary vector. If the vDSO cannot be

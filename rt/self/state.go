@@ -14,7 +14,7 @@ var Process struct {
 	// Settings are NUL-terminated. A standalone program has only Program.
 	Settings [launch.Count]string
 	Options  options.Options
-	Pid      uintptr // of the process that owns this memory, which the child of a vfork does not
+	Pid      uintptr // of the process that owns this memory; the child of a vfork sees its parent's
 
 	IsFork bool // and has not executed another program since
 	HasGo  bool

@@ -114,7 +114,7 @@ func CatchAgain(revealed sys.Signals) {
 // trapsCaught is set at the first single step. From then on the runtime sees SIGTRAP first.
 var trapsCaught bool
 
-// CatchTraps is for the thread whose turn it is to step.
+// CatchTraps makes the runtime see SIGTRAP first. Only the stepping thread may call it.
 func CatchTraps() {
 	var current sys.Action
 	if sys.SetAction(syscall.SIGTRAP, nil, &current); current.Handler != FaultHandler {

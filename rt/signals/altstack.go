@@ -10,8 +10,8 @@ import (
 	"hoist/rt/threads"
 )
 
-// An exhausted stack can be reported only from another. So a thread has a signal stack of the
-// runtime's whenever it has none of its own. The program is never told, and never runs on it.
+// A stack overflow can be reported only from another stack. So a thread gets a signal stack from the
+// runtime whenever it has none of its own. The program never sees it, and never runs on it.
 const altStackSize = 64 << 10
 
 // An altStack is the header at the bottom of one.
@@ -52,7 +52,7 @@ func LendAltStack() {
 	sys.SetMask(mask)
 }
 
-// takeBackAltStack keeps a stack that the thread no longer has, unless it was only inherited by a fork.
+// takeBackAltStack puts a stack that the thread no longer uses on the free list, unless a fork inherited it.
 func takeBackAltStack(old *sys.AltStack) {
 	if s := sys.At[altStack](old.Base); isRuntimes(old) && s.owner == sys.Tid() {
 		mask := sys.SetMask(sys.AllSignals)
@@ -63,7 +63,7 @@ func takeBackAltStack(old *sys.AltStack) {
 	}
 }
 
-// EndAltStack precedes the end of a thread.
+// EndAltStack runs before a thread exits.
 func EndAltStack() {
 	var old sys.AltStack
 	if !exchangeAltStack(&sys.AltStack{Flags: sys.StackDisabled}, &old).Failed() {

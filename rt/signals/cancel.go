@@ -16,7 +16,7 @@ func IsCancellation(signal syscall.Signal) bool { return signal == 32 || signal 
 const (
 	SentByKernel, sentByTimer, sentByThread = 0x80, -2, -6 // values of Info.code
 
-	postponedMark = 0x7473696f68 // the value of a timer that stands for a cancellation
+	postponedMark = 0x7473696f68 // the si_value that marks a timer's signal as a postponed cancellation
 )
 
 // A SentInfo is the siginfo of a signal that a thread or a timer has sent.

@@ -23,8 +23,8 @@ func SendAgain(signal syscall.Signal, info *Info) {
 	}
 }
 
-// ActByDefault gives a signal its default action as soon as the runtime's handler returns, and so
-// with the registers that it first found.
+// ActByDefault gives a signal its default action as soon as the runtime's handler returns, so that
+// it acts on the registers of the interrupted code.
 func ActByDefault(signal syscall.Signal, info *Info) {
 	sys.SetAction(signal, &sys.Action{}, nil)
 	SendAgain(signal, info)
@@ -55,7 +55,7 @@ func Deliver(signal syscall.Signal, info *Info, context *sys.Context) (handler s
 	return 0, moveToOwnStack(signal, action.Handler, mask, info, context)
 }
 
-// showOriginalLabel serves handlers that compare the faulting address with a label, as the JVM's
+// showOriginalLabel gives the original PC to handlers that compare it with a label, as the JVM's
 // does. If the handler returns there, the label's jump leads back to the translation.
 func showOriginalLabel(context *sys.Context) {
 	m, row, found := stack.RowAt(context.PC)

@@ -8,26 +8,26 @@ import (
 )
 
 // A fault whose signal is blocked kills the process with no report, and a freed large block is found
-// by its fault. So when a thread blocks signals wholesale, those of faults stay open. That is written in the
-// kernel's own mask, by also leaving open SIGSTKFLT, which nothing sends. The kernel then carries
-// it through handlers, contexts and new threads, and the runtime keeps no state.
+// by its fault. So when a thread blocks nearly all signals, the fault signals stay unblocked. To record
+// that, SIGSTKFLT, which nothing sends, stays unblocked too. The kernel then carries the record
+// through handlers, contexts and new threads, and the runtime keeps no state.
 const (
-	keptOpen  sys.Signals = Faults | 1<<(syscall.SIGSTKFLT-1)
-	wholesale sys.Signals = 1<<(syscall.SIGABRT-1) | 1<<(syscall.SIGPWR-1) | 1<<(sys.LastSignal-4) // no list of chosen signals has all three
+	keptUnblocked sys.Signals = Faults | 1<<(syscall.SIGSTKFLT-1)
+	nearlyAll     sys.Signals = 1<<(syscall.SIGABRT-1) | 1<<(syscall.SIGPWR-1) | 1<<(sys.LastSignal-4) // only a mask made from the full set has all three
 )
 
 // kernelMask returns the mask that stands for the one that the program asks for.
 func kernelMask(m sys.Signals) sys.Signals {
-	if m&(wholesale|keptOpen) == wholesale|keptOpen {
-		return m &^ keptOpen
+	if m&(nearlyAll|keptUnblocked) == nearlyAll|keptUnblocked {
+		return m &^ keptUnblocked
 	}
 	return m
 }
 
 // ProgramMask is the inverse of kernelMask.
 func ProgramMask(m sys.Signals) sys.Signals {
-	if m&(wholesale|keptOpen) == wholesale {
-		return m | keptOpen
+	if m&(nearlyAll|keptUnblocked) == nearlyAll {
+		return m | keptUnblocked
 	}
 	return m
 }
@@ -37,7 +37,7 @@ func CurrentMask() (m sys.Signals) {
 	return m
 }
 
-// ChangeMask stands in for sigprocmask, if the mask before or after it is a wholesale one.
+// ChangeMask stands in for sigprocmask, if the mask before or after it blocks nearly all signals.
 func ChangeMask(r *self.Regs) (sys.Result, bool) {
 	const block, unblock, set = 0, 1, 2
 	how, newAt, oldAt := int32(r.DI), sys.Addr(r.SI), sys.Addr(r.DX)

@@ -10,7 +10,7 @@ import (
 	"hoist/internal/sys"
 )
 
-func TestAWholesaleMaskLeavesFaultsOpenUnseen(t *testing.T) {
+func TestBlockingAllSignalsLeavesFaultsUnblockedUnseen(t *testing.T) {
 	assert.Zero(t, kernelMask(sys.AllSignals)&Faults)
 	rapid.Check(t, func(t *rapid.T) {
 		// A mask that blocks nearly everything but SIGSTKFLT and the faults is the one that cannot be told.

@@ -76,7 +76,7 @@ func fingerprintOf(from Frame) (fp fingerprint) {
 //
 //hoist:inline
 func intern(f Frame, fp fingerprint, previous ID) ID {
-	// Programs repeat themselves, and a large index is not in the cache.
+	// Programs often repeat a sequence of stacks, and a look-up in a large index misses the cache.
 	if id := previous.next(); id <= depot.used && id.saved().fingerprint == fp {
 		return id
 	}

@@ -8,37 +8,37 @@ import (
 	"hoist/rt/mem"
 )
 
-// A Memo is one thread's memory of its stacks. A walk is a chain of loads that wait for one
-// another. The memo knows which words the walk read, and compares them all at once.
+// A Memo is one thread's cache of stack walks. A walk is a chain of dependent loads. The memo
+// records which words the walk read, so that it can compare them with independent loads.
 type Memo struct {
 	table sys.Addr // a hash table with linear probing, never more than half full
-	mask  uintptr  // of a sighting's offset in the table; 0 during a rest
-	// Since the table was last empty: how many stacks it has recalled, and how many it has not.
+	mask  uintptr  // of an entry's offset in the table; 0 while the memo is bypassed
+	// Since the table was last empty.
 	hits, misses uintptr
 
 	size   uintptr
-	latest ID // the last that took a walk
+	latest ID // the last that needed a walk
 	next   *Memo
 }
 
 // memos lists those that have a table. The package's lock guards it.
 var memos *Memo
 
-// A sighting is one stack at one stack pointer, in one cache line.
-type sighting struct {
+// A memoEntry is one stack at one stack pointer, in one cache line.
+type memoEntry struct {
 	key uint64
 	id  ID
 	bp  uint32 // the low half of rbp if the walk used that, or else 0
 
-	// A witness is the low half of a word that the walk read, and its place in words above the stack
-	// pointer. The key accounts for the two innermost frames. A shorter stack repeats a witness.
+	// The low half of each word that the walk read, and its offset in words from the stack pointer.
+	// The key covers the two innermost frames. A shorter stack repeats a word.
 	values [Depth - 2]uint32
 	slots  [Depth - 2]uint16
 	extra  uint16 // how many more there are, at the same place in the table's second half
 }
 
-// Frames that are found through rbp need extra witnesses.
-type extraWitnesses struct {
+// Frames that are found through rbp need extra words.
+type extraWords struct {
 	values [10]uint32
 	slots  [10]uint16
 }
@@ -46,33 +46,33 @@ type extraWitnesses struct {
 func wordAt(sp sys.Addr, slot uint16) uint32 { return *sys.At[uint32](sp.Plus(8 * uintptr(slot))) }
 
 const (
-	sightingSize                = unsafe.Sizeof(sighting{})
-	smallestTable, largestTable = 64 * sightingSize, 16384 * sightingSize
+	memoEntrySize               = unsafe.Sizeof(memoEntry{})
+	smallestTable, largestTable = 64 * memoEntrySize, 16384 * memoEntrySize
 
 	goldenRatio, silverRatio = 0x9e3779b97f4a7c15, 0x6a09e667f3bcc909
 )
 
-// find returns the sighting that has a key, or else the empty place where it belongs.
+// find returns the entry that has a key, or else the empty place where it belongs.
 //
 //hoist:inline
-func (m *Memo) find(key uint64) *sighting {
-	for offset := uintptr(key >> 32); ; offset += sightingSize {
-		if s := sys.At[sighting](m.table.Plus(offset & m.mask)); s.key == key || s.key == 0 {
+func (m *Memo) find(key uint64) *memoEntry {
+	for offset := uintptr(key >> 32); ; offset += memoEntrySize {
+		if s := sys.At[memoEntry](m.table.Plus(offset & m.mask)); s.key == key || s.key == 0 {
 			return s
 		}
 	}
 }
 
-func (m *Memo) extraOf(s *sighting) *extraWitnesses {
-	return sys.At[extraWitnesses](sys.AddrOf(s).Plus(m.size))
+func (m *Memo) extraOf(s *memoEntry) *extraWords {
+	return sys.At[extraWords](sys.AddrOf(s).Plus(m.size))
 }
 
 // Recall returns the id of the stack of f, the frame of an allocator's function. If the memo does not
 // know it, it returns 0 and the key under which it would. It calls nothing.
 //
-// Stacks with the same innermost frames and stack pointer form a tree: the first word in which one
-// differs from a sighting leads to the next sighting to try. Only the words that have matched vouch
-// that the next one is inside the stack.
+// Stacks with the same innermost frames and stack pointer form a tree: the first word that differs
+// from an entry gives the key of the next entry to try. Words are compared in order, because only
+// the earlier matches prove that the next word is inside the stack.
 //
 //hoist:inline
 func (m *Memo) Recall(f Frame) (id ID, key uint64) {
@@ -113,7 +113,7 @@ func (m *Memo) Save(f Frame) ID {
 	}
 	if m.mask == 0 {
 		m.latest = intern(f, fingerprintOf(f), m.latest)
-		if m.misses++; m.misses == restLength {
+		if m.misses++; m.misses == bypassLength {
 			m.restart()
 		}
 		return m.latest
@@ -122,17 +122,17 @@ func (m *Memo) Save(f Frame) ID {
 	fp, whole := s.observe(f, m.extraOf(s))
 	if m.latest = intern(f, fp, m.latest); whole && m.latest != 0 {
 		s.id, s.key = m.latest, key
-		if m.misses++; 2*m.misses*sightingSize >= m.size {
+		if m.misses++; 2*m.misses*memoEntrySize >= m.size {
 			m.restart()
 		}
 	}
 	return m.latest
 }
 
-// observe walks the stack of f. It reports whether the sighting has room for all that the walk read.
+// observe walks the stack of f. It reports whether the entry has room for all that the walk read.
 //
 //hoist:inline
-func (s *sighting) observe(from Frame, extra *extraWitnesses) (fp fingerprint, whole bool) {
+func (s *memoEntry) observe(from Frame, extra *extraWords) (fp fingerprint, whole bool) {
 	f := walker{Frame: from}
 	top, count := f.SP, 0
 	fp, whole, s.bp = fp.with(f.PC), true, 0
@@ -184,12 +184,12 @@ func (m *Memo) Prepare() bool {
 	return m.table != 0
 }
 
-// restLength is how many stacks are walked during a rest.
-const restLength = 32 * largestTable / sightingSize
+// bypassLength is how many stacks are walked before a bypassed memo is tried again.
+const bypassLength = 32 * largestTable / memoEntrySize
 
 // restart empties the table, and enlarges it if it can: most threads meet few stacks, and a compiler
-// very many. Where even the largest has recalled little, as in a recursion that has been unrolled,
-// the memo rests for a while.
+// very many. Where even the largest table mostly misses, as in a recursion that has been unrolled,
+// the memo is bypassed for a while.
 //
 //go:noinline
 func (m *Memo) restart() {
@@ -197,7 +197,7 @@ func (m *Memo) restart() {
 	if size <= largestTable {
 		table = mem.Reserve(2 * size)
 	}
-	rests := table == 0 && m.mask != 0 && m.hits < m.misses
+	bypass := table == 0 && m.mask != 0 && m.hits < m.misses
 	lock.Lock()
 	if table == 0 {
 		m.forget()
@@ -208,14 +208,14 @@ func (m *Memo) restart() {
 		m.table, m.size = table, size
 	}
 	lock.Unlock()
-	if m.mask, m.hits, m.misses = m.size-sightingSize, 0, 0; rests {
+	if m.mask, m.hits, m.misses = m.size-memoEntrySize, 0, 0; bypass {
 		m.mask = 0
 	}
 }
 
 // forget needs the lock. The memo's thread may be using it, so only keys change.
 func (m *Memo) forget() {
-	for offset := uintptr(0); offset < m.size; offset += sightingSize {
-		sys.At[sighting](m.table.Plus(offset)).key = 0
+	for offset := uintptr(0); offset < m.size; offset += memoEntrySize {
+		sys.At[memoEntry](m.table.Plus(offset)).key = 0
 	}
 }

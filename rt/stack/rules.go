@@ -5,8 +5,8 @@ import (
 	"hoist/internal/sys"
 )
 
-// rules remembers the rule of each return address, and displaced the one that last had its place.
-// An entry is one word, the rest of the address above its rule, so that threads share them with no lock.
+// rules is a direct-mapped cache of the rule at each return address, and displaced is its victim cache.
+// An entry is one word, the address's tag above its rule, so that threads share them with no lock.
 var rules, displaced [1 << ruleIndexBits]ruleEntry
 
 const ruleIndexBits = 14

@@ -40,7 +40,7 @@ func (f Frame) caller(rule abi.Rule) Frame {
 	return Frame{*sys.At[sys.Addr](cfa - 8), cfa, f.BP}
 }
 
-// canLeave reports whether every word that caller would read can be read. The one at known can.
+// canLeave reports whether every word that caller would load is readable. The page of known is.
 //
 //go:noinline
 func (f Frame) canLeave(rule abi.Rule, known sys.Addr) bool {
@@ -60,25 +60,25 @@ func (f Frame) canLeave(rule abi.Rule, known sys.Addr) bool {
 	return readable(cfa-8) && (rule.SavedBP() == 0 || readable(cfa-sys.Addr(rule.SavedBP())))
 }
 
-// A walker goes from frame to frame. An inferred rule may lead it astray, so from the first of
-// those on it is wary: it reads only what is readable, and believes no address outside a module.
+// A walker goes from frame to frame. An inferred rule may be wrong, so from the first of those on
+// it is careful: it checks that each word is readable, and stops at an address outside every module.
 type walker struct {
 	Frame
-	wary abi.Rule // module.Inferred or 0
+	careful abi.Rule // module.Inferred or 0
 }
 
 // step moves to the caller. PC becomes 0 at the end of the stack.
 //
 //hoist:inline
 func (w walker) step(rule abi.Rule) walker {
-	if w.wary |= rule & abi.Inferred; w.wary != 0 {
-		return walker{w.warilyToCaller(rule), w.wary}
+	if w.careful |= rule & abi.Inferred; w.careful != 0 {
+		return walker{w.carefullyToCaller(rule), w.careful}
 	}
 	return walker{Frame: w.caller(rule)}
 }
 
 //go:noinline
-func (f Frame) warilyToCaller(rule abi.Rule) Frame {
+func (f Frame) carefullyToCaller(rule abi.Rule) Frame {
 	if !f.canLeave(rule, f.SP-8) {
 		return Frame{}
 	}
@@ -108,7 +108,7 @@ func WalkFault(buf Trace, f Frame) Trace {
 	buf[0] = f.PC
 	_, row, found := RowAt(f.PC)
 	if found && row.Rule.Base() == abi.FromBP && !sys.Readable(f.SP) {
-		f.SP = f.BP // alloca has made a frame larger than a walk believes in
+		f.SP = f.BP // alloca has made a frame too large for the walk to accept
 	}
 	if !found {
 		// Most often a call through a wild pointer, which leaves its return address on top.

@@ -49,7 +49,8 @@ func Current() Purpose {
 	return stepper.purpose
 }
 
-// CanContinue reports whether the next instruction keeps the trap flag from the program and the kernel.
+// CanContinue reports whether the next instruction can be stepped without showing the trap flag to the
+// program or the kernel.
 func CanContinue(context *sys.Context) bool {
 	const pushf, twoByte, syscallOpcode = 0x9c, 0x0f, 0x05
 	next := sys.Slice[byte](context.PC, 2)

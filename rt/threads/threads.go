@@ -11,7 +11,7 @@ import (
 	"hoist/rt/stack"
 )
 
-// A Thread is found by its thread pointer, which spares the runtime a TLS block of its own.
+// A Thread is found by its thread pointer, so the runtime needs no TLS block of its own.
 type Thread struct {
 	Cache  heap.Cache // first, where its lanes lie in cache lines of their own
 	tcb    sys.Addr   // 0 once the thread has ended
@@ -87,7 +87,7 @@ func addThread(tcb sys.Addr) *Thread {
 	return t
 }
 
-// OwnID serves reports. A thread may have crashed inside the runtime, with a lock held.
+// OwnID returns the calling thread's number for a report. It may have crashed inside the runtime, with a lock held.
 func OwnID() heap.ThreadID {
 	tcb := Pointer()
 	t := Find(tcb)
@@ -100,7 +100,7 @@ func OwnID() heap.ThreadID {
 	return t.ID
 }
 
-// Pointer asks the kernel, because hooks may run before the program has set one.
+// Pointer returns the thread pointer. It asks the kernel, because hooks may run before the program has set one.
 func Pointer() sys.Addr {
 	const getFS = 0x1003
 	var tcb sys.Addr
@@ -108,17 +108,17 @@ func Pointer() sys.Addr {
 	return max(tcb, 1)
 }
 
-// lentTCB is a thread control block of only the first word, which points to itself.
-var lentTCB sys.Addr
+// defaultTCB is a thread control block of only the first word, which points to itself.
+var defaultTCB sys.Addr
 
-// LendPointer serves a program without a C library, which may allocate and never set one.
-func LendPointer() {
+// SetDefaultPointer sets a thread pointer for a program without a C library, which may allocate and never set one.
+func SetDefaultPointer() {
 	const setFS = 0x1002
-	lentTCB = sys.AddrOf(&lentTCB)
-	sys.Call(syscall.SYS_ARCH_PRCTL, setFS, uintptr(lentTCB))
+	defaultTCB = sys.AddrOf(&defaultTCB)
+	sys.Call(syscall.SYS_ARCH_PRCTL, setFS, uintptr(defaultTCB))
 }
 
-// End precedes the end of the calling thread.
+// End runs before the calling thread exits.
 func End() {
 	tcb := Pointer()
 	if t := Find(tcb); t != nil && t.tid == sys.Tid() {
@@ -140,7 +140,7 @@ func (t *Thread) ScratchOf(size uintptr) sys.Addr {
 	return t.scratch
 }
 
-// ForgetOthers, in the child of a fork, drops the caches of threads that were stopped at any instruction.
+// ForgetOthers, in the child of a fork, drops the other threads' caches, which may be half updated.
 func ForgetOthers() {
 	own := Pointer()
 	for _, t := range &Table.buckets {

@@ -9,9 +9,9 @@ import (
 	"hoist/rt/self"
 )
 
-// The hoist command needs more than `ulimit` often leaves, and a hard limit cannot be raised again.
-// So just before the program lowers one, the runtime starts a server that keeps the old limits, and
-// from then on has that run the command.
+// The hoist command needs higher resource limits than `ulimit` often leaves, and a hard limit cannot
+// be raised again. So just before the program lowers one, the runtime starts a server that keeps the
+// old limits and runs the command from then on.
 
 const rlimitProcesses = 6
 
@@ -27,7 +27,7 @@ func liftLimits() {
 	}
 }
 
-// BeforeLimitChanges precedes setrlimit and prlimit.
+// BeforeLimitChanges runs before setrlimit and prlimit.
 func BeforeLimitChanges(resource uintptr, new sys.Addr) {
 	if self.Standalone() || self.Process.Settings[launch.Limited] != "" || !sys.ReadableAs[syscall.Rlimit](new) {
 		return
@@ -56,7 +56,7 @@ func toServer(operation uintptr) sys.FD {
 	return socket
 }
 
-// startServer does nothing if another process of the run has been first.
+// startServer does nothing if another process of the run has already started one.
 //
 //go:noinline
 func startServer() {
@@ -72,7 +72,7 @@ func startServer() {
 	socket.Close()
 }
 
-// askServer is Run by way of the server. Anyone can take an abstract address, so it asks who has.
+// askServer is Run by way of the server. Anyone can bind an abstract address, so it checks the peer's credentials.
 //
 //go:noinline
 func askServer(argv []sys.Addr, stdin, stdout sys.FD) (status uintptr, served bool) {

@@ -47,8 +47,8 @@ func Run(argv []sys.Addr, stdin, stdout sys.FD) uintptr {
 	return spawnTool(argv, stdin, stdout, false)
 }
 
-// spawnTool gives the command a silent go-between for its parent, since a process that has called exec
-// always sends SIGCHLD and shows in wait. A server is not waited for, and holds none of the program's files.
+// spawnTool runs the command under an intermediate process, since a child that has called exec always
+// sends SIGCHLD and is visible to wait. A server is not waited for, and holds none of the program's files.
 func spawnTool(argv []sys.Addr, stdin, stdout sys.FD, isServer bool) uintptr {
 	const noExitSignal, failed = 0, 127
 	mask := sys.SetMask(sys.AllSignals)

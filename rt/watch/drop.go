@@ -50,18 +50,18 @@ func (c code) dropFunctions(first, end int) {
 	for i := first; i < end; i++ {
 		*c.isDropped(i) = true
 	}
-	// A short jump's island may lie in these functions. Its own function then goes too, and first.
+	// These functions may hold the island of another function's short jump. That function is dropped first.
 	for _, patch := range c.header.PatchesIn(from, to) {
 		if patch.At != patch.Entry {
 			c.dropFunctions(c.header.SymbolsIn(patch.Entry, patch.Entry+1))
 		}
 	}
-	// The originals come first, so that a thread that meets a trap finds them whole. Islands lie
-	// behind the jumps that hide them, so this goes downwards.
+	// Restore the original bytes before setting traps, so that a trapped thread finds them complete. Go
+	// downwards, because an island lies in the dead code after a patch, which must stay until it is gone.
 	patches := c.header.PatchesIn(from, to)
 	for i := len(patches) - 1; i >= 0; i-- {
 		patch := &patches[i]
-		if at := c.header.Loaded(patch.At); patch.At >= from && *c.state(at)&bare == 0 && !c.isTakenOut(at) {
+		if at := c.header.Loaded(patch.At); patch.At >= from && *c.state(at)&unpatched == 0 && !c.isTakenOut(at) {
 			c.write(at, &patch.Original, patch.Size)
 		}
 	}
@@ -79,7 +79,7 @@ func (c code) setTraps(from, to abi.Addr) {
 	}
 	for row, more := rows.Next(); more; row, more = rows.Next() {
 		if row.Kind == abi.Copied {
-			// Upwards, so that no thread can see the start of an instruction without its end.
+			// Go upwards, so that no thread can see the start of an instruction without its end.
 			for at := row.Start; at < row.End && row.Origin < to && row.OriginOf(row.End) > from; at++ {
 				*sys.At[byte](c.header.Loaded(at)) = abi.Trap
 			}

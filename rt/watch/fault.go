@@ -17,14 +17,14 @@ var store struct {
 	active   bool
 	code     code
 	from, to sys.Addr // the watched pages that it may reach
-	near     sys.Addr // where it starts; patches from here on are out of its way
+	near     sys.Addr // where it starts; the patches around here are removed for the step
 	before   [2 * sys.PageSize]byte
 }
 
-// bareFaults counts calls into bare pages. After many, speed matters more than true bytes.
-var bareFaults int
+// unpatchedFaults counts calls into unpatched pages. After many, the pages are patched again for speed.
+var unpatchedFaults int
 
-const maxBareFaults = 1000
+const maxUnpatchedFaults = 1000
 
 func (c code) isOpen(page sys.Addr) bool {
 	return store.active && store.from <= page && page < store.to
@@ -64,29 +64,29 @@ func Fault(context *sys.Context, address sys.Addr) (outcome Outcome) {
 	case context.Wrote() && *c.state(address)&syscall.PROT_WRITE != 0:
 		outcome = Handled // another thread has just ended the watch
 	case context.Fetched() && *c.state(address)&syscall.PROT_EXEC != 0:
-		c.enterBare(context, address)
+		c.enterUnpatched(context, address)
 		outcome = Handled
 	}
 	leave(mask)
 	return outcome
 }
 
-// enterBare does the work of the jump that a bare page lacks, or else makes the page executable.
-func (c code) enterBare(context *sys.Context, address sys.Addr) {
+// enterUnpatched emulates the jump that an unpatched page lacks, or else patches the page and makes it executable.
+func (c code) enterUnpatched(context *sys.Context, address sys.Addr) {
 	for _, patch := range c.header.PatchesIn(c.linked(context.PC), c.linked(context.PC)+1) {
-		if bareFaults++; patch.At == c.linked(context.PC) && bareFaults < maxBareFaults {
+		if unpatchedFaults++; patch.At == c.linked(context.PC) && unpatchedFaults < maxUnpatchedFaults {
 			context.PC = c.header.Loaded(patch.Target)
 			return
 		}
 	}
-	c.dress(pageOf(address))
+	c.repatch(pageOf(address))
 }
 
-// dress ends a page's time as a bare one.
-func (c code) dress(page sys.Addr) {
-	if state := c.state(page); *state&bare != 0 {
+// repatch puts the patches back in an unpatched page.
+func (c code) repatch(page sys.Addr) {
+	if state := c.state(page); *state&unpatched != 0 {
 		c.showPatches(page, page+sys.PageSize, true)
-		*state &^= bare
+		*state &^= unpatched
 		mem.Protect(page, sys.PageSize, state.protection())
 	}
 }
@@ -97,7 +97,7 @@ func (c code) beginStep(context *sys.Context, address sys.Addr) {
 		to += sys.PageSize
 	}
 	for page := from; page < to; page += sys.PageSize {
-		c.dress(page)
+		c.repatch(page)
 	}
 	c.showPatches(address-8, address+widestStore, false)
 	store.active, store.code, store.near = true, c, address
@@ -114,7 +114,7 @@ func (c code) beginStep(context *sys.Context, address sys.Addr) {
 func Stepped(context *sys.Context) {
 	step.End(context)
 	c := store.code
-	// From here on, the writes of other threads wait their turn.
+	// From here on, other threads' writes fault and wait for the lock.
 	mem.Protect(store.from, uintptr(store.to-store.from), c.state(store.from).protection())
 	for at := store.from; at < store.to; at++ {
 		if at%8 == 0 && *sys.At[uint64](at) == *sys.At[uint64](sys.AddrOf(&store.before) + at - store.from) {
@@ -149,7 +149,7 @@ func Expose(start sys.Addr, n uintptr) (exposed bool) {
 	mask := enter()
 	for page := pageOf(start); page < end; page += sys.PageSize {
 		if *c.state(page)&watched != 0 {
-			c.dress(page)
+			c.repatch(page)
 			c.drop(max(start, page), min(end, page+sys.PageSize))
 			exposed = true
 		}

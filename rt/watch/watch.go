@@ -34,10 +34,10 @@ type pageState uint8
 const (
 	protectionBits pageState = syscall.PROT_READ | syscall.PROT_WRITE | syscall.PROT_EXEC
 	known          pageState = 1 << 3 // otherwise the page is as it was loaded: read and execute
-	// bare pages show their original bytes, for a program that reads code before it patches it.
-	// They cannot be executed, so that a call through a pointer still reaches the translation.
-	bare pageState = 1 << 4
-	// watched pages are writable only in the program's belief.
+	// unpatched pages show their original bytes, for a program that reads code before it changes it.
+	// They are not executable, so that a call through a pointer faults and still reaches the translation.
+	unpatched pageState = 1 << 4
+	// watched pages are read-only, though the program has made them writable.
 	watched pageState = 1 << 5
 	// replaced pages may since have got any protection, so their faults are the program's own.
 	replaced pageState = 1 << 6
@@ -48,7 +48,7 @@ func (s pageState) protection() uintptr {
 	switch {
 	case s&known == 0:
 		return syscall.PROT_READ | syscall.PROT_EXEC
-	case s&bare != 0:
+	case s&unpatched != 0:
 		return syscall.PROT_READ
 	case s&watched != 0:
 		return uintptr(s&syscall.PROT_EXEC | syscall.PROT_READ)
@@ -158,16 +158,16 @@ func Protected(start sys.Addr, n, protection uintptr) {
 		c, from, to := overlap(i, start, n)
 		for page := from; page < to && c.ensureState(); page += sys.PageSize {
 			state, next := c.state(page), known|pageState(protection)&protectionBits
-			wasBare := *state&bare != 0
+			wasUnpatched := *state&unpatched != 0
 			if next&syscall.PROT_WRITE != 0 && c.has(page, page+sys.PageSize, false) {
 				// Where code runs in place, the page has to stay executable.
 				if next |= watched; !c.has(page, page+sys.PageSize, true) {
-					next |= bare
+					next |= unpatched
 				}
 			}
 			*state = next
-			if wasBare != (next&bare != 0) {
-				c.showPatches(page, page+sys.PageSize, wasBare)
+			if wasUnpatched != (next&unpatched != 0) {
+				c.showPatches(page, page+sys.PageSize, wasUnpatched)
 			}
 			mem.Protect(page, sys.PageSize, state.protection())
 		}

@@ -17,16 +17,16 @@ import (
 	"hoist/x86/image"
 )
 
-// A stage replaces a bundle so that at every instant its executable has the files that were made
-// with it. They are written in a hidden part of the bundle's folder, which then takes a name by
-// which only the new executable looks there first. One rename puts that executable in place, and
-// the other files follow at leisure. What a kill leaves behind, the next stage removes.
+// A stage replaces a bundle atomically: an executable always finds the files that were made with it.
+// The new files go in a hidden subfolder, named after the new executable's inode, where only that
+// executable looks first. One rename installs the executable, and the files then move to their final
+// places. The next stage removes whatever a killed one has left.
 type stage struct {
 	output, folder string
 	lock           *os.File
 }
 
-// draftName is that of the hidden folder while it is written, and of the executable within it.
+// draftName is the name of the hidden folder while it is written, and of the executable within it.
 const draftName = ".draft"
 
 func openStage(output string) (*stage, error) {

@@ -26,8 +26,8 @@ func (r *Runtime) describeFrame(name string, start, end x86.Addr) (*unwind.Fragm
 	return new(unwind.Encoder).EncodeRows(uint32(len(code)), rows), nil
 }
 
-// frameRows reads a function's frame off its instructions. Go and the thunks build a frame once,
-// so code that no earlier instruction leads to has the whole of it.
+// frameRows derives a function's unwind rows from its instructions. Go and the thunks have one prologue,
+// so code that no earlier instruction leads to has the full frame.
 func frameRows(code []byte) (rows unwind.Rows, err error) {
 	row, whole := unwind.EntryRow(), unwind.EntryRow()
 	atTargets := map[x86.Addr]unwind.Row{}

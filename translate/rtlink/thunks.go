@@ -96,7 +96,7 @@ func (b *builder) passCaller(returnAddress int) {
 	b.Mov(rdi, asm.Ptr(x86.Mem{Seg: x86.FS}))
 }
 
-// tryQuickly returns the result of an entry's quick form, or goes on with every argument as it was.
+// tryQuickly calls an entry's fast path and returns its result, or falls through with the arguments unchanged.
 func (b *builder) tryQuickly(object *extract.Object, entry abi.Entry) error {
 	quick, exists := quickEntries[entry]
 	if !exists {
@@ -123,7 +123,7 @@ func (b *builder) tryQuickly(object *extract.Object, entry abi.Entry) error {
 	b.Test(rax, rax)
 	b.Jcc(x86.CondE, declined)
 	if quick.allocates {
-		// A loop over the block's lines would be mispredicted. These are all of up to five.
+		// A loop over the block's cache lines would be mispredicted. This sequence covers up to five.
 		b.prefetchAt(x86.RDI, x86.RBX, x86.RCX)
 		b.Add(rbx, asm.Imm(sys.CacheLine))
 		b.Sub(rcx, asm.Imm(sys.CacheLine))

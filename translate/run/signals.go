@@ -40,7 +40,7 @@ func restoreSignals(goVersion string) bool {
 // firstVariableOf returns the address of the first variable that a function of Go's runtime names.
 // A stripped executable has no names for variables, but tracebacks need those of functions.
 func firstVariableOf(function string) sys.Addr {
-	// The runtime's files are linked in the order of their names, and this one comes after those wanted.
+	// The runtime's files are linked in order of name, so search backwards from a function in a later file.
 	end := sys.Addr(reflect.ValueOf(runtime.CallersFrames).Pointer())
 	for f := runtime.FuncForPC(uintptr(end - 1)); f != nil; f = runtime.FuncForPC(uintptr(end - 1)) {
 		start := sys.Addr(f.Entry())

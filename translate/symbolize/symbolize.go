@@ -63,7 +63,7 @@ func (s *Symbolizer) Sources(path string, addr x86.Addr, name string) (sources [
 	if name == "" {
 		name = m.SymbolAt(addr)
 	}
-	if !isPlumbing(name) {
+	if !isBoilerplate(name) {
 		sources = m.SourceAt(addr)
 	}
 	if len(sources) == 0 {
@@ -85,9 +85,10 @@ func (s *Symbolizer) accessAt(path string, addr x86.Addr) string {
 	return x86.Format(code, addr)
 }
 
-// isPlumbing recognises the allocator and the resolver of memcpy, whose own code never ran, and the C library's start-up.
+// isBoilerplate recognises the allocator and the resolver of memcpy, whose own code never ran, and the
+// C library's start-up.
 // They are in nearly every report, and their lines would cost unpacking the library's DWARF.
-func isPlumbing(name string) bool {
+func isBoilerplate(name string) bool {
 	return slices.Contains([]string{
 		"malloc", "calloc", "realloc", "free", "cfree", "memalign", "aligned_alloc", "posix_memalign", "valloc", "pvalloc",
 		"__libc_malloc", "__libc_calloc", "__libc_realloc", "__libc_free", "__libc_memalign",

@@ -19,7 +19,7 @@ type Assembler struct {
 	externs  [64]Label // recent results of Extern, by a hash of the symbol
 }
 
-// A section holds the bytes whose size is fixed, and apart from them the gaps whose size is not.
+// A section holds the bytes whose size is fixed, and separately the gaps: items that relaxation sizes.
 type section struct {
 	name   string
 	index  uint16

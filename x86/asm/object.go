@@ -231,7 +231,7 @@ func (f *finisher) term(l Label, piece int, offset uint32) (term, int64) {
 		return f.object.nodeTerm(int(value.pos)), 0
 	}
 	f.errs.add(f.object.position(piece, offset), ErrUndefined, "label %d has no value", max(l, 0))
-	return pieceTerm(uint16(piece)), 0 // near, so that no error of range follows
+	return pieceTerm(uint16(piece)), 0 // a nearby address, so that no range error follows
 }
 
 func (f *finisher) finishNodes() {

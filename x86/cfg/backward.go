@@ -8,7 +8,7 @@ import (
 )
 
 // backGraph holds the edges between instructions in reverse, for the proofs about jump tables.
-// Node len(nodes) is a hub that stands between the jumps with unknown targets and the labels.
+// Node len(nodes) is a virtual node with edges from the jumps with unknown targets, and to the labels.
 type backGraph struct {
 	first []int32 // by node: 1 + its first edge
 	edges []backEdge
@@ -178,7 +178,7 @@ func (e *explorer) constantBefore(n nodeID, reg x86.Reg) (value x86.Addr, ok boo
 	return value, value != 0
 }
 
-// startsTable reports whether addr could be that of one of the function's jump tables.
+// startsTable reports whether addr could be the address of one of the function's jump tables.
 func (e *explorer) startsTable(addr x86.Addr) bool {
 	return len(e.plausibleTargets(tableShape{addr, addr, Relative32}, 1))+len(e.plausibleTargets(tableShape{addr, 0, Absolute64}, 1)) > 0
 }
@@ -260,8 +260,8 @@ func frameSlot(m x86.Mem) (place, bool) {
 	return place{m.Base, true, int32(m.Disp)}, ok
 }
 
-// slotBefore carries a stack slot back over an instruction. A slot whose address is not taken is
-// written only by name.
+// slotBefore carries a stack slot back over an instruction. It assumes that a slot whose address
+// is not taken is written only through rsp or rbp.
 func slotBefore(in *x86.Inst, slot place) (place, x86.Addr, origin) {
 	if named, ok := frameSlot(in.Mem); ok && named.reg == slot.reg {
 		size := int32(in.Args[0].Size)

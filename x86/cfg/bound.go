@@ -32,7 +32,7 @@ func (v indexValue) changedBy(in *x86.Inst) bool {
 type boundSearch struct {
 	index  indexValue
 	stride uint8 // the factor by which index is still to be divided
-	// A branch on this path was decided by flags that are still to be found.
+	// branched is set from a conditional branch on this path back to the instruction that set its flags.
 	branched bool
 	cond     x86.Cond
 	// guard, if its size is not zero, is known to be below limit. It may turn out to be the index.

@@ -59,8 +59,8 @@ func (r *recovery) isColdPart(part, body *region) bool {
 	return isColdName(r.img.NameAt(part.Start))
 }
 
-// enterColdPart makes an entry of a cold part that its function does not reach, since an FDE
-// is evidence of code. It may really be a function that something points to.
+// enterColdPart adds an entry at a cold part that its function does not reach, since an FDE
+// is evidence of code. It may really be a separate function that is called through a pointer.
 func (e *explorer) enterColdPart() (found bool) {
 	for _, reg := range e.unit.regions[1:] {
 		if n := e.nodeAt(e.skipPadding(reg.Range)); n != noNode && !e.nodes[n].reached && !isFiller(&e.insts[n]) {
@@ -71,7 +71,7 @@ func (e *explorer) enterColdPart() (found bool) {
 	return found
 }
 
-// tableLeadsTo reports whether something that body refers to reads as a jump table with a case in part.
+// tableLeadsTo reports whether an address that body uses could be a jump table with a target in part.
 func (r *recovery) tableLeadsTo(part, body *region) bool {
 	if !body.jumpsIndirectly {
 		return false

@@ -16,17 +16,17 @@ import (
 type evidence uint16
 
 const (
-	declared        evidence = 1 << iota // a function symbol, or code that the loader runs
-	called                               // by a direct call
-	jumpedTo                             // from another region
-	pointed                              // by a relocation, a lea or an exported label
-	pointedFromAfar                      // by a lea in a function with unwind data, so it is no label of a function without
-	guessed                              // by a number that may be an address, in an image with fixed addresses
-	accessed                             // read or written as data
-	boundary                             // a region starts or ends here
-	entered                              // by a transfer
-	neverReturns                         // a call to here does not return
-	endsRegion                           // some call to here is the last instruction of its region
+	declared       evidence = 1 << iota // a function symbol, or code that the loader runs
+	called                              // by a direct call
+	jumpedTo                            // from another region
+	pointed                             // by a relocation, a lea or an exported label
+	pointedFromFDE                      // by a lea in a function with an FDE, so it is not a label inside one without
+	guessed                             // by a number that may be an address, in an image with fixed addresses
+	accessed                            // read or written as data
+	boundary                            // a region starts or ends here
+	entered                             // by a transfer
+	neverReturns                        // a call to here does not return
+	endsRegion                          // some call to here is the last instruction of its region
 	returnsTwice
 
 	referenced = declared | called | jumpedTo | pointed | guessed | accessed
@@ -119,8 +119,8 @@ func (r *recovery) noteDataPointers() {
 
 const wordSize = 8
 
-// operandAddress returns the fixed address that an instruction names other than as a branch
-// target, and what that says of the address.
+// operandAddress returns the fixed address that an instruction uses other than as a branch
+// target, and the evidence that this use gives.
 func (r *recovery) operandAddress(in *x86.Inst) (x86.Addr, evidence) {
 	switch m := &in.Mem; {
 	case m.Base == x86.RIP && in.Op == x86.LEA && r.got != 0 && r.got == gotMadeAt(r.img, in.Addr):

@@ -29,8 +29,8 @@ type node struct {
 	run              runKind
 }
 
-// explorer finds the control flow of one function at a time by recursive descent. It takes
-// instructions from the linear sweep, and decodes only those with which that was out of step.
+// explorer finds the control flow of one function at a time by recursive descent. It reuses the
+// linear sweep's instructions, and decodes only at addresses where the sweep has none.
 type explorer struct {
 	*recovery
 	decoder x86.Decoder
@@ -164,7 +164,7 @@ func (e *explorer) decodeAt(addr x86.Addr) nodeID {
 	return e.byByte[offset] - 1
 }
 
-// lead makes an instruction the start of a block, to be descended from.
+// lead makes an instruction a block leader, and puts it on the work list.
 func (e *explorer) lead(n nodeID) nodeID {
 	if n != noNode && !e.nodes[n].leader {
 		e.nodes[n].leader = true
@@ -218,7 +218,7 @@ func (e *explorer) padOf(call *x86.Inst) nodeID {
 	return noNode
 }
 
-// descend reaches all that follows from the work list.
+// descend visits everything that is reachable from the work list.
 func (e *explorer) descend() {
 	for len(e.work) > 0 && e.unit.skip == "" {
 		for n := pop(&e.work); n != noNode && !e.nodes[n].reached; n = e.nodes[n].next {
@@ -227,7 +227,7 @@ func (e *explorer) descend() {
 	}
 }
 
-// visit finds an instruction's edges. Decoding may move nodes, so no pointer into it outlives that.
+// visit finds an instruction's edges. Decoding may reallocate nodes, so no pointer into it is kept across that.
 func (e *explorer) visit(n nodeID) {
 	in, self := &e.insts[n], &e.nodes[n]
 	self.reached, self.next, self.taken, self.pad = true, noNode, noNode, noNode
@@ -297,13 +297,13 @@ func (e *explorer) fallThrough(n nodeID) {
 	e.nodes[next].fallenInto = true
 }
 
-// afterPadding returns where control that falls out of a function meets an instruction that matters.
+// afterPadding returns the first address past the padding, for control that falls out of a function.
 func (e *explorer) afterPadding(addr x86.Addr) x86.Addr {
 	return e.skipPadding(e.freeFrom(addr))
 }
 
-// restoreFallThroughs gives a call that should never return its edge back, if code follows that
-// nothing else reaches. The compiler expected a return then, and it may have been right.
+// restoreFallThroughs restores the fall-through edge of a call that was taken not to return, if
+// nothing else reaches the code after it. The compiler expected a return, and may have been right.
 func (e *explorer) restoreFallThroughs() (found bool) {
 	for len(e.cut) > 0 && e.unit.skip == "" {
 		call := pop(&e.cut)

@@ -37,8 +37,8 @@ func (e *explorer) sweepGap(gap Range) []x86.Inst {
 	return slices.AppendSeq(make([]x86.Inst, 0, count), e.gapInsts(gap))
 }
 
-// gapInsts decodes bytes that may be anything. It keeps in step with the places that are known
-// to be code, and after bytes that do not decode it resumes only where something refers.
+// gapInsts decodes bytes that may be data. It resynchronises at addresses that are known to be
+// code, and after bytes that do not decode it resumes only at an address that something refers to.
 func (e *explorer) gapInsts(gap Range) iter.Seq[x86.Inst] {
 	code, known := e.img.Bytes(gap), e.evidence.in(gap)
 	return func(yield func(x86.Inst) bool) {
@@ -47,7 +47,7 @@ func (e *explorer) gapInsts(gap Range) iter.Seq[x86.Inst] {
 				limit++
 			}
 			in, err := e.decoder.Decode(code[offset:limit], gap.Start+x86.Addr(offset))
-			if err == nil && !isOutlandish(code[offset:]) {
+			if err == nil && !isImplausible(code[offset:]) {
 				if offset += int(in.Len); !yield(in) {
 					return
 				}
@@ -81,9 +81,9 @@ type gapCutter struct {
 	insts []x86.Inst
 	// open is set for an instruction into which control does not fall.
 	open []bool
-	// firm holds, in order, the instructions that start a function whatever passes over them, between 0 and len(insts).
-	firm []int
-	// spans counts, as a running sum, the edges within a function that pass over each instruction.
+	// certain holds, in order, 0, the instructions that start a function even if a branch crosses them, and len(insts).
+	certain []int
+	// spans is a difference array: its prefix sums count the local branches that cross each instruction.
 	spans  []int32
 	jumped []bool // by a jump that leaves its function
 }
@@ -97,7 +97,7 @@ func (r *recovery) cutGap(gap *region) []*region {
 	var spanning int32
 	for i := range c.insts {
 		spanning += c.spans[i]
-		if c.isFirm(i) || c.open[i] && spanning == 0 && !c.followsCall(i) && (c.jumped[i] || r.evidence.has(c.insts[i].Addr, pointed|guessed|jumpedTo)) {
+		if c.isCertain(i) || c.open[i] && spanning == 0 && !c.followsCall(i) && (c.jumped[i] || r.evidence.has(c.insts[i].Addr, pointed|guessed|jumpedTo)) {
 			starts = append(starts, i)
 		}
 	}
@@ -139,7 +139,7 @@ func isZeros(data []byte) bool {
 
 func (r *recovery) newGapCutter(insts []x86.Inst) *gapCutter {
 	n := len(insts)
-	c := &gapCutter{recovery: r, insts: insts, open: make([]bool, n), firm: []int{0}, spans: make([]int32, n+1), jumped: make([]bool, n)}
+	c := &gapCutter{recovery: r, insts: insts, open: make([]bool, n), certain: []int{0}, spans: make([]int32, n+1), jumped: make([]bool, n)}
 	open := true
 	for i := range insts {
 		in := &insts[i]
@@ -148,20 +148,20 @@ func (r *recovery) newGapCutter(insts []x86.Inst) *gapCutter {
 		if !isPadding(in) {
 			open = mayEndCode(in)
 		}
-		if i > 0 && c.isFirm(i) {
-			c.firm = append(c.firm, i)
+		if i > 0 && c.isCertain(i) {
+			c.certain = append(c.certain, i)
 		}
 	}
-	c.firm = append(c.firm, n)
-	for k := range c.firm[1:] {
-		c.findSpans(c.firm[k], c.firm[k+1])
+	c.certain = append(c.certain, n)
+	for k := range c.certain[1:] {
+		c.findSpans(c.certain[k], c.certain[k+1])
 	}
 	return c
 }
 
-func (c *gapCutter) isFirm(i int) bool {
+func (c *gapCutter) isCertain(i int) bool {
 	known := c.evidence.get(c.insts[i].Addr)
-	return known&declared != 0 || known&(called|pointedFromAfar) != 0 && c.open[i]
+	return known&declared != 0 || known&(called|pointedFromFDE) != 0 && c.open[i]
 }
 
 // followsCall reports whether an instruction is the return address of a call that may return.
@@ -177,7 +177,7 @@ func (c *gapCutter) indexOf(addr x86.Addr) int {
 	return -1
 }
 
-// findSpans notes the edges that start between two firm starts.
+// findSpans records the branches that originate between two certain starts.
 func (c *gapCutter) findSpans(first, end int) {
 	span := func(from, to int) bool {
 		inside := first <= to && to < end

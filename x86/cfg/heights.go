@@ -23,8 +23,8 @@ type FrameRow struct {
 
 var entryFrame = Frame{SP: wordSize}
 
-// InferFrames reads the frames of the functions that have no unwind entry off their instructions.
-// The rows are sorted. They are no proof: code may switch stacks in ways that do not show.
+// InferFrames derives the frames of the functions that have no FDE from their instructions.
+// The rows are sorted. They may be wrong: code can switch stacks in ways that this does not see.
 func (p *Program) InferFrames() (rows []FrameRow) {
 	t := frameTracer{program: p, at: map[blockRef]Frame{}, pinned: map[blockRef]bool{}}
 	funcs := slices.DeleteFunc(slices.Clone(p.Funcs), func(f *Func) bool { return !f.lacksFDE() })
@@ -65,8 +65,8 @@ type frameTracer struct {
 	at      map[blockRef]Frame
 	pinned  map[blockRef]bool // the starts of functions
 	work    []blockRef
-	// afterCalls holds the edges from a call to the next block. They wait until all others have been
-	// followed, because the call may never return, and the next block have another frame altogether.
+	// afterCalls holds the edges from a call to the next block. They are followed last, because the
+	// call may never return, and the next block may then have a different frame.
 	afterCalls []frameEdge
 }
 
@@ -129,7 +129,7 @@ func (t *frameTracer) visit(ref blockRef) {
 	}
 	switch {
 	case block.Exit == IndirectLocal || block.Exit == TableJump:
-		// Such a jump may also be a tail call, so it too yields to the other edges.
+		// Such a jump may also be a tail call, so it too is followed last.
 		for _, entry := range ref.f.Entries {
 			if entry.Kind&Label != 0 && !t.reached(blockRef{ref.f, entry.Block}) {
 				t.afterCalls = append(t.afterCalls, frameEdge{blockRef{ref.f, entry.Block}, frame})

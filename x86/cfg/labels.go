@@ -70,7 +70,7 @@ func (e *explorer) isCode(first, end nodeID) bool {
 }
 
 // enterLabel makes a Label of addr, if an instruction starts there that has been reached or, when
-// speculating, that looks like code. It reports whether that is news.
+// speculating, that looks like code. It reports whether that changed anything.
 func (e *explorer) enterLabel(addr x86.Addr, speculate bool) bool {
 	n := e.nodeAt(addr)
 	if n == noNode || addr == e.unit.regions[0].Start || e.nodes[n].entry&Label != 0 {
@@ -191,7 +191,7 @@ func (e *explorer) operands() []x86.Addr {
 	return e.graph.operands
 }
 
-// enterOrphans takes unreached code to be the target of a jump whose targets are unknown.
+// enterOrphans makes entries of unreached code, which a jump with unknown targets may reach.
 // Nothing shows where such a jump lands, so these entries are not patchable.
 func (e *explorer) enterOrphans() (found bool) {
 	if !e.hasLocalJump() {

@@ -120,7 +120,7 @@ func destination(in *x86.Inst, stubs []Stub) (addr, slot x86.Addr) {
 	return 0, 0
 }
 
-// isLoaderSlot tells a GOT slot or a constant from a variable, whose first value proves nothing.
+// isLoaderSlot tells a GOT slot or a constant from a variable, whose initial value may change.
 func isLoaderSlot(img *image.Image, slot x86.Addr) bool {
 	if img.ReadOnly(slot) {
 		return true

@@ -11,11 +11,11 @@ import (
 type use uint8
 
 const (
-	inFunc  use = 1 << iota // part of an instruction of a Func
-	padding                 // never executed or read
-	target                  // control may arrive here other than from the byte before
-	pinned                  // read as data, or shared by overlapping instructions
-	spoken                  // accounted for otherwise: a PLT, a skipped function, executed padding
+	inFunc   use = 1 << iota // part of an instruction of a Func
+	padding                  // never executed or read
+	target                   // control may arrive here other than from the byte before
+	pinned                   // read as data, or shared by overlapping instructions
+	reserved                 // not padding or data, though in no Func: a PLT, a skipped function, executed padding
 )
 
 // maxPatchRoom is more than any jump needs.
@@ -28,7 +28,7 @@ func (p *Program) PatchRoom(addr x86.Addr) int { return p.roomUpTo(addr, maxPatc
 // MaxShadow bounds Shadow.
 const MaxShadow = 256
 
-// Shadow is PatchRoom for an entry, with a higher limit if all its function's jumps have known targets.
+// Shadow is PatchRoom for an entry, but up to MaxShadow if all its function's jumps have known targets.
 func (p *Program) Shadow(entry x86.Addr) int {
 	if slices.ContainsFunc(p.FuncAt(entry).Blocks, func(b Block) bool { return b.Exit == IndirectLocal }) {
 		return p.PatchRoom(entry)
@@ -77,7 +77,7 @@ func (r *recovery) mapUses(p *Program) {
 	r.parallel(len(p.Funcs), func(_ *explorer, i int) { p.markFunc(p.Funcs[i]) })
 	for _, reg := range r.regions {
 		if reg.plt || reg.unit.skip != "" {
-			p.uses.addRange(reg.Range, spoken)
+			p.uses.addRange(reg.Range, reserved)
 		}
 		if !reg.plt && reg.unit.skip != "" {
 			p.Skipped = append(p.Skipped, Skipped{reg.Range, r.img.NameAt(reg.Start), reg.unit.skip})
@@ -88,7 +88,7 @@ func (r *recovery) mapUses(p *Program) {
 	}
 	var rest []Range
 	for _, code := range r.img.Code() {
-		rest = append(rest, runs(&p.uses, code, func(u use) bool { return u&(inFunc|spoken) == 0 })...)
+		rest = append(rest, runs(&p.uses, code, func(u use) bool { return u&(inFunc|reserved) == 0 })...)
 	}
 	leftovers := make([]leftover, len(rest))
 	r.parallel(len(rest), func(e *explorer, i int) { leftovers[i] = e.classify(rest[i]) })
@@ -146,7 +146,7 @@ func (f *Func) onlyFallenInto(b BlockID) bool {
 func (p *Program) markFallsOut(f *Func) {
 	for i := range f.Blocks {
 		if b := &f.Blocks[i]; b.Exit == TailCall && b.Next != 0 && b.Fall == NoBlock {
-			p.uses.addRange(Range{Start: f.Insts[b.Last()].End(), End: b.Next}, spoken)
+			p.uses.addRange(Range{Start: f.Insts[b.Last()].End(), End: b.Next}, reserved)
 		}
 	}
 }

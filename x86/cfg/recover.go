@@ -12,8 +12,8 @@ import (
 	"hoist/x86/image"
 )
 
-// ErrTangled is returned for code in which each function reveals new entries into others for
-// longer than any real program's does.
+// ErrTangled is returned if exploring functions keeps finding new entries into other functions,
+// for more rounds than any real program needs.
 var ErrTangled = errors.New("control flow between functions is too tangled to recover")
 
 // MaxInsts limits how many instructions a sweep of the code may find, since they take the memory.
@@ -83,7 +83,7 @@ func hasTooManyInsts(img *image.Image) bool {
 	return count > MaxInsts
 }
 
-// parallel calls do for each number below n, with scratch space that is the caller's alone.
+// parallel calls do for each number below n, with scratch space that no other goroutine is using.
 func (r *recovery) parallel(n int, do func(e *explorer, i int)) {
 	const batch = 16
 	parallel.For(n, batch, func(worker int) func(int) {
@@ -153,7 +153,7 @@ func (u *unit) size() (bytes uint64) {
 	return bytes
 }
 
-// deliver makes an entry of each transfer's destination, in a new function if need be.
+// deliver adds an entry at each transfer's destination, in a new function if need be.
 func (r *recovery) deliver(transfers []transfer) {
 	var unclaimed []x86.Addr
 	for _, t := range transfers {

@@ -16,7 +16,7 @@ type region struct {
 	skip Reason
 	unit *unit
 
-	// The results of a linear sweep. Exploration takes insts over.
+	// The results of a linear sweep. Exploration takes ownership of insts.
 	insts           []x86.Inst
 	mentions        []mention
 	leaves          bool // control may leave other than by a direct jump or a call that does not return
@@ -164,7 +164,7 @@ func (r *recovery) noteMentions(regions []*region) {
 			}
 			r.evidence.add(m.addr, m.kind)
 			if m.kind == pointed && reg.fde != nil {
-				r.evidence.add(m.addr, pointedFromAfar)
+				r.evidence.add(m.addr, pointedFromFDE)
 			}
 		}
 	}
@@ -236,13 +236,13 @@ func lastReal(insts []x86.Inst) *x86.Inst {
 	return nil
 }
 
-// looksLikeCode reports whether swept instructions cover a range and are such as programs hold.
+// looksLikeCode reports whether swept instructions cover a range and are all plausible in a program.
 func (r *recovery) looksLikeCode(insts []x86.Inst, span Range) bool {
 	next := span.Start
 	code := r.img.Bytes(span)
 	for i := range insts {
 		in := &insts[i]
-		if in.Addr != next || in.End() > span.End || in.IsOpaque() || isOutlandish(code[in.Addr-span.Start:][:in.Len]) || r.evidence.has(in.Addr, accessed) {
+		if in.Addr != next || in.End() > span.End || in.IsOpaque() || isImplausible(code[in.Addr-span.Start:][:in.Len]) || r.evidence.has(in.Addr, accessed) {
 			return false
 		}
 		// A call to zero is one to a weak symbol that was left undefined.
@@ -254,9 +254,9 @@ func (r *recovery) looksLikeCode(insts []x86.Inst, span Range) bool {
 	return next == span.End
 }
 
-// isOutlandish recognises encodings that are common in data and absent from user programs:
+// isImplausible recognises encodings that are common in data and absent from user programs:
 // zeros, port input and output, far returns and interrupt control.
-func isOutlandish(code []byte) bool {
+func isImplausible(code []byte) bool {
 	switch code[0] {
 	case 0x00:
 		return code[1] == 0

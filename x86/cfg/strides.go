@@ -6,12 +6,12 @@ import (
 	"hoist/x86"
 )
 
-// enterStrides serves a jump into unrolled code, which lands a multiple of some size from a label:
+// enterStrides handles a computed jump into unrolled code, which lands a multiple of some size from a label:
 //
 //	lea rax, [top + 4*rcx]; jmp rax
 //
-// Any instruction in the straight line through that label may be the target. Each becomes an entry
-// that is not patchable, which also keeps the label's own patch off it.
+// Any instruction of the straight-line code around that label may be the target. Each becomes an
+// entry that is not patchable, which also keeps the label's own patch from overwriting it.
 func (e *explorer) enterStrides() (found bool) {
 	if !slices.ContainsFunc(e.jumps, func(j indirectJump) bool {
 		return j.mayBeLocal() && strideOf(e.insts[:j.node+1]) != nil
@@ -41,8 +41,8 @@ func (e *explorer) fallsInto(n nodeID) bool {
 	return e.insts[n-1].Flow == x86.Next && e.insts[n-1].End() == e.insts[n].Addr
 }
 
-// strideOf returns the straight line before the last of some instructions, if that is an indirect
-// jump to a sum with a product in it.
+// strideOf returns the straight-line code before the last of some instructions, if that is an
+// indirect jump to a sum with a scaled term.
 func strideOf(insts []x86.Inst) []x86.Inst {
 	const reach = 16
 	end := len(insts) - 1
@@ -56,7 +56,7 @@ func strideOf(insts []x86.Inst) []x86.Inst {
 	return insts[first:end]
 }
 
-// isScaled reports whether a straight line leaves a register with a product, or a sum with one in it.
+// isScaled reports whether straight-line code leaves a product in a register, or a sum that includes one.
 func isScaled(line []x86.Inst, reg x86.Reg) bool {
 	for i := len(line) - 1; i >= 0 && reg.IsGPR(); i-- {
 		switch in := &line[i]; {

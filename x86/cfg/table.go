@@ -121,8 +121,8 @@ func (e *explorer) resolveTables() (changed bool) {
 	return changed
 }
 
-// enterConstantTarget makes a label of the target of a jump through a constant. That is what GCC
-// leaves of a switch whose index it has worked out.
+// enterConstantTarget makes a label of the target of an indirect jump to a constant. GCC leaves
+// such a jump when it has folded the index of a switch.
 func (e *explorer) enterConstantTarget(jump nodeID) (isNew bool) {
 	_, slot := destination(&e.insts[jump], nil)
 	if slot == 0 || !e.img.ReadOnly(slot) {
@@ -170,7 +170,8 @@ func (e *explorer) resolve(j *indirectJump, tables map[tableKey]*table) {
 	if t == nil || !e.graph.spend(len(t.distinct)) {
 		return
 	}
-	// An entry of a switch's table is the compiler's own temporary. A label's address may be a variable's value.
+	// The register must be dead at the targets. That is certain for a switch's offsets, but a label's
+	// address may stay live in a variable.
 	if target := e.insts[j.node].Args[0]; target.Kind == x86.KindReg && t.addr != t.base && !t.dead.Has(target.Reg) {
 		if !e.isDead(target.Reg, t.distinct...) {
 			return
@@ -180,7 +181,7 @@ func (e *explorer) resolve(j *indirectJump, tables map[tableKey]*table) {
 	j.table = t
 }
 
-// readTable returns nil for a table that leads nowhere within the function: one of functions.
+// readTable returns nil for a table with no target within the function, such as a table of functions.
 func (e *explorer) readTable(shape tableShape, limit int) *table {
 	t := &table{tableShape: shape, targets: e.plausibleTargets(shape, limit)}
 	t.complete = len(t.targets) == limit
@@ -208,7 +209,7 @@ func (e *explorer) plausibleTargets(shape tableShape, limit int) []x86.Addr {
 		}
 		targets = append(targets, target)
 	}
-	// The offsets of the next table are plausible by chance, so a table of unknown size ends there.
+	// The next table's offsets may look plausible too, so a table of unknown size ends where that starts.
 	if i, _ := slices.BinarySearch(e.tableStarts, shape.addr+1); len(targets) < limit && shape.kind != Absolute64 && i < len(e.tableStarts) {
 		return targets[:min(x86.Addr(len(targets)), (e.tableStarts[i]-shape.addr)/x86.Addr(shape.kind.EntrySize()))]
 	}
@@ -233,7 +234,8 @@ func (r *recovery) findTableStarts() {
 	slices.Sort(r.tableStarts)
 }
 
-// isPlausibleTarget allows a bounded table any code where cold parts have no FDE to show their edges.
+// isPlausibleTarget is lenient with a bounded table in a function with no FDE: the bounds of its
+// cold part are unknown, so any code without an FDE may be a target.
 func (e *explorer) isPlausibleTarget(addr x86.Addr, bounded bool) bool {
 	if reg, _ := e.locate(addr); reg != nil {
 		return e.nodeAt(addr) != noNode

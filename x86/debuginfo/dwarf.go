@@ -22,7 +22,7 @@ func readDWARF(file *elfFile) (*dwarf.Data, error) {
 	var group sync.WaitGroup
 	for i, name := range names {
 		group.Go(func() {
-			defer tolerate()
+			defer ignorePanic()
 			parts[i] = file.data(".debug_" + name)
 		})
 	}
@@ -35,7 +35,7 @@ func readDWARF(file *elfFile) (*dwarf.Data, error) {
 }
 
 func readWithShared(file *elfFile, debugDirs []string) *DWARF {
-	defer tolerate()
+	defer ignorePanic()
 	if file == nil {
 		return nil
 	}

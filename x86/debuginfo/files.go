@@ -20,11 +20,11 @@ type elfFile struct {
 	folder string // with links resolved
 }
 
-// tolerate ends a function quietly if debug/elf or debug/dwarf panics, as they may on damaged files.
-func tolerate() { _ = recover() }
+// ignorePanic makes a function return quietly if debug/elf or debug/dwarf panics, as they may on damaged files.
+func ignorePanic() { _ = recover() }
 
 func openELF(path string) *elfFile {
-	defer tolerate()
+	defer ignorePanic()
 	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() {
 		return nil
 	}

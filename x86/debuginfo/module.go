@@ -1,5 +1,5 @@
 // Package debuginfo reads what an ELF file and its separate debug files say about its source.
-// A file that is missing or damaged knows nothing; that is never an error.
+// A file that is missing or damaged gives no information; that is never an error.
 package debuginfo
 
 import (
@@ -50,7 +50,7 @@ func (m *Module) DWARF() *DWARF { return m.dwarf() }
 func (m *Module) Functions() []elf.Symbol { return m.symbols() }
 
 func (m *Module) readSymbols() (symbols []elf.Symbol) {
-	defer tolerate()
+	defer ignorePanic()
 	if m.debug == nil {
 		return nil
 	}

@@ -50,7 +50,7 @@ type scope struct {
 }
 
 func (m *Module) readSourceIndex() *sourceIndex {
-	defer tolerate()
+	defer ignorePanic()
 	data := m.dwarf()
 	if data == nil {
 		return nil
@@ -131,7 +131,7 @@ func (u *unit) path(file *dwarf.LineFile) string {
 
 // SourceAt returns the functions at an address, innermost first.
 func (m *Module) SourceAt(at x86.Addr) (frames []Source) {
-	defer tolerate()
+	defer ignorePanic()
 	index, addr := m.source(), uint64(at)
 	if index == nil {
 		return nil

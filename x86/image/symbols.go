@@ -156,7 +156,7 @@ func (img *Image) indexSymbols() {
 		if a.Addr != b.Addr {
 			return cmp.Compare(a.Addr, b.Addr)
 		}
-		return cmp.Or(cmp.Compare(a.obscurity(), b.obscurity()), cmp.Compare(len(a.Name), len(b.Name)), cmp.Compare(i, j))
+		return cmp.Or(cmp.Compare(a.aliasRank(), b.aliasRank()), cmp.Compare(len(a.Name), len(b.Name)), cmp.Compare(i, j))
 	})
 	img.byName = sync.OnceValue(func() map[string]*Symbol {
 		byName := make(map[string]*Symbol, len(img.Symbols))
@@ -170,8 +170,8 @@ func (img *Image) indexSymbols() {
 	})
 }
 
-// obscurity ranks aliases, so that a user sees malloc and not __libc_malloc.
-func (s *Symbol) obscurity() int {
+// aliasRank orders aliases, best first, so that a user sees malloc and not __libc_malloc.
+func (s *Symbol) aliasRank() int {
 	rank := len(s.Name) - len(strings.TrimLeft(s.Name, "_"))
 	if !s.Global {
 		rank += 1 << 8

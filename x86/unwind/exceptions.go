@@ -14,7 +14,7 @@ type newSite struct {
 	action     uint32
 }
 
-// An exceptionTable is an LSDA with blanks for its addresses.
+// An exceptionTable is an LSDA with placeholders for its addresses.
 type exceptionTable struct {
 	bytes    []byte
 	pads     []padField
@@ -22,7 +22,7 @@ type exceptionTable struct {
 	typeBase int
 }
 
-// A padField is the blank for a landing pad.
+// A padField is the placeholder for a landing pad.
 type padField struct {
 	offset   int
 	original x86.Addr

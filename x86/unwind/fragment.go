@@ -37,7 +37,7 @@ func (p *Pushes) Raise(shift int32) {
 	}
 }
 
-// A Fragment holds the tables of one stretch of new code, all but their addresses.
+// A Fragment holds the unwind tables of one range of new code, before addresses are assigned.
 type Fragment struct {
 	size       uint32
 	cie        cieKey

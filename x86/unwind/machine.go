@@ -48,8 +48,8 @@ const (
 
 type state struct {
 	row Row
-	// The latest register and offset of the CFA. They outlive a CFA expression, because
-	// hand-written code goes back to them by naming the register alone.
+	// The latest register and offset of the CFA. They are kept across a CFA expression, because
+	// hand-written code returns to them by setting only the register.
 	cfa Rule
 }
 

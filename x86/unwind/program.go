@@ -26,7 +26,7 @@ func appendEntryRow(out []byte) []byte {
 	return append(out, cfaDefCFA, byte(RSP), addressSize, cfaOffset|byte(RIP), addressSize)
 }
 
-// A position is all that decides the rules at some new code.
+// A position is the state that determines the unwind rules at an offset in new code.
 type position struct {
 	row      *Row
 	shift    int32
@@ -35,8 +35,8 @@ type position struct {
 	cfaPush  uint8  // as in Pushes, of the register that the CFA is based on
 }
 
-// notePushes keeps the pushes that an unwinder needs. Of the registers that a callee preserves, a
-// function's new code borrows only rbx. Glue accounts for all, since its caller's CFA may be in any.
+// notePushes keeps the pushes that an unwinder needs. A function's new code uses only one callee-saved
+// register, rbx. Glue records every push, since its caller's CFA may be based on any register.
 func (p *position) notePushes(pushes Pushes, isGlue bool) {
 	for reg := range RIP {
 		if kind := p.row.Regs[reg].Kind; (isGlue || reg == RBX) && (kind == Unspecified || kind == SameValue) {
@@ -160,7 +160,7 @@ func (w *programWriter) changeCFA(from, to position) {
 	}
 }
 
-// keepIfNew takes out, which extends w.out, unless it only adds what w.before says.
+// keepIfNew replaces w.out with out, which extends it, unless the added bytes equal w.before.
 func (w *programWriter) keepIfNew(out []byte) {
 	if bytes.Equal(out[len(w.out):], w.before) {
 		out = out[:len(w.out)]
@@ -184,7 +184,7 @@ func (w *programWriter) appendRule(out []byte, reg Reg, rule Rule, shift int32) 
 	column, factored := byte(reg), int64(rule.Offset)/newDataAlign
 	switch rule.Kind {
 	case Unspecified:
-		if reg != RIP { // whose initial rule is another
+		if reg != RIP { // whose initial rule is different
 			return append(out, cfaRestore|column)
 		}
 	case Undefined:

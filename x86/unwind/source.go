@@ -5,7 +5,7 @@ import (
 	"fmt"
 )
 
-// A source is an FDE, decoded and found fit for rewriting.
+// A source is a decoded FDE that can be rewritten.
 type source struct {
 	fde      *FDE
 	rows     Rows

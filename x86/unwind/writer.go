@@ -96,7 +96,7 @@ func (f *Fragment) recordSize() int {
 	return aligned(fdeHeadSize + f.augmentationSize() + len(f.program))
 }
 
-// encode returns a CIE, and the offset of the blank for its personality.
+// encode returns a CIE, and the offset of the placeholder for its personality.
 func (k cieKey) encode() (record []byte, personalityAt int) {
 	letters, data := "z", []byte(nil)
 	if k.personality.Addr != 0 {
@@ -217,7 +217,7 @@ func (o *output) fail(err error)             { o.err = cmp.Or(o.err, err) }
 func (o *output) addrOf(offset int) x86.Addr { return o.addr + x86.Addr(offset) }
 func (o *output) put32(offset int, v uint32) { binary.LittleEndian.PutUint32(o.bytes[offset:], v) }
 
-// putPointer fills a blank in pointerEncoding. The blank already says null.
+// putPointer fills a placeholder in pointerEncoding. An unfilled one reads as null.
 func (o *output) putPointer(offset int, to x86.Addr) {
 	if to != 0 {
 		o.putDistance(offset, o.addrOf(offset), to)

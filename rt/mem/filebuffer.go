@@ -12,15 +12,15 @@ const (
 	MarkBase
 )
 
-// A Shelf holds the contents of files at textBase, one after another. A process has one,
+// A FileBuffer holds the contents of files at textBase, as a stack. A process has one,
 // and its user does the locking.
-type Shelf struct {
+type FileBuffer struct {
 	area Area
 	used uintptr
 }
 
 // Read appends the contents of a file, which may be a pipe or lie in /proc, and returns them.
-func (s *Shelf) Read(path string, limit uintptr) (string, syscall.Errno) {
+func (s *FileBuffer) Read(path string, limit uintptr) (string, syscall.Errno) {
 	file := sys.Open(path, syscall.O_RDONLY)
 	if file < 0 {
 		return "", syscall.Errno(-file)
@@ -31,7 +31,7 @@ func (s *Shelf) Read(path string, limit uintptr) (string, syscall.Errno) {
 }
 
 // Take is Read for the rest of an open file.
-func (s *Shelf) Take(file sys.FD, limit uintptr) (string, syscall.Errno) {
+func (s *FileBuffer) Take(file sys.FD, limit uintptr) (string, syscall.Errno) {
 	const step = 64 << 10
 	start, n := s.used, sys.Result(1)
 	for n > 0 {
@@ -44,5 +44,5 @@ func (s *Shelf) Take(file sys.FD, limit uintptr) (string, syscall.Errno) {
 	return sys.String(textBase.Plus(start), s.used-start), syscall.Errno(-n)
 }
 
-// Drop takes the text that Read last returned off the shelf.
-func (s *Shelf) Drop(text string) { s.used -= uintptr(len(text)) }
+// Drop frees the text that Read or Take last returned.
+func (s *FileBuffer) Drop(text string) { s.used -= uintptr(len(text)) }
