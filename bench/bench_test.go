@@ -22,14 +22,14 @@ func shell(script string) Command { return Command{Argv: []string{"sh", "-c", sc
 func TestRunRecordsHowACommandEnds(t *testing.T) {
 	input := filepath.Join(t.TempDir(), "input")
 	require.NoError(t, os.WriteFile(input, []byte("in "), 0o644))
-	c := shell(`cat; echo $WORD; echo firstErrorLine >&2; exit 7`)
+	c := shell(`cat; echo $WORD; echo complaint >&2; exit 7`)
 	c.Env, c.Input = []string{"WORD=out"}, input
 	sample, err := c.Run()
 	require.NoError(t, err)
 	assert.Equal(t, 7, sample.Status)
 	assert.Equal(t, sha256.Sum256([]byte("in out\n")), sample.Output)
 	_, err = c.Succeed()
-	assert.ErrorContains(t, err, "exit status 7: firstErrorLine")
+	assert.ErrorContains(t, err, "exit status 7: complaint")
 
 	_, err = Command{Argv: []string{filepath.Join(t.TempDir(), "absent")}}.Run()
 	assert.ErrorIs(t, err, os.ErrNotExist)

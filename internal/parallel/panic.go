@@ -15,7 +15,7 @@ type Panic struct {
 
 func (p *Panic) Error() string { return fmt.Sprintf("internal error in %s: %v", p.Place, p.Value) }
 
-// Catch, when deferred, stops a panic and hands it over.
+// Catch, when deferred, recovers from a panic and passes it on as a Panic.
 func Catch(handle func(*Panic)) {
 	switch value := recover().(type) {
 	case nil:

@@ -15,7 +15,7 @@ const (
 const (
 	numBuffers = 3
 	numFills   = 4
-	never      = 0 // the tick at which a buffer that stays is freed
+	never      = 0 // the tick of a buffer that is never freed
 )
 
 // A slip is an error in a block that a kernel allocates itself, which it makes only on request.

@@ -26,7 +26,7 @@ func (b *Builder) Flush() {
 	b.report, b.inSuppression = nil, false
 }
 
-// start begins no report at the headline of a list of leaks.
+// start begins a report, unless the line is the headline of a list of leaks.
 func (b *Builder) start(headline string, r report.Report) {
 	b.Flush()
 	if r.Kind, r.Pid = report.KindOfHeadline(headline), b.pid; r.Kind != report.KindCount {

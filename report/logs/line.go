@@ -35,7 +35,7 @@ const (
 // PlainColor ends a line that is coloured.
 const PlainColor = "\x1b[0m"
 
-// keywords spare most lines the patterns.
+// keywords are a quick filter, so that most lines are not tried against the patterns.
 var keywords = [RoleCount]string{
 	Headline: "==", Access: " thread T", Form: " type has ", Frame: "    #", Position: " is located ", Event: " here:",
 	Leak: " allocated from:", Instruction: report.InstructionLabel, Summary: "SUMMARY: ",

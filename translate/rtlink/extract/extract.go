@@ -145,7 +145,7 @@ func parseListing(listing string) map[string]*Symbol {
 		} else if m := relocLine.FindStringSubmatch(line); m != nil {
 			target := m[4]
 			if m[3] != "R_CALL" && m[3] != "R_PCREL" && m[3] != "R_ADDR" {
-				target += " by " + m[3] // which no symbol is called, so that reaching it is an error
+				target += " by " + m[3] // no symbol has such a name, so reaching it is an error
 			}
 			current.Relocs = append(current.Relocs, Reloc{number(m[1]), number(m[2]), target, int64(number(m[5]))})
 		}
