@@ -87,6 +87,7 @@ func TestReachOfTheHeap(t *testing.T) {
 	assert.Equal(t, "ok", hoistVerdict(t, "--malloc-fill=0", "env", "FILL=0", program, "filled:ok"))
 	assert.Equal(t, "ok", hoistVerdict(t, "--malloc-fill=0x41", "env", "FILL=65", program, "filled:ok"))
 	assert.Equal(t, "ok", hoistVerdict(t, "env", "MALLOC_PERTURB_=5", "FILL=250", program, "filled:ok"))
+	assert.Equal(t, "ok", hoistVerdict(t, "-q", "--leak-check=full", program, "exit_during_realloc:ok"))
 	for _, name := range []string{"stale_200000:heap-use-after-free", "stale_3000000:heap-use-after-free", "far_250000:heap-buffer-overflow"} {
 		assert.Zero(t, testprog.RunChecked(t, "--keep-going", "--error-exitcode=0", program, name).Status, name)
 	}

@@ -12,7 +12,7 @@ import (
 	"hoist/rt/stack"
 )
 
-// Argument returns the one that has a role, or else absent.
+// argument returns the call's argument that has the role, or absent if none has.
 func argument(r *self.Regs, shape abi.Shape, role abi.Role, absent uintptr) uintptr {
 	return [...]uintptr{absent, r.DI, r.SI, r.DX, r.CX, r.R8, r.R9}[shape.Argument(role)]
 }

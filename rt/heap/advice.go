@@ -1,8 +1,6 @@
 package heap
 
 import (
-	"sync/atomic"
-
 	"hoist/abi"
 	"hoist/internal/sys"
 	"hoist/rt/mem"
@@ -16,8 +14,8 @@ func NoteAdvice(a sys.Addr, n uintptr) {
 		if c.record == nil {
 			return
 		}
-		if c.record.live() {
-			atomic.OrInt64((*int64)(c.record), advisedBit)
+		if r := *c.record; r.live() {
+			c.record.replace(r, r|advisedBit)
 		}
 		at = c.start.Plus(c.capacity())
 	}

@@ -12,14 +12,14 @@ import (
 // A Cache is one thread's access to the heap. It allocates and frees small blocks with no lock,
 // and trades chunks with the other threads many at a time. The zero value is ready.
 //
-// The methods that are called quick call nothing, and so need no frame. They serve the common
+// The methods named Quick call nothing, and so need no frame. They serve the common
 // case and decline any other, changing nothing.
 type Cache struct {
-	put   cursor // in freed
-	room  int    // how many more bytes freed may take
-	InUse int    // bytes that it has allocated, less those that it has freed
-	freed *batch
-	_     [3]uintptr
+	put   cursor     // over the free places of the batch
+	room  int        // how many more bytes the batch may take
+	InUse int        // bytes that it has allocated, less those that it has freed
+	freed *batch     // the batch that it is filling
+	_     [3]uintptr // aligns the lanes to a cache line
 	lanes [classCount]lane
 }
 
@@ -51,7 +51,7 @@ func (c *Cache) QuickAllocate(size uintptr, paint *Paint, family report.Family, 
 	if size-1 < commonLimit {
 		if l := &c.lanes[commonClasses[(size+commonStep-1)/commonStep]]; !l.take.done() {
 			c.InUse += int(size)
-			start, ahead := l.hand(newRecord(family, by).withSize(size))
+			start, ahead := l.handOut(newRecord(family, by).withSize(size))
 			paint.short(start, size)
 			return start, ahead
 		}
@@ -59,8 +59,10 @@ func (c *Cache) QuickAllocate(size uintptr, paint *Paint, family report.Family, 
 	return 0, Ahead{}
 }
 
+// handOut gives the next ready chunk its record.
+//
 //hoist:inline
-func (l *lane) hand(r record) (sys.Addr, Ahead) {
+func (l *lane) handOut(r record) (sys.Addr, Ahead) {
 	coming := sys.At[[prefetchDistance + 1]chunkID](l.take.at)
 	l.take.at = sys.AddrOf(&coming[1])
 	id, later, size := coming[0], coming[prefetchDistance], uintptr(l.size)
@@ -78,7 +80,7 @@ func (c *Cache) allocate(size, reserve, alignment uintptr, paint *Paint, r recor
 	for class := classFor(needed(reserve), alignment); start == 0; {
 		if l := &c.lanes[class]; class != 0 && (!l.take.done() || l.refill(arenaOf(r.event().Thread), class)) {
 			var ahead Ahead
-			start, ahead = l.hand(r.withSize(size))
+			start, ahead = l.handOut(r.withSize(size))
 			sys.Prefetch(ahead.Start, ahead.Record)
 			paint.apply(start, size)
 		} else if paged := allocatePaged(size, reserve, alignment, paint); paged.record != nil {
@@ -124,16 +126,18 @@ func (c *Cache) QuickFree(a sys.Addr, size uintptr, family report.Family, by Eve
 	}
 	id, offset := smallChunkAt(a)
 	capacity, was := uintptr(slabAt(a).layout().size), *id.record()
-	if offset != 0 || capacity > stringThreshold || !was.isPlain(family) || size != report.AnySize && size != was.size() || !id.record().markFreed(was) {
+	if offset != 0 || capacity > stringThreshold || !was.isPlain(family) || size != report.AnySize && size != was.size() || !id.record().replace(was, was|freedBit) {
 		return false
 	}
 	c.InUse -= int(was.size())
 	c.hold(newFreedChunk(0, id, by.Stack), capacity)
-	// The chunk's size comes sooner than the block's, whose record has often left the caches.
+	// This poisons as much as the largest block of the class, so as not to wait for the record, which is often a cache miss.
 	poisoned.short(a, capacity-min(capacity/2&^(abi.Granule-1), widestElement))
 	return true
 }
 
+// hold adds a chunk to the batch, which has a place for it.
+//
 //hoist:inline
 func (c *Cache) hold(f freedChunk, capacity uintptr) {
 	*sys.At[freedChunk](c.put.at) = f
@@ -143,18 +147,18 @@ func (c *Cache) hold(f freedChunk, capacity uintptr) {
 // Free poisons a block and puts it in quarantine. It returns false if another thread has freed
 // the block since it was found.
 func (c *Cache) Free(block *Live, by Event) bool {
-	if !block.record.markFreed(block.was) {
+	if !block.claim(block.was | freedBit) {
 		return false
 	}
 	c.dispose(block, by)
 	return true
 }
 
-// dispose takes a block that is marked as freed.
+// dispose puts a block that is marked as freed out of reach, and its chunk in quarantine.
 func (c *Cache) dispose(block *Live, by Event) {
-	size, capacity := c.forget(block, by), block.capacity()
+	size, capacity := c.noteFree(block, by), block.capacity()
 	switch {
-	case block.region != 0 && block.region < firstParked && discardsAtOnce(&block.chunk, size):
+	case block.region != 0 && block.region < firstParked && discardIfSurplus(&block.chunk, size):
 		return
 	case !block.region.isLarge():
 		if block.was&advisedBit != 0 {
@@ -175,8 +179,8 @@ func (c *Cache) dispose(block *Live, by Event) {
 	c.hold(f, capacity)
 }
 
-// forget finishes the record of a block that is marked as freed, and returns its size.
-func (c *Cache) forget(block *Live, by Event) (size uintptr) {
+// noteFree finishes the record of a block that is marked as freed, and returns its size.
+func (c *Cache) noteFree(block *Live, by Event) (size uintptr) {
 	if size = block.Size(); block.region != 0 {
 		block.paged().size |= freedBit
 		block.paged().free = by

@@ -60,6 +60,17 @@ func (c *Census) Holder(a sys.Addr) (number, offset uintptr, found bool) {
 	return number, offset, offset < size || offset == 0
 }
 
+// NewestBlocks returns the address of the latest small block of each class, or 0. A thread that is stopped
+// inside malloc may have made one of them live before it has the address in any register.
+func (c *Cache) NewestBlocks() (starts [classCount]uintptr) {
+	for i := range c.lanes {
+		if l := &c.lanes[i]; l.take.at > sys.AddrOf(l.list) {
+			starts[i] = uintptr(sys.At[chunkID](l.take.at - 4).start(uintptr(l.size)))
+		}
+	}
+	return starts
+}
+
 // isEmptyArray recognises the block of `new T[0]`, which ends at a. All it has is a cookie that ends
 // in the count, and the program holds it by its end.
 func isEmptyArray(end sys.Addr, size uintptr, family report.Family) bool {

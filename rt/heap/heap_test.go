@@ -295,3 +295,43 @@ func TestThreadsFreeEachOthersBlocks(t *testing.T) {
 	}
 	group.Wait()
 }
+
+func TestAdviceFromAnotherThreadDoesNotFailAFree(t *testing.T) {
+	Share()
+	var c Cache
+	freed, _ := Find(c.malloc(40))
+	resized, _ := Find(c.malloc(40))
+	NoteAdvice(freed.start, 1)
+	NoteAdvice(resized.start, 1)
+	assert.True(t, c.Free(&freed, Event{}))
+	_, live := c.Resize(&resized, 50, Event{})
+	assert.True(t, live)
+}
+
+func TestTheLatestFreeIsFoundInAnOlderBatch(t *testing.T) {
+	const size = 7000
+	var slow, quick Cache
+	slow.free(t, slow.malloc(1))
+	a := quick.malloc(size)
+	block, _ := Find(a)
+	quick.Free(&block, Event{Stack: 1, Thread: 1})
+	quick.Flush()
+	lock.Lock()
+	arenaOf(1).arena().releaseAfter(0)
+	lock.Unlock()
+	for slow.malloc(size) != a {
+	}
+	block, _ = Find(a)
+	slow.Free(&block, Event{Stack: 2})
+	freed, _ := Nearest(a)
+	assert.Equal(t, Event{Stack: 2}, freed.FreeEvent())
+}
+
+func TestNewestBlocksAreKnownWithoutTheirAddresses(t *testing.T) {
+	var c Cache
+	assert.Zero(t, c.NewestBlocks())
+	for range 1000 {
+		a, b := c.malloc(24), c.malloc(3000)
+		require.Subset(t, c.NewestBlocks(), []uintptr{uintptr(a), uintptr(b)})
+	}
+}

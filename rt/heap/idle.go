@@ -37,16 +37,17 @@ const usualIdle = 6 << 20
 
 func idleBytes() uintptr { return slabs.emptyCount*slabSize + medium.idle }
 
-// grow precedes the mapping of n more bytes. Memory that is idle even now is of the wrong kind. Beyond
-// what a mix of sizes needs it gives way, so that keeping it does not raise the peak.
-func grow(n uintptr) {
-	const forAMix = 20 << 20
-	if idle := idleBytes(); idle > forAMix && allowance > 0 {
+// beforeMapping is told that the heap is about to map n more bytes. Whatever is idle could not serve
+// this request. If that is a lot, as much is given back, so that keeping it does not raise the peak.
+// Otherwise memory was given back too soon, and the allowance rises.
+func beforeMapping(n uintptr) {
+	const idleForMixedSizes = 20 << 20
+	if idle := idleBytes(); idle > idleForMixedSizes && allowance > 0 {
 		allowance = min(allowance, idle-usualIdle) - min(allowance, idle-usualIdle, n)
 		limitIdle()
 	} else {
-		regretted := min(n, givenBack)
-		givenBack, allowance = givenBack-regretted, allowance+regretted
+		wantedAgain := min(n, givenBack)
+		givenBack, allowance = givenBack-wantedAgain, allowance+wantedAgain
 	}
 	for parked.grown += n; parked.bytes > 0 && parked.grown > parked.bytes; {
 		evictParked()
@@ -56,6 +57,7 @@ func grow(n uintptr) {
 // stuckSlabs is how many were left empty when there were too many mappings to give them back.
 var stuckSlabs uintptr
 
+// limitIdle gives back what each tier has above its idleLimit.
 func limitIdle() {
 	const slack = 3 << 20 // so that it goes back in pieces that are worth a system call
 	before, limit := idleBytes(), idleLimit(slabs.mappedCount*slabSize)
@@ -70,9 +72,9 @@ func limitIdle() {
 	givenBack += before - idleBytes()
 }
 
-// discardsAtOnce spares a paged chunk its poison, which may touch pages for the first time, when
-// it would only be given back afterwards. It takes the lock.
-func discardsAtOnce(c *chunk, size uintptr) (discarded bool) {
+// discardIfSurplus gives back the pages of a freed chunk at once if enough of its size are idle.
+// That spares poisoning them, which may touch them for the first time. It takes the lock.
+func discardIfSurplus(c *chunk, size uintptr) (discarded bool) {
 	lock.Lock()
 	if discarded = pagedRegions[c.region].ready.length*c.capacity() > usualIdle/3 && (allowance == 0 || !c.seemsTouched(size)); discarded {
 		c.discard()

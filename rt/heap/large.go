@@ -10,8 +10,8 @@ import (
 
 // A large block has a mapping of its own, with poison to the end of the last page. Once it is freed
 // a stale access faults. Up to a megabyte the mapping is closed where it is, and waits in quarantine.
-// Above, the pages are parked outside the heap for the next block to take warm. That costs two dear
-// system calls, but then the quarantine holds only addresses.
+// Above, the pages are parked: moved outside the heap, for the next block to take without page faults.
+// That costs two slow system calls, but then the quarantine holds only addresses.
 //
 // Once there are too many mappings, chunks are mapped wholly, as medium ones are.
 
@@ -45,13 +45,14 @@ func (c *chunk) lengthFor(size uintptr) uintptr {
 	return c.capacity()
 }
 
-// close puts a freed block out of reach, if it is one that waits in quarantine.
+// close protects the pages of a freed block, if it is one that keeps them in quarantine.
 func (c *chunk) close(size uintptr) bool {
 	return c.region < firstParked && c.paged().backing == partly && *c.record&advisedBit == 0 &&
 		mem.Protect(c.start, c.lengthFor(size), syscall.PROT_NONE)
 }
 
-// reopen gives a closed chunk a length, and returns how many bytes of it are stale, or 0 if it cannot.
+// reopen makes length bytes of a closed chunk usable. It returns how many of them are stale, that is,
+// left from the last block, or 0 if it fails.
 func (c *chunk) reopen(length uintptr) (stale uintptr) {
 	old := c.lengthFor(c.sizeIn(0))
 	if !mem.Protect(c.start, old, sys.ReadWrite) || length != old && !mem.Move(c.start, old, c.start, length) {
@@ -100,7 +101,7 @@ func (c *chunk) unpark(length uintptr) (stale uintptr) {
 			best = i
 		}
 	}
-	if best < 0 || c.paged().backing != unmapped || !mappings.allow(1) || !mem.Move(parkingPlace(best), parked.lengths[best], c.start, length) {
+	if best < 0 || c.paged().backing != unmapped || !c.region.canAddMapping() || !mem.Move(parkingPlace(best), parked.lengths[best], c.start, length) {
 		return 0
 	}
 	stale = min(parked.lengths[best], length)
@@ -111,7 +112,8 @@ func (c *chunk) unpark(length uintptr) (stale uintptr) {
 	return stale
 }
 
-// adviseHugePages takes whether the mapping has that advice already.
+// adviseHugePages asks for huge pages if maxHugePages allows. hasAdvice says that the mapping has
+// been given that advice before.
 func (c *chunk) adviseHugePages(length uintptr, hasAdvice bool) {
 	p, pages := c.paged(), length/mem.HugePageSize
 	if p.huge = 0; p.backing == partly && hugePages+pages <= maxHugePages {
@@ -178,7 +180,7 @@ func allocatePaged(size, reserve, alignment uintptr, paint *Paint) chunk {
 			stale = c.unpark(length)
 		}
 		if stale == 0 {
-			if grow(length); !c.provide(length) {
+			if beforeMapping(length); !c.provide(length) {
 				c.retire()
 				lock.Unlock()
 				break

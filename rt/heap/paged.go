@@ -89,8 +89,10 @@ func (q *queue) pop(r regionID) chunk {
 // Everything below needs the lock.
 
 var pagedRegions [regionCount]struct {
-	ready   queue // chunks that are poisoned or closed, and have left the quarantine
-	retired queue // chunks that have no pages. They hold only addresses, and this is their quarantine
+	ready queue // chunks that are poisoned or closed, and have left the quarantine
+	// Retired chunks have given their pages back. These two queues are their quarantine.
+	holes   queue // those that are unmapped
+	sealed  queue // those that stay mapped, since a hole would have cost a mapping
 	records mem.Area
 }
 
@@ -118,20 +120,34 @@ func (r regionID) takeUnused() chunk {
 		g.size = r.chunkSize()
 		g.reciprocal, g.records = ^uint64(0)/uint64(g.size)+1, pagedRecords.Plus(uintptr(r)*tableSpan)
 	}
-	// A chunk among holes would be one more mapping, and a new one joins the last.
-	hasWaited := state.retired.length > 2*tuning.Quarantine/min(g.size, mediumLimit) &&
-		(mappings.allow(1) || g.record(state.retired.oldest).backing == wholly)
-	if id := max(g.chunks, 1); !hasWaited && (id+1)*g.size <= regionSize && state.records.Grow(g.records, (id+2)*unsafe.Sizeof(pagedRecord{})) {
-		g.chunks = id + 1
+	switch id := max(g.chunks, 1); {
+	case state.sealed.length > 2*tuning.Quarantine/g.size:
+		return state.sealed.pop(r)
+	case state.holes.length > 2*tuning.Quarantine/min(g.size, mediumLimit) && r.canAddMapping():
+		return state.holes.pop(r)
+	case (id+1)*g.size <= regionSize && state.records.Grow(g.records, (id+2)*unsafe.Sizeof(pagedRecord{})):
+		g.chunks = id + 1 // a new chunk can join the mapping of the last
 		return r.chunk(chunkID(id))
+	case state.holes.length > 0:
+		return state.holes.pop(r)
+	case state.sealed.length > 0:
+		return state.sealed.pop(r)
 	}
-	if state.retired.length == 0 {
-		return chunk{}
-	}
-	return state.retired.pop(r)
+	return chunk{}
 }
 
-func (c *chunk) retire() { pagedRegions[c.region].retired.push(c.region, c.id) }
+// canAddMapping reports whether a chunk may have a mapping to itself. One above 8 MB always may: all
+// their regions hold fewer than 16,384, and mapping one wholly could take twice its block's memory.
+func (r regionID) canAddMapping() bool { return r >= firstDoubling || mappings.allow(1) }
+
+// retire queues a chunk that has given its pages back.
+func (c *chunk) retire() {
+	if state := &pagedRegions[c.region]; c.paged().backing == wholly {
+		state.sealed.push(c.region, c.id)
+	} else {
+		state.holes.push(c.region, c.id)
+	}
+}
 
 func (c *chunk) whollyMappedNeighbours() int {
 	g := &geometries[c.region]
@@ -144,7 +160,7 @@ func (c *chunk) provide(n uintptr) bool {
 	switch size := c.capacity(); {
 	case p.backing == wholly:
 		mem.Unseal(c.start, n)
-	case c.region.isLarge() && mappings.allow(1):
+	case c.region.isLarge() && c.region.canAddMapping():
 		if !mem.MapAt(c.start, n) {
 			return false
 		}
@@ -163,7 +179,7 @@ func (c *chunk) provide(n uintptr) bool {
 	return true
 }
 
-// seal puts mapped pages out of reach without making a hole.
+// seal makes mapped pages fault without making a hole. Where the kernel cannot, it poisons them.
 func seal(a sys.Addr, n uintptr) {
 	if n > 0 && !mem.Seal(a, n) {
 		sys.Fill(a, n, abi.Poison)
@@ -182,6 +198,9 @@ func (c *chunk) discard() {
 		mem.Unmap(c.start, c.capacity())
 		c.paged().backing = unmapped
 	} else {
+		if *c.record&advisedBit != 0 {
+			mem.Replace(c.start, c.capacity()) // sealing would keep the advice
+		}
 		seal(c.start, c.capacity())
 	}
 	if c.retire(); !c.region.isLarge() {

@@ -14,16 +14,16 @@ import (
 // the program's data. So they are taken slab by slab in order of address, and only once there are
 // enough to find runs. Everything in this file needs the lock.
 type pool struct {
-	current        slabID // the one that chunks are being taken from
-	oldest, newest slabID // a queue of the others that are ripe
-	ready, slabs   uintptr
+	current        slabID  // the one that chunks are being taken from
+	oldest, newest slabID  // a queue of the others that have enough ready chunks
+	ready, slabs   uintptr // how many ready chunks it has, in how many slabs
 }
 
 // A slabState is the rest of what is known of a slab.
 type slabState struct {
 	next, previous uint32 // in its pool's queue
 	ready, chunks  uint16
-	ripe           uint16 // how many must be ready for it to be queued
+	queueAt        uint16 // how many must be ready for it to be queued
 	class          classID
 	arena          arenaID
 	isReady        [slabChunks / 64]uint64
@@ -65,12 +65,12 @@ func makeReady(c chunkID) {
 	state.isReady[c%slabChunks/64] |= 1 << (c % 64)
 	state.ready++
 	p := &state.arena.arena().pools[state.class]
-	if p.ready++; state.ready == state.ripe || state.ready == state.chunks {
+	if p.ready++; state.ready == state.queueAt || state.ready == state.chunks {
 		p.promote(s)
 	}
 }
 
-// promote queues a slab that has become ripe, or gives up one that has become empty.
+// promote queues a slab that now has enough ready chunks, or gives up one that has become empty.
 //
 //go:noinline
 func (p *pool) promote(s slabID) {
@@ -96,7 +96,7 @@ func (p *pool) adopt(s slabID, owner arenaID, class classID) {
 		clear(sys.Slice[record](sys.AddrOf(s.first().record()), uintptr(state.chunks)))
 		*s.layout() = layout{uint32(1<<32/size + 1), uint32(size)}
 		chunks := uint16(slabSize / size)
-		*state = slabState{ready: chunks, chunks: chunks, ripe: max(chunks/8, 1), class: class}
+		*state = slabState{ready: chunks, chunks: chunks, queueAt: max(chunks/8, 1), class: class}
 		for i := uint16(0); i < chunks; i += 64 {
 			state.isReady[i/64] = ^uint64(0) >> (64 - min(chunks-i, 64))
 		}

@@ -29,13 +29,15 @@ const overhead = 16
 type batch struct {
 	link   *batch  // in the queue, or among the spare ones
 	older  *batch  // among all that exist
-	serial uint64  // when it was begun
+	serial uint64  // when it left the quarantine, or stillHeld
 	since  uintptr // quarantine.freed once it was queued
 	bytes  uint32
 	thread uint16
 	count  uint16
 	chunks [251]freedChunk // makes it two kilobytes
 }
+
+const stillHeld = ^uint64(0)
 
 // batchBytes is how much a thread frees before it tells the others.
 const batchBytes = 64 << 10
@@ -75,8 +77,7 @@ func beginBatch(thread ThreadID) *batch {
 	} else {
 		return nil
 	}
-	q.serial++
-	b.serial, b.thread = q.serial, uint16(thread)
+	b.serial, b.thread = stillHeld, uint16(thread)
 	return b
 }
 
@@ -106,6 +107,8 @@ func (a *arena) releaseAfter(bytes uintptr) {
 		for _, f := range b.chunks[:b.count] {
 			f.release()
 		}
+		quarantine.serial++
+		b.serial = quarantine.serial
 		a.oldest, b.link, a.spare = b.link, a.spare, b
 		for line := sys.AddrOf(a.oldest); line < sys.AddrOf(a.oldest).Plus(unsafe.Sizeof(*b)); line += 2 * sys.CacheLine {
 			sys.Prefetch(line, line+sys.CacheLine)

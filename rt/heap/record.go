@@ -55,6 +55,10 @@ func (r record) event() Event {
 	return Event{uint32(r) % (1 << stackBits), ThreadID(r>>stackBits) & UnknownThread}
 }
 
+// whileResizing returns the record of a block that realloc is working on. It has no family, so no other
+// thread can free the block, but it is live, so a leak search still follows the block's pointers.
+func (r record) whileResizing() record { return r&^(3<<familyShift) | maxMoves<<movesShift }
+
 // isPlain reports whether the block is live and of a family, with no alignment or advice.
 func (r record) isPlain(family report.Family) bool {
 	return r>>alignmentShift&(1<<(sizeShift-alignmentShift)-1) == record(family)<<(familyShift-alignmentShift) && r.live()
@@ -63,7 +67,7 @@ func (r record) isPlain(family report.Family) bool {
 // A Live refers to a block that was live when it was found.
 type Live struct {
 	chunk
-	was record
+	was record // the record as it was then
 }
 
 // Find returns the live block that starts at a.
@@ -73,7 +77,7 @@ func Find(a sys.Addr) (Live, bool) {
 		return Live{}, false
 	}
 	block := Live{c, *c.record}
-	return block, block.was.live()
+	return block, block.was.live() && block.was.family() != 0
 }
 
 // Size returns the size that the program asked for.
@@ -94,13 +98,23 @@ var shared bool
 // Share must be called before a second thread frees a block.
 func Share() { shared = true }
 
-// markFreed fails for one of two threads that try at once.
+// replace fails if another thread has changed the record since it was read.
 //
 //hoist:inline
-func (r *record) markFreed(was record) bool {
+func (r *record) replace(was, with record) bool {
 	if shared {
-		return atomic.CompareAndSwapInt64((*int64)(r), int64(was), int64(was|freedBit))
+		return atomic.CompareAndSwapInt64((*int64)(r), int64(was), int64(with))
 	}
-	*r = was | freedBit
+	*r = with
 	return true
+}
+
+// claim replaces the block's record, and fails if another thread has freed or resized the block.
+// A thread that has only advised a page that the block shares with its own is no obstacle.
+func (b *Live) claim(with record) bool {
+	if b.record.replace(b.was, with) {
+		return true
+	}
+	b.was |= advisedBit
+	return b.record.replace(b.was, with|advisedBit)
 }

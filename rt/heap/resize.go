@@ -14,7 +14,7 @@ import (
 // When memory has run out it returns 0 and changes nothing. It returns false if another thread has
 // freed the block since it was found.
 func (c *Cache) Resize(block *Live, size uintptr, by Event) (sys.Addr, bool) {
-	if !block.record.markFreed(block.was) {
+	if !block.claim(block.was.whileResizing()) {
 		return 0, false
 	}
 	old, reserve := block.Size(), size
@@ -40,6 +40,7 @@ func (c *Cache) Resize(block *Live, size uintptr, by Event) (sys.Addr, bool) {
 	if size > old && size > smallLimit {
 		sys.Fill(start.Plus(old), min(size-old, filledPrefix), fresh[0])
 	}
+	*block.record = block.was | freedBit
 	c.dispose(block, by)
 	return start, true
 }
@@ -49,7 +50,7 @@ func (c *chunk) resizeInPlace(old, size uintptr, r record) bool {
 		return false
 	}
 	if c.region.isLarge() && c.lengthFor(size) != c.lengthFor(old) {
-		if c.paged().backing != partly || !mem.Move(c.start, c.lengthFor(old), c.start, c.lengthFor(size)) {
+		if !c.setLength(c.lengthFor(old), c.lengthFor(size)) {
 			return false
 		}
 		c.paintMapped(min(old, size), size, c.lengthFor(old), &fresh)
@@ -67,6 +68,19 @@ func (c *chunk) resizeInPlace(old, size uintptr, r record) bool {
 	return true
 }
 
+// setLength changes how many bytes of a large chunk are usable, and reports whether it could.
+func (c *chunk) setLength(old, length uintptr) bool {
+	switch {
+	case c.paged().backing == partly:
+		return mem.Move(c.start, old, c.start, length)
+	case length > old:
+		mem.Unseal(c.start.Plus(old), length-old)
+	default:
+		seal(c.start.Plus(length), old-length)
+	}
+	return true
+}
+
 // movePages resizes a large block without copying it. It returns 0 if it cannot, or if the block is small
 // enough to be copied to warm pages for less than the faults of new ones.
 func (c *Cache) movePages(block *Live, size, reserve uintptr, r record, by Event) sys.Addr {
@@ -80,7 +94,10 @@ func (c *Cache) movePages(block *Live, size, reserve uintptr, r record, by Event
 	moved := to.record != nil && to.paged().backing == unmapped && mem.Move(block.start, block.lengthFor(old), to.start, to.lengthFor(size))
 	if moved {
 		wasHuge := block.paged().huge != 0
-		c.forget(block, by)
+		// Both records change under the lock, so that a leak search finds the contents in one block or the other.
+		*block.record = block.was | freedBit
+		to.paged().size, *to.record = int64(size), r
+		c.noteFree(block, by)
 		block.vacate()
 		mappings.add(1)
 		to.paged().backing = partly
@@ -93,7 +110,6 @@ func (c *Cache) movePages(block *Live, size, reserve uintptr, r record, by Event
 		return 0
 	}
 	to.paintMapped(min(old, size), size, block.lengthFor(old), &fresh)
-	to.paged().size, *to.record = int64(size), r
 	c.InUse += int(size)
 	return to.start
 }

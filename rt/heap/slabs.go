@@ -45,8 +45,8 @@ type layout struct {
 var slabs struct {
 	count                    slabID // how many have tables
 	mapped, empty            slabSet
-	lowestHole               slabID // no slab below it lacks its mapping, but slab 0
-	lowestEmpty              slabID
+	lowestHole               slabID // all slabs from 1 up to it are mapped
+	lowestEmpty              slabID // no slab below it is empty
 	mappedCount, emptyCount  uintptr
 	records, layouts, states mem.Area
 }
@@ -56,7 +56,8 @@ type slabSet [maxSlabs/64 + 1]uint64
 func (set *slabSet) has(s slabID) bool { return set[s/64]>>(s%64)&1 != 0 }
 func (set *slabSet) flip(s slabID)     { set[s/64] ^= 1 << (s % 64) }
 
-// next returns the first slab from s on that is in the set, or with invert is not. There must be one.
+// next returns the first slab from s on that is in the set, or, if invert is all ones, the first that
+// is not. There must be one.
 func (set *slabSet) next(s slabID, invert uint64) slabID {
 	for ; ; s = s | 63 + 1 {
 		if word := (set[s/64] ^ invert) >> (s % 64); word != 0 {
@@ -117,7 +118,7 @@ func mapSlabs() bool {
 		end++
 	}
 	n, size := uintptr(end), uintptr(end-first)*slabSize
-	grow(size)
+	beforeMapping(size)
 	if end > maxSlabs || !slabs.records.GrowSparsely(smallRecords, n*slabChunks*8) || !slabs.layouts.Grow(slabLayouts, n*unsafe.Sizeof(layout{})) ||
 		!slabs.states.Grow(slabStates, n*unsafe.Sizeof(slabState{})) || !mem.MapAt(first.start(), size) {
 		return false
@@ -143,6 +144,10 @@ func mappedNeighbours(first, end slabID) int {
 // unmapSlabs gives back empty slabs, from the top, until no more than some are left.
 func unmapSlabs(keep uintptr) {
 	for end := slabs.count; slabs.emptyCount > keep && end > slabs.lowestEmpty; end-- {
+		if slabs.empty[(end-1)/64] == 0 {
+			end = (end-1)&^63 + 1 // skips the whole word
+			continue
+		}
 		first := end
 		for first > 0 && slabs.empty.has(first-1) && (uintptr(end-first)+keep < slabs.emptyCount || first%hugeSlabs != 0) {
 			first--

@@ -9,6 +9,7 @@ import (
 	"hoist/rt/heap"
 	"hoist/rt/mem"
 	"hoist/rt/stack"
+	"hoist/rt/threads"
 )
 
 // A world is the other threads, stopped by a helper process with ptrace. Signals would not do,
@@ -41,6 +42,10 @@ func (s *Search) scanRegisters(t *thread) {
 	s.scanWords(sys.Slice[uintptr](sys.AddrOf(&t.regs), unsafe.Sizeof(t.regs)/8), report.Reachable)
 	if !t.inSystemCall() {
 		s.scanWords(t.vectors[:], report.Reachable)
+	}
+	if state := threads.Find(sys.Addr(t.regs.Fs_base)); state != nil && !t.inSystemCall() && mem.InImage(sys.Addr(t.regs.Rip)) {
+		newest := state.Cache.NewestBlocks()
+		s.scanWords(newest[:], report.Reachable)
 	}
 }
 

@@ -26,13 +26,22 @@ func Forget(a sys.Addr, n uintptr) { advise(a, n, syscall.MADV_DONTNEED) }
 
 const installGuards, removeGuards = 102, 103
 
-// Seal gives pages back and makes them fault, though they stay mapped. It fails before Linux 6.13.
-func Seal(a sys.Addr, n uintptr) bool { return advise(a, n, installGuards) }
+// Seal gives pages back and makes them fault, though they stay mapped. It fails before Linux 6.13
+// and for locked pages, and then leaves none of them sealed.
+func Seal(a sys.Addr, n uintptr) bool {
+	if advise(a, n, installGuards) {
+		return true
+	}
+	advise(a, n, removeGuards)
+	return false
+}
 
 // Unseal makes pages usable and zeroed, whether or not they were sealed.
 func Unseal(a sys.Addr, n uintptr) {
 	advise(a, n, removeGuards)
-	Forget(a, n)
+	if !advise(a, n, syscall.MADV_DONTNEED) {
+		sys.Fill(a, n, 0) // they are locked
+	}
 }
 
 // Reopen makes a sealed or protected page usable, and reports whether it could.

@@ -2,6 +2,7 @@
 #define _GNU_SOURCE
 #include <assert.h>
 #include <malloc.h>
+#include <pthread.h>
 #include <sys/mman.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -73,6 +74,26 @@ CASE(advice_ends, OK)
             free(q);
         }
     }
+}
+
+static void **volatile table;
+
+static void *resize_for_ever(void *unused)
+{
+    enum { size = 4 << 20 };
+    void **first = calloc(size, 1);
+    for (int i = 1; i < 50; i++) first[size / 8 - i] = block(9);
+    table = first;
+    for (int i = 0;; i++) table = realloc(table, size + i % 2 * 8 * size);
+}
+
+/* Nothing is lost, though a leak search most likely stops the other thread inside realloc. */
+CASE(exit_during_realloc, OK)
+{
+    pthread_t thread;
+    assert(pthread_create(&thread, 0, resize_for_ever, 0) == 0);
+    while (!table) usleep(1000);
+    usleep(10000);
 }
 
 static long resident_pages(void)
