@@ -1,7 +1,8 @@
 // Package cache keeps one user's translations between runs. Everything in it can be made again.
 //
 // The cache has a folder for each hoist executable and set of options, and in that a file for each
-// translation, named after the identity of its original (see launch.AppendEntry).
+// translation, named after the identity of its original (see launch.AppendEntry). Both are also
+// found by their contents, so a cache can be saved and restored.
 package cache
 
 import (
@@ -67,12 +68,13 @@ func ownedByOther(path string) bool {
 
 // Folder returns the folder for translations that the executable tool makes with a profile of options.
 func (c Cache) Folder(tool, profile string) (string, error) {
-	var stat syscall.Stat_t
-	if err := syscall.Stat(tool, &stat); err != nil {
-		return "", &os.PathError{Op: "stat", Path: tool, Err: err}
-	}
-	key := sha256.Sum256([]byte(Entry(profile, launch.AsProgram, &stat)))
-	return filepath.Join(c.Dir, fmt.Sprintf("%x", key[:10])), nil
+	contents, err := c.toolDigest(tool)
+	return c.folderFor(string(contents) + profile), err
+}
+
+func (c Cache) folderFor(key string) string {
+	sum := sha256.Sum256([]byte(key))
+	return filepath.Join(c.Dir, fmt.Sprintf("%x", sum[:10]))
 }
 
 // Entry returns the path in a folder of the translation of a file.
@@ -82,9 +84,9 @@ func Entry(folder, role string, file *syscall.Stat_t) string {
 	return text.String()
 }
 
-// Fill makes sure that an entry exists, calling translate if it does not. Of several processes
-// that want the same entry, one makes it while the others wait.
-func Fill(entry string, translate func() (io.WriterTo, error)) error {
+// Fill makes sure that the entry for an original in a role exists, calling translate if no other has the
+// same contents. Of several processes that want the same entry, one makes it while the others wait.
+func Fill(entry string, original *os.File, role string, translate func() (io.WriterTo, error)) error {
 	if isWhole(entry) {
 		return nil
 	}
@@ -101,11 +103,34 @@ func Fill(entry string, translate func() (io.WriterTo, error)) error {
 	if isWhole(entry) {
 		return nil
 	}
-	contents, err := translate()
+	contents, err := digestOf(original)
 	if err != nil {
 		return err
 	}
-	file, err := renameio.NewPendingFile(entry, renameio.WithTempDir(folder), renameio.WithStaticPermissions(0o700))
+	notes := notesFor(folder, role, contents)
+	var translation io.WriterTo
+	if twin := openTwin(notes); twin != nil {
+		defer twin.Close()
+		translation = twin
+	} else if translation, err = translate(); err != nil {
+		return err
+	}
+	if err := write(entry, translation); err != nil {
+		return err
+	}
+	// An original that was rewritten meanwhile has an entry that matches neither contents for certain.
+	if again, _ := digestOf(original); again == contents {
+		path, _ := os.Readlink("/proc/self/fd/" + strconv.Itoa(int(original.Fd())))
+		if err := os.WriteFile(noteFor(entry, contents), []byte(path), 0o600); err != nil {
+			return fmt.Errorf("cannot write to the cache: %w", err)
+		}
+		dropSuperseded(notes, role)
+	}
+	return Cache{filepath.Dir(folder)}.Trim()
+}
+
+func write(entry string, contents io.WriterTo) error {
+	file, err := renameio.NewPendingFile(entry, renameio.WithTempDir(filepath.Dir(entry)), renameio.WithStaticPermissions(0o700))
 	if err != nil {
 		return err
 	}
@@ -113,10 +138,7 @@ func Fill(entry string, translate func() (io.WriterTo, error)) error {
 	if _, err := contents.WriteTo(file); err != nil {
 		return fmt.Errorf("cannot write to the cache: %w", err)
 	}
-	if err := file.CloseAtomicallyReplace(); err != nil {
-		return err
-	}
-	return Cache{filepath.Dir(folder)}.Trim()
+	return file.CloseAtomicallyReplace()
 }
 
 func isWhole(entry string) bool {

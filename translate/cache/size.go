@@ -48,6 +48,7 @@ type File struct {
 	Path     string
 	Size     int64
 	LastUsed time.Time
+	note     string // goes with it
 }
 
 // isEntry tells a translation from a lock, a file still being written and the mark of a failed run.
@@ -62,13 +63,18 @@ func (c Cache) Files() ([]File, error) {
 	const hex4 = "[0-9a-f][0-9a-f][0-9a-f][0-9a-f]"
 	paths, err := fs.Glob(os.DirFS(c.Dir), hex4+hex4+hex4+hex4+hex4+"/*")
 	var files []File
+	notes := map[string]string{}
 	for _, path := range paths {
 		path = filepath.Join(c.Dir, path)
+		if entry := entryOfNote(path); entry != "" && syscall.Access(entry, syscall.F_OK) == nil {
+			notes[entry] = path // its name, in hexadecimal, sorts before the entry's
+			continue
+		}
 		var stat syscall.Stat_t
 		if syscall.Lstat(path, &stat) != nil || stat.Mode&syscall.S_IFMT != syscall.S_IFREG {
 			continue
 		}
-		file := File{path, stat.Size, time.Unix(max(stat.Atim.Sec, stat.Mtim.Sec), 0)}
+		file := File{path, stat.Size, time.Unix(max(stat.Atim.Sec, stat.Mtim.Sec), 0), notes[path]}
 		if file.isEntry() || time.Since(file.LastUsed) > abandonedAfter {
 			files = append(files, file)
 		}
@@ -103,6 +109,7 @@ func remove(files []File) error {
 		if err := os.Remove(file.Path); err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return err
 		}
+		os.Remove(file.note)
 		os.Remove(filepath.Dir(file.Path)) // once it is empty
 	}
 	return nil

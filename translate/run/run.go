@@ -180,7 +180,7 @@ func CheckTool(entry, profile string) error {
 
 // Fill makes sure that a cache entry holds the translation of an open file in one of launch's roles.
 func Fill(entry string, file *os.File, role string, options translate.Options) error {
-	err := cache.Fill(entry, func() (io.WriterTo, error) {
+	err := cache.Fill(entry, file, role, func() (io.WriterTo, error) {
 		as, known := roles[role]
 		if !known {
 			return nil, errors.New("unknown role " + strconv.Quote(role))
