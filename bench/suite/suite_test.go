@@ -114,7 +114,7 @@ func runSuite(t *testing.T, flags string) string {
 
 func TestSuiteFillsEverySection(t *testing.T) {
 	testprog.SkipIfShort(t)
-	page := runSuite(t, "-workloads chase,poison,aligned,start,translation,tools -variants full,asan,valgrind -count full")
+	page := runSuite(t, "-workloads chase,poison,sparse,start,translation,tools -variants full,asan,valgrind -count full")
 	assert.Equal(t, []string{
 		"### Run time", "### Outside the mean", "### Heap patterns", "### CPU time and peak memory",
 		"### Checks", "### Start-up", "### Translation", "### Other commands",

@@ -66,13 +66,12 @@ func mapBadAccess(e *Error, atFault bool) bool {
 	return heap.Back(d.start(), d.length())
 }
 
-// recordSurvived counts an error that the program survives. A suppressed write keeps its effect. A suppressed
-// unterminated string gets a NUL at the end of its block, where it most likely ends natively.
+// recordSurvived counts an error that the program survives. A suppressed write keeps its effect.
 func recordSurvived(e *Error, s *site, atFault bool) {
 	if s.suppressed {
 		tally.suppressed.Add(1)
-		if e.Kind == report.Overflow && e.Access.Unterminated && e.Bad > e.Access.Addr {
-			sys.Fill(e.Bad, uintptr(e.Access.End()-e.Bad), 0)
+		if runsIntoPoison(e) {
+			sys.Fill(e.Bad, uintptr(e.Access.CharSize), 0) // where it most likely ends natively
 		}
 		return
 	}
@@ -85,8 +84,25 @@ func recordSurvived(e *Error, s *site, atFault bool) {
 		d = damageOf(e)
 	}
 	damage(unmended.Swap(uint64(d))).mend()
+	if runsIntoPoison(e) {
+		terminate(e)
+	}
 	if d != 0 && !atFault && !e.Access.ByKernel && s.count.Add(1) <= steppedPerSite {
 		startStepping(e.Frame, d)
+	}
+}
+
+func runsIntoPoison(e *Error) bool {
+	return e.Access.Unterminated && (e.Kind == report.UseAfterFree || e.Kind == report.Overflow && e.Bad > e.Access.Addr)
+}
+
+// terminate ends a string until the next error, since the poison may go on for megabytes. One character
+// of poison stays, so that the next use of the string is found too.
+func terminate(e *Error) {
+	size := uintptr(e.Access.CharSize)
+	if end := e.Access.End(); heap.Back(end, size) && heap.Room(end) == 0 && heap.Room(end.Plus(size-1)) == 0 {
+		sys.Fill(end, size, 0)
+		damage(unmended.Swap(uint64(damage(size)<<damageShift | damage(end)))).mend()
 	}
 }
 
