@@ -12,6 +12,7 @@ import (
 	"hoist/internal/options"
 	"hoist/internal/suppress"
 	"hoist/internal/sys"
+	"hoist/report/sarif"
 )
 
 // A runFlag is a flag that stands for the run-time option of the same name.
@@ -30,10 +31,10 @@ var runFlags = []runFlag{
 	{"leak-check", "look for leaks at exit; `MODE` is no, summary or full (default no)", "no summary full"},
 	{"show-leak-kinds", "list leaks of these `KINDS` (default definite,indirect)", leakKinds},
 	{"errors-for-leak-kinds", "fail on leaks of these `KINDS` (default definite,indirect)", leakKinds},
-	{"suppressions", "ignore the errors listed in `FILE`, in Valgrind's format; may be repeated", ""},
+	{"suppressions", "ignore the errors listed in `FILE`, in Valgrind's or LeakSanitizer's format; may be repeated", ""},
 	{"gen-suppressions", "with `MODE` all, print a suppression after each report", "all no"},
 	{"log-file", "write reports to `FILE`, where %p is the process id", ""},
-	{"format", "write reports as text, or with `FORMAT` json as one object a line", "text json"},
+	{"format", "write reports in `FORMAT` text, json (one object a line) or sarif", "text json sarif"},
 	{"color", "`WHEN` to colour reports: auto, always or never", "auto always never"},
 	{"symbolize", "add source lines to reports (default yes)", yesOrNo},
 	{"num-callers", "show `N` frames of each stack (default 48, and 9 for allocations)", ""},
@@ -100,11 +101,13 @@ func (v *runValue) Set(value string) error {
 func (r *runOptions) prepare() (string, error) {
 	var o options.Options
 	o.Reset()
-	if name, problem := o.ParseASan(os.Getenv(options.ASanVariable)); problem != "" {
-		return "", fmt.Errorf("%s: %s %s", options.ASanVariable, name, problem)
-	}
-	if name, problem := o.Parse(os.Getenv(options.Variable)); problem != "" {
-		return "", fmt.Errorf("%s: %s %s", options.Variable, name, problem)
+	for _, source := range []struct {
+		variable string
+		parse    func(string) (name, problem string)
+	}{{options.ASanVariable, o.ParseASan}, {options.LSanVariable, o.ParseLSan}, {options.Variable, o.Parse}} {
+		if name, problem := source.parse(os.Getenv(source.variable)); problem != "" {
+			return "", fmt.Errorf("%s: %s %s", source.variable, name, problem)
+		}
 	}
 	text := sys.NewText(make([]byte, sys.MaxPath))
 	for _, given := range r.given {
@@ -150,12 +153,18 @@ func checkSuppressions(path string) error {
 
 // startLog leaves an empty log, as Valgrind does, so that a clean run shows none of an earlier one.
 func startLog(o *options.Options) error {
+	var empty []byte
+	if o.Format == options.SARIF {
+		if empty = []byte(sarif.Begin() + sarif.End); o.Log.Style != options.Pattern {
+			return errors.New("--format=sarif needs --log-file, since the log is one document")
+		}
+	}
 	if o.Log.Style != options.Pattern {
 		return nil
 	}
 	path := sys.NewText(make([]byte, sys.MaxPath))
 	o.AppendLog(&path, uintptr(os.Getpid()))
-	if err := os.WriteFile(path.String(), nil, 0o666); err != nil {
+	if err := os.WriteFile(path.String(), empty, 0o666); err != nil {
 		return fmt.Errorf("cannot write the log: %w", err)
 	}
 	return nil

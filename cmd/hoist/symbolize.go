@@ -2,6 +2,7 @@ package main
 
 import (
 	"bytes"
+	"cmp"
 	"fmt"
 	"io"
 	"os"
@@ -12,6 +13,7 @@ import (
 	"golang.org/x/term"
 
 	"hoist/internal/options"
+	"hoist/report/sarif"
 	"hoist/translate/symbolize"
 	"hoist/x86"
 )
@@ -49,10 +51,10 @@ func newSymbolizeCommand() *cobra.Command {
 			if replies {
 				return reply(s, os.Stdout, log, &style)
 			}
-			return complete(s, os.Stdout, log, style.JSON, wantsColor(os.Stdout, style.Color))
+			return complete(s, os.Stdout, log, style.Format, wantsColor(os.Stdout, style.Color))
 		},
 	}
-	cmd.Flags().StringVar(&format, "format", "text", "text, or json for one object a report")
+	cmd.Flags().StringVar(&format, "format", "text", "text, json for one object a report, or sarif")
 	cmd.Flags().StringVar(&color, "color", "auto", "when to colour reports: auto, always or never")
 	cmd.Flags().StringArrayVar(&debugDirs, "debug-dir", nil, "also look for separate debug files in this folder")
 	cmd.Flags().BoolVar(&replies, "reply", false, "")
@@ -61,18 +63,30 @@ func newSymbolizeCommand() *cobra.Command {
 	return cmd
 }
 
-func complete(s *symbolize.Symbolizer, w io.Writer, log io.Reader, json, color bool) error {
-	if json {
+func complete(s *symbolize.Symbolizer, w io.Writer, log io.Reader, format options.Format, color bool) error {
+	switch format {
+	case options.JSON:
 		return s.JSON(w, log)
+	case options.SARIF:
+		results, err := sarifResults(s, log)
+		if err == nil {
+			_, err = io.WriteString(w, sarif.Begin()+results+sarif.End)
+		}
+		return err
 	}
 	return s.Text(w, log, color)
 }
 
-// reply prints a report for the runtime. It writes it all at once, so that those of several processes
-// do not mix, and then empties the draft to show that it succeeded.
+// reply serves the runtime. It writes the whole report at once, so that those of several processes
+// do not mix, and then empties the draft to say that it has.
 func reply(s *symbolize.Symbolizer, to, draft *os.File, style *options.Options) error {
 	var report bytes.Buffer
-	if err := complete(s, &report, draft, style.JSON, wantsColor(to, style.Color)); err != nil {
+	if style.Format == options.SARIF {
+		results, err := sarifResults(s, draft)
+		if err := cmp.Or(err, extendSARIF(to, results)); err != nil {
+			return err
+		}
+	} else if err := complete(s, &report, draft, style.Format, wantsColor(to, style.Color)); err != nil {
 		return err
 	}
 	if _, err := report.WriteTo(to); err != nil {
@@ -93,7 +107,7 @@ func nameFrames(s *symbolize.Symbolizer, draft *os.File) error {
 		names := s.Sources(fields[0], x86.Addr(addr), fields[2])
 		answer = fmt.Appendf(answer, "%d\x00", len(names))
 		for _, name := range names {
-			answer = fmt.Appendf(answer, "%s\x00%s\x00", name.Linkage, name.Name)
+			answer = fmt.Appendf(answer, "%s\x00%s\x00%s\x00%s\x00", name.Linkage, name.Name, symbolize.Demangled(name.Linkage), name.File)
 		}
 	}
 	_, err = draft.Write(answer)

@@ -11,6 +11,7 @@ import (
 const (
 	Variable     = "HOIST_OPTIONS"
 	ASanVariable = "ASAN_OPTIONS"
+	LSanVariable = "LSAN_OPTIONS"
 )
 
 // Limits on options.
@@ -40,21 +41,32 @@ const (
 	NeverColor
 )
 
+// Format says how reports are written.
+type Format uint8
+
+// The values of Format. The runtime writes only Text, and the hoist command makes the others of it.
+const (
+	Text Format = iota
+	JSON
+	SARIF
+)
+
 // Options are the run-time options. Their strings point into the text that was parsed.
 type Options struct {
-	ExitCode                                        uintptr
-	KeepGoing, Abort, Quiet                         bool
-	TraceChildren, Symbolize, JSON, GenSuppressions bool
-	Mismatch, TypeMismatch                          bool
-	Color                                           Color
-	Log                                             Log
-	Callers                                         uintptr // 0 unless the user chose
-	Leaks                                           LeakCheck
-	ShownLeaks, FailingLeaks                        report.LeakKinds
-	Redzone, Quarantine                             uintptr // 0 unless the user chose
-	Fill                                            byte    // of new blocks
-	HasFill                                         bool
-	Directory                                       string // where relative paths start
+	ExitCode                                  uintptr
+	KeepGoing, Abort, Quiet                   bool
+	TraceChildren, Symbolize, GenSuppressions bool
+	Format                                    Format
+	Mismatch, TypeMismatch                    bool
+	Color                                     Color
+	Log                                       Log
+	Callers                                   uintptr // 0 unless the user chose
+	Leaks                                     LeakCheck
+	ShownLeaks, FailingLeaks                  report.LeakKinds
+	Redzone, Quarantine                       uintptr // 0 unless the user chose
+	Fill                                      byte    // of new blocks
+	HasFill                                   bool
+	Directory                                 string // where relative paths start
 
 	// ASan says that ASanVariable is set, so that a tool expects AddressSanitizer's name in reports.
 	ASan bool
@@ -155,8 +167,7 @@ func (o *Options) setOutput(name, value string) (problem string) {
 	case "symbolize":
 		return truth(&o.Symbolize, value, true)
 	case "format":
-		o.JSON = value == "json"
-		return demand(o.JSON || value == "text", "takes text or json")
+		return demand(choose((*uint8)(&o.Format), value, "text", "json", "sarif"), "takes text, json or sarif")
 	case "color":
 		return demand(choose((*uint8)(&o.Color), value, "auto", "always", "never"), "takes auto, always or never")
 	case "gen_suppressions":

@@ -6,22 +6,40 @@ import (
 
 // Parse applies a list of options, separated by colons, commas or white space. A value that
 // holds one of those goes in single or double quotes. It returns the first option that is wrong.
-func (o *Options) Parse(text string) (name, problem string) { return o.parse(text, false) }
+func (o *Options) Parse(text string) (name, problem string) { return o.parse(text, own) }
 
 // ParseASan is Parse for the value of ASanVariable. Most of AddressSanitizer's options concern
 // checks that hoist does not make, and are passed over.
 func (o *Options) ParseASan(text string) (name, problem string) {
 	o.ASan = true
-	return o.parse(text, true)
+	return o.parse(text, asan)
 }
 
-func sharedWithASan(name string) bool {
-	return name == "exitcode" || name == "abort_on_error" || name == "halt_on_error" ||
-		name == "log_path" || name == "detect_leaks" || name == "symbolize" ||
-		name == "alloc_dealloc_mismatch" || name == "new_delete_type_mismatch"
+// ParseLSan is the same for LSanVariable.
+func (o *Options) ParseLSan(text string) (name, problem string) { return o.parse(text, lsan) }
+
+// A dialect is whose options a list holds.
+type dialect uint8
+
+const (
+	own dialect = iota
+	asan
+	lsan
+)
+
+func (d dialect) honours(name string) bool {
+	switch name {
+	case "exitcode", "abort_on_error", "log_path", "detect_leaks", "symbolize":
+		return true
+	case "halt_on_error", "alloc_dealloc_mismatch", "new_delete_type_mismatch":
+		return d != lsan
+	case "suppressions":
+		return d != asan
+	}
+	return d == own
 }
 
-func (o *Options) parse(text string, onlyShared bool) (name, problem string) {
+func (o *Options) parse(text string, d dialect) (name, problem string) {
 	for {
 		for text != "" && isSeparator(text[0]) {
 			text = text[1:]
@@ -40,7 +58,7 @@ func (o *Options) parse(text string, onlyShared bool) (name, problem string) {
 		} else if value, text, found = sys.Cut(text[1:], text[0]); !found {
 			return name, "lacks its closing quote"
 		}
-		if onlyShared && !sharedWithASan(name) {
+		if !d.honours(name) {
 			continue
 		}
 		if problem := o.Set(name, value); problem != "" {

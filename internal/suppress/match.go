@@ -8,6 +8,8 @@ import (
 type Frame struct {
 	Function     string // as in the symbol table
 	Alias        string // as in the source
+	Demangled    string // as in reports
+	File         string // of the source
 	Path, Object string // of the module: as it was loaded, and with links resolved
 }
 
@@ -17,10 +19,47 @@ const unknown = "???"
 func Matches(text string, e Error, stack []Frame) bool {
 	for l := (lines{rest: text}); ; {
 		entry, found, _ := l.entry()
-		if !found || entry.covers(e) && (matchFrames(entry.frames, stack) || matchesPastWrapper(entry.frames, stack)) {
+		if !found || entry.covers(e) && entry.matches(stack) {
 			return found
 		}
 	}
+}
+
+func (s *entry) matches(stack []Frame) bool {
+	if s.template == "" {
+		return matchFrames(s.frames, stack) || matchesPastWrapper(s.frames, stack)
+	}
+	for i := range stack {
+		f := &stack[i]
+		for _, name := range [...]string{f.Function, f.Demangled, f.File, f.Path, f.Object} {
+			if name != "" && matchTemplate(s.template, name) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// matchTemplate matches any part of a name, with * for any characters, and ^ and $ for its ends.
+func matchTemplate(template, name string) bool {
+	template, atStart := sys.CutPrefix(template, "^")
+	template, _, atEnd := sys.Cut(template, '$')
+	for more := true; more; atStart = false {
+		var piece string
+		piece, template, more = sys.Cut(template, '*')
+		at := 0
+		if !more && atEnd {
+			at = max(len(name)-len(piece), 0)
+		}
+		for at <= len(name) && !hasPrefix(name[at:], piece) {
+			at++
+		}
+		if at > len(name) || atStart && at > 0 {
+			return false
+		}
+		name = name[at+len(piece):]
+	}
+	return true
 }
 
 // covers matches a string function's access against any size, since Valgrind sees it piece by piece.

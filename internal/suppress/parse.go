@@ -1,4 +1,4 @@
-// Package suppress reads suppression files in Valgrind's format, matches errors against them, and
+// Package suppress reads suppression files in Valgrind's and LeakSanitizer's formats, matches errors against them, and
 // writes new entries. It works on the file's text in place and never allocates, so the same code
 // checks a file in the hoist command and applies it in the process.
 package suppress
@@ -40,6 +40,8 @@ type entry struct {
 	leaks  report.LeakKinds
 	depth  int
 	frames lines // up to the closing brace
+	// template is all of an entry of LeakSanitizer's, and may match any frame.
+	template string
 }
 
 // lines is the unread part of a file.
@@ -87,12 +89,15 @@ func Depth(text string) (depth int) {
 }
 
 func (l *lines) entry() (e entry, found bool, problem string) {
-	switch l.next() {
-	case "":
+	first := l.next()
+	switch kind, template, _ := sys.Cut(first, ':'); {
+	case first == "":
 		return e, false, ""
-	case "{":
-	default:
-		return e, false, "expected { to start a suppression"
+	case sys.Trim(kind) == "leak" && sys.Trim(template) != "":
+		const contextSize = 30 // the frames that LeakSanitizer keeps
+		return entry{class: Leak, leaks: report.AllLeaks, depth: contextSize, template: sys.Trim(template)}, true, ""
+	case first != "{":
+		return e, false, "expected { to start a suppression, or leak: and a pattern"
 	}
 	if name := l.next(); name == "" || name == "}" {
 		return e, false, "expected the suppression's name"

@@ -14,10 +14,13 @@ import (
 	"hoist/report"
 )
 
-var sample = []Frame{
-	{"malloc", "", "/lib/libc.so.6", "/usr/lib/libc-2.36.so"}, {"", "", "/bin/prog", "/bin/prog"},
-	{"_Z5parsev", "parse", "/bin/prog", "/bin/prog"}, {"_Z5parsev", "parse", "/bin/prog", "/bin/prog"}, {"main", "", "/bin/prog", "/bin/prog"},
-}
+var (
+	parse  = Frame{Function: "_Z5parsev", Alias: "parse", Path: "/bin/prog", Object: "/bin/prog"}
+	sample = []Frame{
+		{Function: "malloc", Path: "/lib/libc.so.6", Object: "/usr/lib/libc-2.36.so"}, {Path: "/bin/prog", Object: "/bin/prog"},
+		parse, parse, {Function: "main", Path: "/bin/prog", Object: "/bin/prog"},
+	}
+)
 
 // file spells one entry, whose lines are given with bars between them.
 func file(lines string) string { return "{\nname\n" + strings.ReplaceAll(lines, "|", "\n") + "\n}\n" }
@@ -118,4 +121,18 @@ func FuzzGlob(f *testing.F) {
 			require.Equal(t, want, got)
 		}
 	})
+}
+
+func TestLeakSanitizersTemplates(t *testing.T) {
+	stack := []Frame{{Function: "malloc"}, {Function: "_ZN4pool4growEv", Demangled: "pool::grow()", File: "/src/pool.cc", Path: "/lib/libpool.so.1"}}
+	for template, want := range map[string]bool{
+		"pool::grow": true, "^pool::": true, "^grow": false, "pool.cc$": true, "pool$": false, "libpool.so": true, "p*::*w()": true,
+		"^malloc$": true, "^mall$": false, "^m*c$": true, "^alloc$": false, "*": true, "grow*pool": false, "p??l": false,
+	} {
+		text := "# known\r\n leak:" + template + " \r\n"
+		_, problem := Check(text)
+		assert.Empty(t, problem)
+		assert.Equal(t, want, Matches(text, Error{Class: Leak}, stack), template)
+		assert.False(t, Matches(text, Error{Class: Free}, stack))
+	}
 }

@@ -109,7 +109,7 @@ func printError(e *Error, atFault bool) {
 }
 
 func printErrorCounts() {
-	if o := &self.Process.Options; o.KeepGoing && !o.Quiet && !o.JSON && tally.errors.Load() > 0 {
+	if o := &self.Process.Options; o.KeepGoing && !o.Quiet && o.Format == options.Text && tally.errors.Load() > 0 {
 		text, out := layout(), openLog()
 		text.Counts(sys.Pid(), uintptr(tally.errors.Load()), tally.contexts, uintptr(tally.suppressed.Load()))
 		out.write(text.Text)

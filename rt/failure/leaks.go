@@ -66,7 +66,7 @@ func printLeaks(groups []leak.Group) (failed bool) {
 			}
 		}
 	}
-	wantsTotals := !o.Quiet && !o.JSON && (listed.Blocks > 0 || failed || o.Leaks == options.LeakSummary)
+	wantsTotals := !o.Quiet && o.Format == options.Text && (listed.Blocks > 0 || failed || o.Leaks == options.LeakSummary)
 	if listed.Blocks == 0 && !wantsTotals && !failed {
 		return false
 	}

@@ -17,7 +17,7 @@ import (
 // Valgrind's entries mention; stacks must then be named in the order in which they were asked for.
 //
 // The draft file holds fields that end in NUL. For each frame the request is a path, an address and a
-// name, and the hoist command appends a count and then two names for each function there.
+// name, and the hoist command appends a count and then three names and a file for each function there.
 type naming struct {
 	draft        sys.FD
 	text, answer string
@@ -86,6 +86,8 @@ func (n *naming) framesOf(trace stack.Trace) []suppress.Frame {
 			if answered > 0 {
 				f.Function = n.field()
 				f.Alias = n.field()
+				f.Demangled = n.field()
+				f.File = n.field()
 			}
 			if f.Function == "realloc" && used == 0 && (stack.Location{Module: at.Module, Addr: at.Addr - 1}).Function() == "realloc" {
 				f.Alias = "malloc" // realloc of a null pointer, which the hook marks with an address past the entry

@@ -26,7 +26,7 @@ func openOutput() output {
 
 // newDraft returns a file in memory to pass to the hoist command, unless that is not to be run.
 func newDraft() sys.FD {
-	if o := &self.Process.Options; self.Standalone() || !o.Symbolize && !o.JSON {
+	if o := &self.Process.Options; self.Standalone() || !o.Symbolize && o.Format == options.Text {
 		return -1
 	}
 	return sys.MemoryFile()
@@ -90,19 +90,19 @@ func (out output) close() {
 	}
 }
 
+var formatFlags = [...]string{
+	options.Text: "--format=text\x00", options.JSON: "--format=json\x00", options.SARIF: "--format=sarif\x00",
+}
+
 var colorFlags = [...]string{
 	options.AutoColor: "--color=auto\x00", options.AlwaysColor: "--color=always\x00", options.NeverColor: "--color=never\x00",
 }
 
 func (out output) complete() {
-	format := "--format=text\x00"
-	if self.Process.Options.JSON {
-		format = "--format=json\x00"
-	}
 	sys.Call(syscall.SYS_LSEEK, uintptr(out.draft), 0, 0)
 	argv := [...]sys.Addr{
 		sys.StringAddr(self.Process.Settings[launch.Tool]), sys.StringAddr("symbolize\x00"), sys.StringAddr("--reply\x00"),
-		sys.StringAddr(format), sys.StringAddr(colorFlags[self.Process.Options.Color]), 0,
+		sys.StringAddr(formatFlags[self.Process.Options.Format]), sys.StringAddr(colorFlags[self.Process.Options.Color]), 0,
 	}
 	tool.Run(argv[:], out.draft, out.to)
 }

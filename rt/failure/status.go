@@ -185,7 +185,7 @@ func showRecords(records string) {
 			continue
 		}
 		repeats := field[2] != own.String() && logStyle != options.Pattern && logStyle != options.Prefix
-		if pid != previous && !self.Process.Options.JSON {
+		if pid != previous && self.Process.Options.Format == options.Text {
 			text.FailedChild(sys.Pid(), pid, field[1], repeats)
 		}
 		if previous = pid; repeats {

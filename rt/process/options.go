@@ -24,13 +24,17 @@ func readOptions(env []sys.Addr) {
 		name, problem := o.ParseASan(mem.Keep(text))
 		refuseOption(options.ASanVariable, name, problem)
 	}
+	if text, isSet := getenv(env, options.LSanVariable+"="); isSet {
+		name, problem := o.ParseLSan(mem.Keep(text))
+		refuseOption(options.LSanVariable, name, problem)
+	}
 	if text, isSet := getenv(env, options.Variable+"="); isSet {
 		name, problem := o.Parse(mem.Keep(text))
 		refuseOption(options.Variable, name, problem)
 	}
 	o.Parse(self.Process.Settings[launch.Options])
-	if self.Standalone() && o.JSON {
-		refuseOption(options.Variable, "format=json", "needs hoist itself; pass the report through hoist symbolize --format=json")
+	if self.Standalone() && o.Format != options.Text {
+		refuseOption(options.Variable, "format", "needs hoist itself; pass the report through hoist symbolize --format")
 	}
 	noColor, _ := getenv(env, "NO_COLOR=")
 	if terminal, _ := getenv(env, "TERM="); o.Color == options.AutoColor && (noColor != "" || terminal == "dumb") {

@@ -45,14 +45,19 @@ func (s *Symbolizer) complete(log io.Reader, visit func(logs.Line)) error {
 	})
 }
 
-// JSON writes each report of a log as one object on a line of its own, and drops the rest.
-func (s *Symbolizer) JSON(w io.Writer, log io.Reader) error {
+// Reports passes on each completed report of a log, and drops the rest.
+func (s *Symbolizer) Reports(log io.Reader, emit func(*report.Report) error) error {
 	var failure error
-	out := jsontext.NewEncoder(w)
-	reports := logs.Builder{Emit: func(r *report.Report) { failure = cmp.Or(failure, out.Encode(jsonreport.From(r))) }}
+	reports := logs.Builder{Emit: func(r *report.Report) { failure = cmp.Or(failure, emit(r)) }}
 	err := s.complete(log, reports.Add)
 	reports.Flush()
 	return cmp.Or(err, failure)
+}
+
+// JSON writes each report of a log as one object on a line of its own.
+func (s *Symbolizer) JSON(w io.Writer, log io.Reader) error {
+	out := jsontext.NewEncoder(w)
+	return s.Reports(log, func(r *report.Report) error { return out.Encode(jsonreport.From(r)) })
 }
 
 // colors holds the parameters of a terminal's SGR sequence for each role that stands out.

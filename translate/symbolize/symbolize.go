@@ -46,15 +46,20 @@ func (s *Symbolizer) module(path string) *debuginfo.Module {
 // Resolve returns the functions at a link-time address of a module, innermost first. There is
 // always one. name is the symbol there, if the caller knows it.
 func (s *Symbolizer) Resolve(path string, addr x86.Addr, name string) (frames []report.Frame) {
-	const longestName = 12 // bits
 	sources := s.Sources(path, addr, name)
 	for i, source := range sources {
 		frames = append(frames, report.Frame{
-			Function: demangle.Filter(source.Linkage, demangle.MaxLength(longestName)), File: source.File, Line: source.Line,
+			Function: Demangled(source.Linkage), File: source.File, Line: source.Line,
 			Inlined: i < len(sources)-1, Module: path, Offset: uint64(addr),
 		})
 	}
 	return frames
+}
+
+// Demangled returns a C++ or Rust name as reports show it, and any other unchanged.
+func Demangled(name string) string {
+	const longestName = 12 // bits
+	return demangle.Filter(name, demangle.MaxLength(longestName))
 }
 
 // Sources is Resolve for suppressions, which have mangled names or bare ones.
