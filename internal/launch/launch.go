@@ -24,7 +24,7 @@ const (
 	Root                      // the process id whose exit status is the run's
 	Program                   // the real path of the original program
 	Invoked                   // the path by which it was executed
-	Limited                   // not empty once the program has lowered a hard limit
+	Limited                   // not empty once the program has lowered a hard limit or added a seccomp filter
 	Count
 )
 
@@ -38,7 +38,7 @@ const Prefix = "hoist:="
 // with the file itself as standard input. If it cannot translate the file, it says why.
 const FillCommand = "fill-cache\x00"
 
-// ServeCommand is the hidden command that runs the others for a program that has lowered its limits:
+// ServeCommand is the hidden command that runs the others for a program that has restricted itself:
 //
 //	Tool ServeCommand Root
 //

@@ -9,6 +9,7 @@ import (
 	"hoist/internal/sys"
 	"hoist/rt/mem"
 	"hoist/rt/self"
+	"hoist/rt/tool"
 )
 
 // Instructions of a classic BPF program, and where it finds the words of a call.
@@ -41,6 +42,7 @@ func addFilter(r *self.Regs) (sys.Result, bool) {
 	if !sys.ReadableAs[filter](sys.Addr(r.DX)) || given.count == 0 || !sys.ReadableRange(given.code, width*uintptr(given.count)) {
 		return 0, false
 	}
+	tool.BeforeRestriction()
 	count := uintptr(added) + uintptr(given.count)
 	whole := filter{uint16(count), mem.Map(width * count)}
 	if whole.code == 0 {

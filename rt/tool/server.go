@@ -10,8 +10,8 @@ import (
 )
 
 // The hoist command needs higher resource limits than `ulimit` often leaves, and a hard limit cannot
-// be raised again. So just before the program lowers one, the runtime starts a server that keeps the
-// old limits and runs the command from then on.
+// be raised again. Nor can it work under most seccomp filters. So just before the program restricts
+// itself, the runtime starts a server that keeps the old rights and runs the command from then on.
 
 const rlimitProcesses = 6
 
@@ -29,14 +29,21 @@ func liftLimits() {
 
 // BeforeLimitChanges runs before setrlimit and prlimit.
 func BeforeLimitChanges(resource uintptr, new sys.Addr) {
-	if self.Standalone() || self.Process.Settings[launch.Limited] != "" || !sys.ReadableAs[syscall.Rlimit](new) {
+	if !sys.ReadableAs[syscall.Rlimit](new) {
 		return
 	}
 	for _, needed := range &neededResources {
 		if resource == needed && sys.At[syscall.Rlimit](new).Max < sys.LimitOf(needed).Max {
-			self.Process.Settings[launch.Limited] = "yes"
-			startServer()
+			BeforeRestriction()
 		}
+	}
+}
+
+// BeforeRestriction runs before the program gives up something that the command needs.
+func BeforeRestriction() {
+	if !self.Standalone() && self.Process.Settings[launch.Limited] == "" {
+		self.Process.Settings[launch.Limited] = "yes"
+		startServer()
 	}
 }
 

@@ -13,7 +13,8 @@ static void report(void) { printf("%d %d\n", syscall(SYS_gettid) < 0, touch()); 
 
 static void after_exec(void) {
 	struct sock_filter code[] = {
-		BPF_STMT(BPF_LD | BPF_W | BPF_ABS, 0), WHEN(gettid, ERRNO | EPERM), WHEN(getpid, KILL), BPF_STMT(BPF_RET, SECCOMP_RET_ALLOW),
+		BPF_STMT(BPF_LD | BPF_W | BPF_ABS, 0), WHEN(gettid, ERRNO | EPERM), WHEN(getpid, KILL),
+		WHEN(sched_getaffinity, KILL_PROCESS), BPF_STMT(BPF_RET, SECCOMP_RET_ALLOW),
 	};
 	prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0);
 	if (prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &(struct sock_fprog){sizeof code / sizeof *code, code})) abort();
