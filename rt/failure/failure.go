@@ -66,7 +66,7 @@ func Report(e *Error, atFault bool) {
 	}
 	if !survivable || !suppressed && !self.Process.Options.KeepGoing && !e.Kind.Is(report.Warning) {
 		tally.errors.Add(1)
-		if atFault && self.Process.Options.KeepGoing && self.Process.Options.ExitCode == 0 {
+		if self.Process.Options.KeepGoing && self.Process.Options.ExitCode == 0 {
 			die(syscall.SIGSEGV, callerOf(e, atFault)) // the program's own status is wanted
 		}
 		halt(callerOf(e, atFault))

@@ -23,6 +23,7 @@ const (
 	// Each step costs a signal, so an error that keeps repeating is no longer stepped.
 	steppedPerSite = 1000
 	maxSteps       = 200
+	maxStringSteps = 2000
 )
 
 // A damage is the range of the heap that a bad access touches, packed in one word: the length above the start.
@@ -54,6 +55,8 @@ var (
 	stepping struct {
 		damage damage
 		steps  int
+		// callerSP is not zero while a string function runs to its return.
+		callerSP sys.Addr
 	}
 )
 
@@ -70,9 +73,7 @@ func mapBadAccess(e *Error, atFault bool) bool {
 func recordSurvived(e *Error, s *site, atFault bool) {
 	if s.suppressed {
 		tally.suppressed.Add(1)
-		if runsIntoPoison(e) {
-			sys.Fill(e.Bad, uintptr(e.Access.CharSize), 0) // where it most likely ends natively
-		}
+		terminate(e)
 		return
 	}
 	if e.Kind.Is(report.Warning) {
@@ -80,15 +81,12 @@ func recordSurvived(e *Error, s *site, atFault bool) {
 	}
 	tally.errors.Add(1)
 	var d damage
-	if e.Access.Write {
+	if e.Access.Write || runsIntoPoison(e) {
 		d = damageOf(e)
 	}
 	damage(unmended.Swap(uint64(d))).mend()
-	if runsIntoPoison(e) {
-		terminate(e)
-	}
-	if d != 0 && !atFault && !e.Access.ByKernel && s.count.Add(1) <= steppedPerSite {
-		startStepping(e.Frame, d)
+	if terminate(e); d != 0 && !atFault && !e.Access.ByKernel && s.count.Add(1) <= steppedPerSite {
+		startStepping(e.Frame, d, runsIntoPoison(e))
 	}
 }
 
@@ -96,13 +94,11 @@ func runsIntoPoison(e *Error) bool {
 	return e.Access.Unterminated && (e.Kind == report.UseAfterFree || e.Kind == report.Overflow && e.Bad > e.Access.Addr)
 }
 
-// terminate ends a string until the next error, since the poison may go on for megabytes. One character
-// of poison stays, so that the next use of the string is found too.
+// terminate ends a string at its first bad character, since the poison may go on for megabytes.
+// The NUL is damage like that of a write.
 func terminate(e *Error) {
-	size := uintptr(e.Access.CharSize)
-	if end := e.Access.End(); heap.Back(end, size) && heap.Room(end) == 0 && heap.Room(end.Plus(size-1)) == 0 {
-		sys.Fill(end, size, 0)
-		damage(unmended.Swap(uint64(damage(size)<<damageShift | damage(end)))).mend()
+	if runsIntoPoison(e) {
+		sys.Fill(e.Bad, uintptr(e.Access.End()-e.Bad), 0)
 	}
 }
 
@@ -118,7 +114,7 @@ func savedRegs(f stack.Frame) *self.Regs {
 }
 
 //go:noinline
-func startStepping(f stack.Frame, d damage) {
+func startStepping(f stack.Frame, d damage, toReturn bool) {
 	regs := savedRegs(f)
 	if regs == nil || step.Current() != step.None {
 		return
@@ -128,13 +124,23 @@ func startStepping(f stack.Frame, d damage) {
 		step.Begin(step.BadWrite, &regs.Flags, mask)
 		signals.CatchTraps()
 		stepping.damage, stepping.steps, mask = d, 0, step.Mask
+		if stepping.callerSP = 0; toReturn {
+			stepping.callerSP = f.SP + 8
+		}
 	}
 	sys.SetMask(mask)
 }
 
-// keepStepping reports, after an instruction, whether the write is still to come and worth waiting for.
+// keepStepping reports, after an instruction, whether the write or the return is still to come and worth waiting for.
 func keepStepping(context *sys.Context) bool {
 	stepping.steps++
 	d := stepping.damage
+	if stepping.callerSP != 0 {
+		if stepping.steps == maxStringSteps || !step.CanContinue(context) {
+			stepping.damage = 0 // the function still needs its NUL
+			return false
+		}
+		return context.SP < stepping.callerSP
+	}
 	return stepping.steps < maxSteps && sys.Readable(d.start()&^7) && !d.isDone() && step.CanContinue(context)
 }
