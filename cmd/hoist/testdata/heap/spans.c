@@ -33,15 +33,16 @@ static void sweep(const char *name, void (*use)(char *, size_t)) {
     expect(0, name, use, text(n, n - 1), n, "fits");
     expect(1, name, use, text(n - 1, n - 1), n, "past the end");
     expect(1, name, use, text(n, n - 2) - 1, n, "before the start");
-    // Both ends are in blocks, and the smallest of redzones is somewhere between.
-    for (size_t before = 1; before <= 64 && before + 17 <= n; before += 15) {
-      if (n - before - 16 > 64) continue;
-      char *first, *second = text(64, 64);
-      do first = second, second = text(64, 64);
-      while (second != first + 80);
-      second[n - before - 17] = 0;
-      expect(1, name, use, first + 64 - before, n, "across a redzone");
-    }
+    // Both ends are in blocks, and a redzone of their size is somewhere between.
+    for (size_t size = 16; size <= 64; size *= 2)
+      for (size_t before = 1; before <= size && before + size < n; before += 15) {
+        if (n - before - size > size) continue;
+        char *first, *second = text(size, size);
+        for (int tries = 0; first = second, second = text(size, size), second != first + 2 * size;)
+          if (++tries == 1000) abort();
+        second[n - before - size - 1] = 0;
+        expect(1, name, use, first + size - before, n, "across a redzone");
+      }
   }
 }
 
