@@ -33,10 +33,12 @@ type traits struct {
 	site   Site
 	align  Alignment
 	origin origin
-	// Whether a value that may be a pointer to anywhere has been added, or subtracted. With both,
-	// a known object may have been exchanged for another.
-	added, subtracted bool
+	signs  // grouped, since the compiler keeps only structs of up to four fields in registers
 }
+
+// signs say whether a value that may be a pointer to anywhere has been added, or subtracted. With both,
+// a known object may have been exchanged for another.
+type signs struct{ added, subtracted bool }
 
 var noTraits = traits{align: Unaligned, origin: anywhere}
 
@@ -91,7 +93,7 @@ func (s *State) updateLoopPhis(widen bool) (first Value, changed bool) {
 			bound := s.nodes[v].Max
 			t := s.traits[v].meet(s.derive(v))
 			if widen {
-				t = traits{align: Unaligned, origin: mixed, added: true, subtracted: true}
+				t = traits{align: Unaligned, origin: mixed, signs: signs{added: true, subtracted: true}}
 			}
 			if t != s.traits[v] || bound != s.nodes[v].Max {
 				first = min(first, v)
@@ -173,7 +175,7 @@ func (s *State) derivePhi(phi Value) (t traits) {
 	previous := phi // most inputs repeat the one before
 	for _, pred := range s.Func.Blocks[n.Block].Preds {
 		if v, ok := s.Incoming(phi, pred); !ok {
-			t, limit = t.meet(traits{align: Unaligned, origin: anywhere, added: true}), math.MaxUint64
+			t, limit = t.meet(traits{align: Unaligned, origin: anywhere, signs: signs{added: true}}), math.MaxUint64
 		} else if v != phi && v != previous {
 			t, limit, previous = t.meet(s.traits[v]), max(limit, s.nodes[v].Max), v
 		}

@@ -71,7 +71,9 @@ func (c *code) end() {
 }
 
 func (c *code) mark(kind abi.RowKind) {
-	c.marks = append(c.marks, mark{c.Here(), c.shift, c.pushes, kind, c.origin})
+	c.marks = append(c.marks, mark{})
+	m := &c.marks[len(c.marks)-1] // filled in place, which spares a copy through the stack
+	m.at, m.shift, m.pushes, m.kind, m.origin = c.Here(), c.shift, c.pushes, kind, c.origin
 }
 
 // at says what the following code stands for.
@@ -189,8 +191,8 @@ func (c *code) describe(fragment *Fragment, p piece) (err error) {
 	marks := c.marks[p.firstMark:p.last]
 	c.spans, c.rows = c.spans[:0], abi.RowWriter{Index: c.rows.Index[:0], Data: c.rows.Data[:0]}
 	start := uint32(0)
-	for i, m := range marks {
-		end := fragment.Size
+	for i := range marks {
+		m, end := &marks[i], fragment.Size
 		if i+1 < len(marks) {
 			end = c.Offset(marks[i+1].at) - fragment.Offset
 		}
