@@ -22,7 +22,7 @@ func (r *results) markdown() string {
 	}{
 		{"Run time", all.timeTable()},
 		{"Outside the mean", extra.timeTable()},
-		{"Heap patterns", r.rows.in(workload.Heap).resourceTable()},
+		{"Heap patterns: CPU time and peak memory", r.rows.in(workload.Heap).resourceTable()},
 		{"CPU time and peak memory", all.resourceTable()},
 		{"Checks", r.rows.checkTable()},
 		{"Start-up", r.startTable()},

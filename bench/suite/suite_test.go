@@ -116,7 +116,7 @@ func TestSuiteFillsEverySection(t *testing.T) {
 	testprog.SkipIfShort(t)
 	page := runSuite(t, "-workloads chase,poison,sparse,start,translation,tools -variants full,asan,valgrind -count full")
 	assert.Equal(t, []string{
-		"### Run time", "### Outside the mean", "### Heap patterns", "### CPU time and peak memory",
+		"### Run time", "### Outside the mean", "### Heap patterns: CPU time and peak memory", "### CPU time and peak memory",
 		"### Checks", "### Start-up", "### Translation", "### Other commands",
 	}, regexp.MustCompile(`### .*`).FindAllString(page, -1))
 	assert.Regexp(t, `\| chase +\| held-out \|.* ms( \| +[\d.]+x){3} \|`, page)
