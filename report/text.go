@@ -10,6 +10,13 @@ type Text struct {
 	ASan bool // reports go by the sanitizers' names, which tools look for
 }
 
+// Phrase returns a short piece of a report, such as its headline, for the other formats.
+func Phrase(write func(Text)) string {
+	text := sys.NewText(make([]byte, 256))
+	write(Text{Text: &text})
+	return text.String()
+}
+
 // Words that readers of the text look for.
 const (
 	InstructionLabel = "Faulting instruction: "

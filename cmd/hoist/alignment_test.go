@@ -37,7 +37,7 @@ func TestStrictAlignment(t *testing.T) {
 	spaces := []string{"heap", "stack", "global", "thread"}
 	for _, optimisation := range []string{"-O0", "-O2"} {
 		program := testprog.Build(t, "gcc", "testdata/alignment/cases.c", optimisation)
-		for l, level := range []string{"--opt=none", "--opt=local", "--opt=full"} {
+		for l, level := range levels {
 			t.Run(optimisation+level, func(t *testing.T) {
 				t.Parallel()
 				run := func(flag string, args ...string) testprog.Outcome {

@@ -67,7 +67,7 @@ func TestVerdictsMatchValgrind(t *testing.T) {
 				for _, name := range cases {
 					_, want, _ := strings.Cut(name, ":")
 					assert.Equal(t, want, valgrindVerdict(t, program, name), "Valgrind on %s", name)
-					for _, opt := range []string{"--opt=none", "--opt=local", "--opt=full"} {
+					for _, opt := range levels {
 						assert.Equal(t, want, hoistVerdict(t, opt, program, name), "%s on %s", opt, name)
 					}
 				}

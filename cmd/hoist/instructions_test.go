@@ -103,7 +103,7 @@ func TestRewrittenInstructionsKeepTheirPrefixes(t *testing.T) {
 	program := testprog.BuildText(t, "gcc", "forms.s", prefixedProgram(), "testdata/instructions/driver.c", "-O1", "-no-pie")
 	native := testprog.Run(t, program)
 	require.Zero(t, native.Status, native.Stderr)
-	for _, level := range optLevels {
+	for _, level := range levels {
 		checked := testprog.RunChecked(t, "--verify", level, program)
 		require.Zero(t, checked.Status, checked.Stderr)
 		require.Empty(t, checked.Stderr, "every form is translated")
@@ -117,7 +117,7 @@ func TestRewrittenInstructionsKeepTheirPrefixes(t *testing.T) {
 func TestRareInstructionsAndCrampedEntriesAreChecked(t *testing.T) {
 	testprog.SkipIfShort(t)
 	for _, source := range []string{"rare.c", "cramped.c"} {
-		for _, level := range optLevels {
+		for _, level := range levels {
 			t.Run(source+level, func(t *testing.T) {
 				t.Parallel()
 				checkCases(t, testprog.Build(t, "gcc", "testdata/instructions/"+source, "-O1"), "--verify", level)

@@ -101,12 +101,11 @@ func (v *runValue) Set(value string) error {
 func (r *runOptions) prepare() (string, error) {
 	var o options.Options
 	o.Reset()
-	for _, source := range []struct {
-		variable string
-		parse    func(string) (name, problem string)
-	}{{options.ASanVariable, o.ParseASan}, {options.LSanVariable, o.ParseLSan}, {options.Variable, o.Parse}} {
-		if name, problem := source.parse(os.Getenv(source.variable)); problem != "" {
-			return "", fmt.Errorf("%s: %s %s", source.variable, name, problem)
+	for dialect := range options.Dialects {
+		if text, isSet := os.LookupEnv(dialect.Variable()); isSet {
+			if name, problem := o.ParseAs(dialect, text); problem != "" {
+				return "", fmt.Errorf("%s: %s %s", dialect.Variable(), name, problem)
+			}
 		}
 	}
 	text := sys.NewText(make([]byte, sys.MaxPath))

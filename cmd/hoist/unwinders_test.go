@@ -9,8 +9,6 @@ import (
 	"hoist/internal/testprog"
 )
 
-var optLevels = []string{"--opt=none", "--opt=local", "--opt=full"}
-
 func TestUnwindersPassEveryInstruction(t *testing.T) {
 	testprog.SkipIfShort(t)
 	for name, flags := range map[string]string{
@@ -24,7 +22,7 @@ func TestUnwindersPassEveryInstruction(t *testing.T) {
 			program := testprog.Build(t, "gcc", "testdata/unwinders/stepped.c", strings.Fields("-O2 -fno-builtin -Wl,-z,now "+flags)...)
 			want := testprog.Outcome{Stdout: "0 failures\n"}
 			assert.Equal(t, want, testprog.Run(t, program))
-			for _, level := range optLevels {
+			for _, level := range levels {
 				assert.Equal(t, want, testprog.RunChecked(t, level, program), level)
 			}
 		})

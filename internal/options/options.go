@@ -7,13 +7,6 @@ import (
 	"hoist/report"
 )
 
-// The environment variables that hold options.
-const (
-	Variable     = "HOIST_OPTIONS"
-	ASanVariable = "ASAN_OPTIONS"
-	LSanVariable = "LSAN_OPTIONS"
-)
-
 // Limits on options.
 const (
 	MaxRedzone          = 4096
@@ -68,7 +61,7 @@ type Options struct {
 	HasFill                                   bool
 	Directory                                 string // where relative paths start
 
-	// ASan says that ASanVariable is set, so that a tool expects AddressSanitizer's name in reports.
+	// ASan says that ASAN_OPTIONS is set, so that a tool expects AddressSanitizer's name in reports.
 	ASan bool
 
 	suppressions     [MaxSuppressionFiles]string

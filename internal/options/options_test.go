@@ -35,7 +35,7 @@ func TestSeparatorsAndQuotes(t *testing.T) {
 
 func TestASanOptionsThatDoNotApplyArePassedOver(t *testing.T) {
 	o := defaults()
-	_, problem := o.ParseASan("detect_stack_use_after_return=1:halt_on_error=0:suppressions=asan.txt:color=1:detect_leaks=true")
+	_, problem := o.ParseAs(ASan, "detect_stack_use_after_return=1:halt_on_error=0:suppressions=asan.txt:color=1:detect_leaks=true")
 	require.Empty(t, problem)
 	assert.True(t, o.ASan && o.KeepGoing)
 	assert.Equal(t, FullLeaks, o.Leaks)
@@ -75,7 +75,7 @@ func FuzzParse(f *testing.F) {
 	f.Add("exitcode=3:log_file='a %p',suppressions=x show_leak_kinds=\"definite,indirect\" redzone=64 num_callers=12")
 	f.Add("log_path=\"/tmp/x\":halt_on_error=0:directory=/:quarantine_size_mb=1:color=never")
 	f.Fuzz(func(t *testing.T, text string) {
-		defaults().ParseASan(text)
+		defaults().ParseAs(ASan, text)
 		if o := defaults(); second(o.Parse(text)) == "" {
 			require.True(t, o.ExitCode <= 255 && o.Callers <= MaxCallers && o.Redzone <= MaxRedzone)
 			if o.Log.Style == Pattern || o.Log.Style == Prefix {

@@ -6,40 +6,40 @@ import (
 
 // Parse applies a list of options, separated by colons, commas or white space. A value that
 // holds one of those goes in single or double quotes. It returns the first option that is wrong.
-func (o *Options) Parse(text string) (name, problem string) { return o.parse(text, own) }
+func (o *Options) Parse(text string) (name, problem string) { return o.ParseAs(Own, text) }
 
-// ParseASan is Parse for the value of ASanVariable. Most of AddressSanitizer's options concern
-// checks that hoist does not make, and are passed over.
-func (o *Options) ParseASan(text string) (name, problem string) {
-	o.ASan = true
-	return o.parse(text, asan)
-}
+// A Dialect says whose options a list holds. Most of a sanitizer's concern checks that hoist does
+// not make, and are passed over.
+type Dialect uint8
 
-// ParseLSan is the same for LSanVariable.
-func (o *Options) ParseLSan(text string) (name, problem string) { return o.parse(text, lsan) }
-
-// A dialect is whose options a list holds.
-type dialect uint8
-
+// The dialects. Their variables are read in this order, so a later one overrides.
 const (
-	own dialect = iota
-	asan
-	lsan
+	ASan Dialect = iota
+	LSan
+	Own
+	Dialects
 )
 
-func (d dialect) honours(name string) bool {
+var variables = [Dialects]string{ASan: "ASAN_OPTIONS", LSan: "LSAN_OPTIONS", Own: "HOIST_OPTIONS"}
+
+// Variable returns the environment variable that holds the dialect's options.
+func (d Dialect) Variable() string { return variables[d] }
+
+func (d Dialect) honours(name string) bool {
 	switch name {
 	case "exitcode", "abort_on_error", "log_path", "detect_leaks", "symbolize":
 		return true
 	case "halt_on_error", "alloc_dealloc_mismatch", "new_delete_type_mismatch":
-		return d != lsan
+		return d != LSan
 	case "suppressions":
-		return d != asan
+		return d != ASan
 	}
-	return d == own
+	return d == Own
 }
 
-func (o *Options) parse(text string, d dialect) (name, problem string) {
+// ParseAs is Parse for any dialect.
+func (o *Options) ParseAs(d Dialect, text string) (name, problem string) {
+	o.ASan = o.ASan || d == ASan
 	for {
 		for text != "" && isSeparator(text[0]) {
 			text = text[1:]

@@ -15,11 +15,12 @@ func Readable(a Addr) bool {
 	return a != 0 && Call(syscall.SYS_RT_SIGPROCMASK, unknownOperation, uintptr(a), 0, 8).Is(syscall.EINVAL)
 }
 
-func pageAfter(a Addr) Addr { return a | (PageSize - 1) + 1 }
+// PageAfter returns the start of the page after that of a.
+func PageAfter(a Addr) Addr { return a | (PageSize - 1) + 1 }
 
 // ReadableRange reports whether the n bytes at a can be read.
 func ReadableRange(a Addr, n uintptr) bool {
-	for at := a; uintptr(at-a) < n; at = pageAfter(at) {
+	for at := a; uintptr(at-a) < n; at = PageAfter(at) {
 		if !Readable(at &^ 7) {
 			return false
 		}
@@ -32,7 +33,7 @@ func ReadableAs[T any](a Addr) bool { return ReadableRange(a, unsafe.Sizeof(*At[
 
 // CanOverwrite reports whether the n bytes at a, which is aligned, can be written. It changes some of them.
 func CanOverwrite(a Addr, n uintptr) bool {
-	for at := a; uintptr(at-a) < n; at = pageAfter(at) {
+	for at := a; uintptr(at-a) < n; at = PageAfter(at) {
 		if at == 0 || Call(syscall.SYS_RT_SIGPROCMASK, 0, 0, uintptr(at), 8).Failed() {
 			return false
 		}
@@ -44,11 +45,11 @@ func CanOverwrite(a Addr, n uintptr) bool {
 type Reader struct{ known Addr }
 
 func (r *Reader) canRead(a Addr) bool {
-	if pageAfter(a) != r.known || a < PageSize {
+	if PageAfter(a) != r.known || a < PageSize {
 		if !Readable(a &^ 7) {
 			return false
 		}
-		r.known = pageAfter(a)
+		r.known = PageAfter(a)
 	}
 	return true
 }

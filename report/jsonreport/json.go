@@ -4,7 +4,6 @@ package jsonreport
 import (
 	"fmt"
 
-	"hoist/internal/sys"
 	"hoist/report"
 )
 
@@ -68,7 +67,7 @@ type Frame struct {
 // From returns the object for a report.
 func From(r *report.Report) Report {
 	out := Report{
-		Kind: r.Kind.String(), Message: words(func(t report.Text) { t.Headline(r) }), Warning: r.Kind.Is(report.Warning),
+		Kind: r.Kind.String(), Message: report.Phrase(func(t report.Text) { t.Headline(r) }), Warning: r.Kind.Is(report.Warning),
 		Pid: r.Pid, Instruction: r.Instruction, Stack: stack(r.Stack), Suppression: r.Suppression,
 	}
 	if r.Kind.Is(report.Leaked) {
@@ -92,13 +91,7 @@ func From(r *report.Report) Report {
 
 func hex[T ~uintptr | ~uint64](n T) string { return fmt.Sprintf("%#x", n) }
 
-func words(write func(report.Text)) string {
-	text := sys.NewText(make([]byte, 256))
-	write(report.Text{Text: &text})
-	return text.String()
-}
-
-func thread(id report.Thread) string { return words(func(t report.Text) { t.Thread(id) }) }
+func thread(id report.Thread) string { return report.Phrase(func(t report.Text) { t.Thread(id) }) }
 
 func event(e report.Event) *Event { return &Event{thread(e.Thread), stack(e.Stack)} }
 

@@ -12,7 +12,6 @@ import (
 	"path/filepath"
 	"slices"
 
-	"hoist/internal/sys"
 	"hoist/report"
 )
 
@@ -76,9 +75,8 @@ type (
 
 // Result returns the result for a report, on a line of its own.
 func Result(r *report.Report) string {
-	text := sys.NewText(make([]byte, 256))
-	report.Text{Text: &text}.Headline(r)
-	out := result{RuleID: r.Kind.String(), Level: "error", Message: message{text.String()}, Stacks: []stack{stackOf("here", r.Stack)}}
+	headline := report.Phrase(func(t report.Text) { t.Headline(r) })
+	out := result{RuleID: r.Kind.String(), Level: "error", Message: message{headline}, Stacks: []stack{stackOf("here", r.Stack)}}
 	switch {
 	case r.Kind.Is(report.Warning) || r.Kind == report.PossibleLeak:
 		out.Level = "warning"

@@ -28,7 +28,7 @@ func isAll(value byte, a sys.Addr, n uintptr) bool {
 // outOfReach reports whether each of the n bytes at a is poison or faults.
 func outOfReach(a sys.Addr, n uintptr) bool {
 	for end := a.Plus(n); a < end; {
-		next := min(a|(sys.PageSize-1)+1, end)
+		next := min(sys.PageAfter(a), end)
 		if sys.Readable(a&^7) && !isAll(abi.Poison, a, uintptr(next-a)) {
 			return false
 		}

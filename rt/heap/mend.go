@@ -9,7 +9,7 @@ import (
 // Mend restores the poison that a bad write has overwritten among the n bytes at a.
 func Mend(a sys.Addr, n uintptr) {
 	for end := a.Plus(n); a < end && Holds(a); {
-		pageEnd := min(a|(sys.PageSize-1)+1, end)
+		pageEnd := min(sys.PageAfter(a), end)
 		if !isMapped(a) {
 			a = pageEnd
 		}
@@ -37,6 +37,7 @@ func Back(a sys.Addr, n uintptr) bool {
 		if isMapped(max(page, a)) {
 			continue
 		}
+		// A run goes on at the page after the last one, or at the page before it.
 		at := chunkAt(page)
 		if block, _ := at.block(); page < block.End() || page != runOn.next && page+2*sys.PageSize != runOn.next {
 			runOn.pages = 0

@@ -112,7 +112,7 @@ func (s *Search) scanPages(start, end sys.Addr, from report.LeakKind, private bo
 	const worthAsking = 16 * sys.PageSize
 	sparse := private && end-start >= worthAsking
 	for start < end {
-		stop := min(start|(sys.PageSize-1)+1, end)
+		stop := min(sys.PageAfter(start), end)
 		if (!sparse || s.pages.touched(start)) && !mem.InImage(start) && sys.Readable(start) {
 			s.scanWords(words(start, stop), from)
 		}

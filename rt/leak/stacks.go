@@ -116,7 +116,7 @@ func (s *Search) pastEndedThread(start, end sys.Addr) sys.Addr {
 			// glibc points to the second entry of the DTV, the vector of thread-local blocks.
 			s.scanWords([]uintptr{d.dtv - 16}, report.Reachable)
 			if l.isReleased(at) {
-				return at | (sys.PageSize - 1) + 1
+				return sys.PageAfter(at)
 			}
 			return at
 		}

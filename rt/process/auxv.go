@@ -23,18 +23,19 @@ const (
 
 type auxEntry struct{ kind, value uintptr }
 
-func isPrivileged(aux sys.Addr) bool {
-	for sys.At[auxEntry](aux).kind != atNull && sys.At[auxEntry](aux).kind != atSecure {
+// findAux returns the entry of a kind, or else the one that ends the vector, whose value is 0.
+func findAux(aux sys.Addr, kind uintptr) *auxEntry {
+	for sys.At[auxEntry](aux).kind != atNull && sys.At[auxEntry](aux).kind != kind {
 		aux += 16
 	}
-	return sys.At[auxEntry](aux).value != 0
+	return sys.At[auxEntry](aux)
 }
 
+func isPrivileged(aux sys.Addr) bool { return findAux(aux, atSecure).value != 0 }
+
 func setAux(aux sys.Addr, kind, value uintptr) {
-	for ; sys.At[auxEntry](aux).kind != atNull; aux += 16 {
-		if entry := sys.At[auxEntry](aux); entry.kind == kind {
-			entry.value = value
-		}
+	if entry := findAux(aux, kind); entry.kind == kind {
+		entry.value = value
 	}
 }
 
@@ -43,10 +44,7 @@ func setAux(aux sys.Addr, kind, value uintptr) {
 var bootAux string
 
 func keepAux(aux sys.Addr) {
-	end := aux
-	for sys.At[auxEntry](end).kind != atNull {
-		end += 16
-	}
+	end := sys.AddrOf(findAux(aux, atNull))
 	bootAux = mem.Keep(sys.String(aux, uintptr(end+16-aux)))
 }
 

@@ -44,7 +44,7 @@ func readOwnLink(r *self.Regs, pathArgument uint8) (sys.Result, bool) {
 // copyOut writes a system call's answer, and returns its length or EFAULT.
 func copyOut(to sys.Addr, answer string) sys.Result {
 	const canWriteOneByte = syscall.SYS_READLINK
-	for at := to; at < to.Plus(uintptr(len(answer))); at = at | (sys.PageSize - 1) + 1 {
+	for at := to; at < to.Plus(uintptr(len(answer))); at = sys.PageAfter(at) {
 		if sys.Call(canWriteOneByte, sys.Path(selfExe), uintptr(at), 1).Is(syscall.EFAULT) {
 			return sys.Failure(syscall.EFAULT)
 		}

@@ -20,24 +20,18 @@ import (
 func readOptions(env []sys.Addr) {
 	o := &self.Process.Options
 	o.Reset()
-	if text, isSet := getenv(env, options.ASanVariable+"="); isSet {
-		name, problem := o.ParseASan(mem.Keep(text))
-		refuseOption(options.ASanVariable, name, problem)
-	}
-	if text, isSet := getenv(env, options.LSanVariable+"="); isSet {
-		name, problem := o.ParseLSan(mem.Keep(text))
-		refuseOption(options.LSanVariable, name, problem)
-	}
-	if text, isSet := getenv(env, options.Variable+"="); isSet {
-		name, problem := o.Parse(mem.Keep(text))
-		refuseOption(options.Variable, name, problem)
+	for dialect := range options.Dialects {
+		if text, isSet := getenv(env, dialect.Variable()); isSet {
+			name, problem := o.ParseAs(dialect, mem.Keep(text))
+			refuseOption(dialect.Variable(), name, problem)
+		}
 	}
 	o.Parse(self.Process.Settings[launch.Options])
 	if self.Standalone() && o.Format != options.Text {
-		refuseOption(options.Variable, "format", "needs hoist itself; pass the report through hoist symbolize --format")
+		refuseOption(options.Own.Variable(), "format", "needs hoist itself; pass the report through hoist symbolize --format")
 	}
-	noColor, _ := getenv(env, "NO_COLOR=")
-	if terminal, _ := getenv(env, "TERM="); o.Color == options.AutoColor && (noColor != "" || terminal == "dumb") {
+	noColor, _ := getenv(env, "NO_COLOR")
+	if terminal, _ := getenv(env, "TERM"); o.Color == options.AutoColor && (noColor != "" || terminal == "dumb") {
 		o.Color = options.NeverColor
 	}
 	if o.Directory == "" && (o.Log.Style != options.Stderr || len(o.Suppressions()) > 0) {
@@ -47,7 +41,7 @@ func readOptions(env []sys.Addr) {
 		}
 	}
 	heap.Start(heap.Tuning{Quarantine: o.Quarantine, Redzone: o.Redzone})
-	perturb, _ := getenv(env, "MALLOC_PERTURB_=")
+	perturb, _ := getenv(env, "MALLOC_PERTURB_")
 	value, _ := sys.Number(perturb)
 	alloc.Perturb(byte(value))
 	stack.KeepFrames(int(o.Callers))
@@ -58,14 +52,14 @@ func readOptions(env []sys.Addr) {
 }
 
 // getenv reads no further into an entry than it matches, since most programs start with no options.
-func getenv(env []sys.Addr, prefix string) (value string, isSet bool) {
+func getenv(env []sys.Addr, name string) (value string, isSet bool) {
 	for _, entry := range env {
 		n := 0
-		for n < len(prefix) && *sys.At[byte](entry.Plus(uintptr(n))) == prefix[n] {
+		for n < len(name) && *sys.At[byte](entry.Plus(uintptr(n))) == name[n] {
 			n++
 		}
-		if n == len(prefix) {
-			return sys.CString(entry.Plus(uintptr(n))), true
+		if n == len(name) && *sys.At[byte](entry.Plus(uintptr(n))) == '=' {
+			return sys.CString(entry.Plus(uintptr(n + 1))), true
 		}
 	}
 	return "", false

@@ -6,6 +6,7 @@ import (
 
 	"hoist/internal/kernel"
 	"hoist/internal/sys"
+	"hoist/rt/mem"
 )
 
 // The vDSO is code of the kernel's that answers some system calls in user space. It is not
@@ -22,10 +23,8 @@ var VDSOTargets [len(kernel.VDSOFunctions)]sys.Addr
 // changed, it is hidden, and the C library makes real system calls, which are checked too.
 func redirectVDSO(aux sys.Addr) {
 	const atIgnore, atSysinfoEhdr = 1, 33
-	for ; sys.At[auxEntry](aux).kind != atNull; aux += 16 {
-		if entry := sys.At[auxEntry](aux); entry.kind == atSysinfoEhdr && entry.value != 0 && !redirectSymbols(sys.Addr(entry.value)) {
-			entry.kind = atIgnore
-		}
+	if entry := findAux(aux, atSysinfoEhdr); entry.value != 0 && !redirectSymbols(sys.Addr(entry.value)) {
+		entry.kind = atIgnore
 	}
 }
 
@@ -34,7 +33,7 @@ func redirectSymbols(base sys.Addr) bool {
 	const code = syscall.PROT_READ | syscall.PROT_EXEC
 	header := sys.At[elf.Header64](base)
 	size := sys.RoundUp(uintptr(header.Shoff)+uintptr(header.Shnum)*uintptr(header.Shentsize), sys.PageSize)
-	if sys.Call(syscall.SYS_MPROTECT, uintptr(base), size, code|syscall.PROT_WRITE).Failed() {
+	if !mem.Protect(base, size, code|syscall.PROT_WRITE) {
 		return false
 	}
 	sections, found := sys.Slice[elf.Section64](base+sys.Addr(header.Shoff), uintptr(header.Shnum)), false
@@ -59,6 +58,6 @@ func redirectSymbols(base sys.Addr) bool {
 			}
 		}
 	}
-	sys.Call(syscall.SYS_MPROTECT, uintptr(base), size, code)
+	mem.Protect(base, size, code)
 	return found
 }

@@ -109,7 +109,8 @@ func Fill(entry string, original *os.File, role string, translate func() (io.Wri
 	}
 	notes := notesFor(folder, role, contents)
 	var translation io.WriterTo
-	if twin := openTwin(notes); twin != nil {
+	twin := openTwin(notes)
+	if twin != nil {
 		defer twin.Close()
 		translation = twin
 	} else if translation, err = translate(); err != nil {
@@ -118,8 +119,8 @@ func Fill(entry string, original *os.File, role string, translate func() (io.Wri
 	if err := write(entry, translation); err != nil {
 		return err
 	}
-	// An original that was rewritten meanwhile has an entry that matches neither contents for certain.
-	if again, _ := digestOf(original); again == contents {
+	// An original that was rewritten during its translation has an entry that matches neither contents for certain.
+	if twin != nil || stillHolds(original, contents) {
 		path, _ := os.Readlink("/proc/self/fd/" + strconv.Itoa(int(original.Fd())))
 		if err := os.WriteFile(noteFor(entry, contents), []byte(path), 0o600); err != nil {
 			return fmt.Errorf("cannot write to the cache: %w", err)

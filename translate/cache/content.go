@@ -31,6 +31,11 @@ func digestOf(file *os.File) (digest, error) {
 	return digest(hex.EncodeToString(hash.Sum(nil))), err
 }
 
+func stillHolds(file *os.File, contents digest) bool {
+	now, _ := digestOf(file)
+	return now == contents
+}
+
 func noteFor(entry string, contents digest) string {
 	return filepath.Join(filepath.Dir(entry), string(contents)+"."+filepath.Base(entry))
 }
