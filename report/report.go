@@ -26,6 +26,8 @@ type Report struct {
 	Leak   Total
 	Block  Block // the nearest to Address
 
+	Creations []Creation // of the threads that the report mentions, but for the main one
+
 	Suppression string
 }
 
@@ -104,6 +106,31 @@ type Thread int
 // UnknownThread stands for a thread whose number has not been kept.
 const UnknownThread Thread = -1
 
+// A Creation says who started a thread, and where.
+type Creation struct {
+	Thread  Thread
+	Name    string // if the program has given it one
+	Creator Event
+}
+
+// CreationOf returns what the report says of a thread, or nil.
+func (r *Report) CreationOf(id Thread) *Creation {
+	for i := range r.Creations {
+		if r.Creations[i].Thread == id {
+			return &r.Creations[i]
+		}
+	}
+	return nil
+}
+
+// ThreadName returns the name that the program has given a thread, or "".
+func (r *Report) ThreadName(id Thread) string {
+	if c := r.CreationOf(id); c != nil {
+		return c.Name
+	}
+	return ""
+}
+
 // A Frame is one function of a stack, at the original binary's addresses. Whatever is not known is empty.
 type Frame struct {
 	PC       sys.Addr
@@ -164,7 +191,7 @@ func (b *Block) Position(a sys.Addr) (distance uintptr, where string) {
 	return uintptr(a - b.Start), "inside"
 }
 
-// An Event is the allocation or the release of a block.
+// An Event is the allocation or the release of a block, or the creation of a thread.
 type Event struct {
 	Thread Thread
 	Stack  []Frame

@@ -89,20 +89,25 @@ func (t Text) error(r *Report) {
 	}
 	t.Headline(r)
 	if t.Add("\n"); r.Kind == Overlap {
-		t.access(&r.Source, r.Thread)
+		t.access(&r.Source, r)
 	}
 	if r.Kind.Is(HasAccess) {
-		t.access(&r.Access, r.Thread)
+		t.access(&r.Access, r)
 	}
 	if r.Kind == TypeMismatch {
 		t.form("allocated", &r.Block.Form)
 		t.form("deallocated", &r.Given)
 	}
 	if t.stack(r.Stack); r.Block.Start != 0 {
-		t.block(r.Address, &r.Block)
+		t.block(r)
 	} else if !r.Kind.Is(Crash | Warning) {
 		t.address("", r.Address)
 		t.Add(" is not in or near a heap block\n\n")
+	}
+	for i := range r.Creations {
+		t.Creation(r, &r.Creations[i])
+		t.Add(" here:\n")
+		t.stack(r.Creations[i].Creator.Stack)
 	}
 	if r.Instruction != "" {
 		t.Add(InstructionLabel, r.Instruction, "\n")
@@ -136,11 +141,11 @@ func (t Text) Headline(r *Report) {
 	}
 	if !r.Kind.Is(AtInstruction) || !r.Kind.Is(HasAccess) {
 		t.Add(" in thread ")
-		t.Thread(r.Thread)
+		t.NamedThread(r, r.Thread)
 	}
 }
 
-// Thread appends the name of a thread.
+// Thread appends the number of a thread.
 func (t Text) Thread(id Thread) {
 	if id == UnknownThread {
 		t.Add("T?")
@@ -149,7 +154,25 @@ func (t Text) Thread(id Thread) {
 	}
 }
 
-func (t Text) access(a *Access, by Thread) {
+// NamedThread appends the number of one of a report's threads, and its name if it has one.
+func (t Text) NamedThread(r *Report, id Thread) {
+	t.Thread(id)
+	if name := r.ThreadName(id); name != "" {
+		t.Add(" (")
+		t.Name(name)
+		t.Add(")")
+	}
+}
+
+// Creation appends the words that say who created one of a report's threads.
+func (t Text) Creation(r *Report, c *Creation) {
+	t.Add("Thread ")
+	t.NamedThread(r, c.Thread)
+	t.Add(" created by ")
+	t.Thread(c.Creator.Thread)
+}
+
+func (t Text) access(a *Access, r *Report) {
 	if a.Write {
 		t.Add("WRITE of ")
 	} else {
@@ -162,7 +185,7 @@ func (t Text) access(a *Access, by Thread) {
 	}
 	t.address(" at ", a.Addr)
 	t.Add(" thread ")
-	t.Thread(by)
+	t.NamedThread(r, r.Thread)
 	t.Add("\n")
 }
 
@@ -179,7 +202,8 @@ func (t Text) form(title string, f *Form) {
 	t.Add("\n")
 }
 
-func (t Text) block(a sys.Addr, b *Block) {
+func (t Text) block(r *Report) {
+	a, b := r.Address, &r.Block
 	distance, where := b.Position(a)
 	t.address("", a)
 	t.number(" is located ", distance)
@@ -190,15 +214,15 @@ func (t Text) block(a sys.Addr, b *Block) {
 	t.address("-byte region [", b.Start)
 	t.address(",", b.Start.Plus(b.Size))
 	if t.Add(")\n"); b.Freed {
-		t.event("freed", &b.Free)
+		t.event(r, "freed", &b.Free)
 		t.Add("previously ")
 	}
-	t.event("allocated", &b.Allocation)
+	t.event(r, "allocated", &b.Allocation)
 }
 
-func (t Text) event(title string, e *Event) {
+func (t Text) event(r *Report, title string, e *Event) {
 	t.Add(title, " by thread ")
-	t.Thread(e.Thread)
+	t.NamedThread(r, e.Thread)
 	t.Add(" here:\n")
 	t.stack(e.Stack)
 }

@@ -10,20 +10,21 @@ import (
 // A Report is one error, or one group of leaked blocks. Addresses are hexadecimal strings,
 // since many readers of JSON cannot hold 64-bit numbers.
 type Report struct {
-	Kind        string  `json:"kind"`
-	Message     string  `json:"message"`
-	Warning     bool    `json:"warning,omitempty"` // it does not fail the run
-	Pid         uintptr `json:"pid"`
-	Thread      string  `json:"thread,omitempty"`
-	Address     string  `json:"address,omitempty"`
-	Access      *Access `json:"access,omitempty"`
-	Instruction string  `json:"instruction,omitempty"`
-	Leak        *Leak   `json:"leak,omitempty"`
-	Stack       []Frame `json:"stack"`
-	Block       *Block  `json:"block,omitempty"`
-	Freed       *Event  `json:"freed,omitempty"`
-	Allocated   *Event  `json:"allocated,omitempty"`
-	Suppression string  `json:"suppression,omitempty"`
+	Kind        string   `json:"kind"`
+	Message     string   `json:"message"`
+	Warning     bool     `json:"warning,omitempty"` // it does not fail the run
+	Pid         uintptr  `json:"pid"`
+	Thread      string   `json:"thread,omitempty"`
+	Address     string   `json:"address,omitempty"`
+	Access      *Access  `json:"access,omitempty"`
+	Instruction string   `json:"instruction,omitempty"`
+	Leak        *Leak    `json:"leak,omitempty"`
+	Stack       []Frame  `json:"stack"`
+	Block       *Block   `json:"block,omitempty"`
+	Freed       *Event   `json:"freed,omitempty"`
+	Allocated   *Event   `json:"allocated,omitempty"`
+	Threads     []Thread `json:"threads,omitempty"`
+	Suppression string   `json:"suppression,omitempty"`
 }
 
 // An Access is a read or a write.
@@ -47,10 +48,17 @@ type Block struct {
 	Distance uintptr `json:"distance"`
 }
 
-// An Event is the allocation or the release of a block.
+// An Event is the allocation or the release of a block, or the creation of a thread.
 type Event struct {
 	Thread string  `json:"thread"`
 	Stack  []Frame `json:"stack"`
+}
+
+// A Thread is one that the report mentions, other than the main thread.
+type Thread struct {
+	Thread  string `json:"thread"`
+	Name    string `json:"name,omitempty"`
+	Created *Event `json:"created"`
 }
 
 // A Frame is one function of a stack.
@@ -85,6 +93,9 @@ func From(r *report.Report) Report {
 		if out.Block, out.Allocated = (&Block{hex(b.Start), b.Size, where, distance}), event(b.Allocation); b.Freed {
 			out.Freed = event(b.Free)
 		}
+	}
+	for _, c := range r.Creations {
+		out.Threads = append(out.Threads, Thread{thread(c.Thread), c.Name, event(c.Creator)})
 	}
 	return out
 }

@@ -63,6 +63,9 @@ func (b *Builder) Add(l Line) {
 		r.Block.Freed, r.Block.Free.Thread, b.stack = true, thread(f[2]), &r.Block.Free.Stack
 	case l.Role == Event:
 		r.Block.Allocation.Thread, b.stack = thread(f[2]), &r.Block.Allocation.Stack
+	case l.Role == Creation:
+		r.Creations = append(r.Creations, report.Creation{Thread: thread(f[1]), Name: unescape(f[2]), Creator: report.Event{Thread: thread(f[3])}})
+		b.stack = &r.Creations[len(r.Creations)-1].Creator.Stack
 	case l.Role == Instruction:
 		r.Instruction = f[1]
 	default:

@@ -26,6 +26,7 @@ const (
 	Frame                   //     #0 0x... in main (/bin/prog+0x1234)
 	Position                // 0x... is located 0 bytes after 8-byte region [...)
 	Event                   // freed by thread T0 here:
+	Creation                // Thread T1 (name) created by T0 here:
 	Leak                    // Direct leak of 8 byte(s) in 1 object(s) allocated from:
 	Instruction             // Faulting instruction: ...
 	Summary                 // SUMMARY: hoist: ...
@@ -37,22 +38,24 @@ const PlainColor = "\x1b[0m"
 
 // keywords are a quick filter, so that most lines are not tried against the patterns.
 var keywords = [RoleCount]string{
-	Headline: "==", Access: " thread T", Form: " type has ", Frame: "    #", Position: " is located ", Event: " here:",
+	Headline: "==", Access: " thread T", Form: " type has ", Frame: "    #", Position: " is located ", Event: " here:", Creation: " created by T",
 	Leak: " allocated from:", Instruction: report.InstructionLabel, Summary: "SUMMARY: ",
 }
 
 var patterns = sync.OnceValue(func() (compiled [RoleCount]*regexp.Regexp) {
 	const tool, hex = `(?:hoist|AddressSanitizer|LeakSanitizer)`, `(0x[0-9a-f]+)`
 	const line, module = ` ([^ (]\S*):(\d+)`, ` \((?:([^)].*)\+` + hex + `|<unknown module>)\)`
+	const thread = `T([\d?]+)(?: \(.*\))?`
 	for r, pattern := range map[Role]string{
 		Headline: `==(\d+)==(?:ERROR|WARNING|NOTE): ` + tool + `: (.*?(?:\((.+) vs (.+)\) on )?(?:` + hex + `|-(\d+))` +
-			`(?: at pc ` + hex + ` bp ` + hex + ` sp ` + hex + `)?(?: in thread T(\S+))?|.*)$`,
-		Access: `(READ|WRITE) of (?:size (\d+)|unknown size) at (\S+) thread T(\S+)$`,
+			`(?: at pc ` + hex + ` bp ` + hex + ` sp ` + hex + `)?(?: in thread ` + thread + `)?|.*)$`,
+		Access: `(READ|WRITE) of (?:size (\d+)|unknown size) at (\S+) thread ` + thread + `$`,
 		Form:   `  the (de)?allocated type has (?:(\d+) bytes and )?(?:the default alignment|an alignment of (\d+))$`,
 		// The first release gave the module after the line.
 		Frame:       `    #(\d+) ` + hex + `(?: in (.*?))??(?:` + line + `(?:` + module + `)?|` + module + `)$`,
 		Position:    hex + ` is located \d+ bytes \w+(?: of)? (\d+)-byte region \[` + hex + `,`,
-		Event:       `(?:previously )?(freed|allocated) by thread T(\S+) here:$`,
+		Event:       `(?:previously )?(freed|allocated) by thread ` + thread + ` here:$`,
+		Creation:    `Thread T(\d+)(?: \((.*)\))? created by T([\d?]+) here:$`,
 		Leak:        `\w+ (?:leak|memory) of (\d+) byte\(s\) in (\d+) object\(s\) allocated from:$`,
 		Instruction: report.InstructionLabel + `(.*)$`,
 		Summary:     `(SUMMARY: ` + tool + `: \S+).*$`,

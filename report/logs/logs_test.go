@@ -60,7 +60,11 @@ func TestTheTextOfEveryKindReadsBack(t *testing.T) {
 			Kind: kind, Thread: report.UnknownThread, Address: 0x108, Stack: stack, PC: 1, BP: 2, SP: 3,
 			Access: report.Access{Addr: 0x104, Size: 8, Write: true}, Source: report.Access{Addr: 0x100, Size: 9},
 			Given: report.Form{Size: 1 << 63, Alignment: 32, Family: report.Malloc}, Leak: report.Total{Bytes: 5, Blocks: 2},
-			Block: report.Block{Start: 0x100, Form: report.Form{Size: 8, Alignment: 64, Family: report.NewArray}, Freed: true, Free: report.Event{Thread: 2, Stack: stack}},
+			Block:     report.Block{Start: 0x100, Form: report.Form{Size: 8, Alignment: 64, Family: report.NewArray}, Freed: true, Free: report.Event{Thread: 2, Stack: stack}},
+			Creations: []report.Creation{{Thread: 2, Name: "a (b)\n0x1", Creator: report.Event{Thread: 1, Stack: stack}}, {Thread: 1}},
+		}
+		if kind%2 == 0 {
+			r.Thread = 2
 		}
 		got := parse(t, render(&r))
 		require.Len(t, got, 1, kind)

@@ -76,7 +76,7 @@ type (
 // Result returns the result for a report, on a line of its own.
 func Result(r *report.Report) string {
 	headline := report.Phrase(func(t report.Text) { t.Headline(r) })
-	out := result{RuleID: r.Kind.String(), Level: "error", Message: message{headline}, Stacks: []stack{stackOf("here", r.Stack)}}
+	out := result{RuleID: r.Kind.String(), Level: "error", Message: message{headline}, Stacks: []stack{stackOf(inThread("here", r, r.Thread), r.Stack)}}
 	switch {
 	case r.Kind.Is(report.Warning) || r.Kind == report.PossibleLeak:
 		out.Level = "warning"
@@ -87,12 +87,24 @@ func Result(r *report.Report) string {
 		distance, where := b.Position(r.Address)
 		out.Message.Text += fmt.Sprintf(", %d bytes %s a block of %d bytes", distance, where, b.Size)
 		if b.Freed {
-			out.Stacks = append(out.Stacks, stackOf("freed", b.Free.Stack))
+			out.Stacks = append(out.Stacks, stackOf(inThread("freed", r, b.Free.Thread), b.Free.Stack))
 		}
-		out.Stacks = append(out.Stacks, stackOf("allocated", b.Allocation.Stack))
+		out.Stacks = append(out.Stacks, stackOf(inThread("allocated", r, b.Allocation.Thread), b.Allocation.Stack))
+	}
+	for i := range r.Creations {
+		title := report.Phrase(func(t report.Text) { t.Creation(r, &r.Creations[i]) })
+		out.Stacks = append(out.Stacks, stackOf(title, r.Creations[i].Creator.Stack))
 	}
 	out.Locations = blame(out.Stacks[0].Frames)
 	return "\n" + encode(out)
+}
+
+// inThread adds the thread to the title of a stack, unless the report has only the main one.
+func inThread(title string, r *report.Report, id report.Thread) string {
+	if len(r.Creations) == 0 {
+		return title
+	}
+	return title + " in thread " + report.Phrase(func(t report.Text) { t.NamedThread(r, id) })
 }
 
 // blame chooses the innermost frame in a repository, or else in any source file, or else in any module.

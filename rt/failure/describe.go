@@ -57,6 +57,7 @@ func describe(e *Error) *report.Report {
 			r.Block.Free = describeEvent(block.FreeEvent(), &described.stacks[2])
 		}
 	}
+	describeCreations(r)
 	return r
 }
 

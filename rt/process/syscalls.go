@@ -106,10 +106,12 @@ func intercept(r *self.Regs) (result sys.Result, made bool) {
 			debugged = sys.Pid()
 		}
 	case syscall.SYS_FORK, syscall.SYS_CLONE, unix.SYS_CLONE3:
-		if flags, childStack := cloneArguments(r); flags&(syscall.CLONE_VM|syscall.CLONE_VFORK) == 0 && childStack == 0 {
+		if flags, childStack, tcb := cloneArguments(r); flags&(syscall.CLONE_VM|syscall.CLONE_VFORK) == 0 && childStack == 0 {
 			return fork(r), true
 		} else if flags&syscall.CLONE_THREAD != 0 && childStack != 0 {
-			r.CX = abi.MakeCallAndStartThread
+			if r.CX = abi.MakeCallAndStartThread; flags&syscall.CLONE_SETTLS != 0 {
+				threads.Create(tcb, r.Frame())
+			}
 		}
 	case syscall.SYS_EXECVE, unix.SYS_EXECVEAT:
 		failure.PassOnFailure()
@@ -139,16 +141,16 @@ func mapElsewhere(r *self.Regs) (sys.Result, bool) {
 	return sys.Call(syscall.SYS_MMAP, 0, r.SI, r.DX, r.R10, r.R8, r.R9), true
 }
 
-// cloneArguments returns the flags and the child's stack of a call that makes a process or a thread.
-func cloneArguments(r *self.Regs) (flags, childStack uintptr) {
-	type arguments struct{ flags, _, _, _, _, stack uintptr }
+// cloneArguments returns the flags, and the child's stack and thread pointer, of a call that makes a process or a thread.
+func cloneArguments(r *self.Regs) (flags, childStack uintptr, tcb sys.Addr) {
+	type arguments struct{ flags, _, _, _, _, stack, _, tls uintptr }
 	switch at := sys.Addr(r.DI); {
 	case r.AX == syscall.SYS_CLONE:
-		return r.DI, r.SI
+		return r.DI, r.SI, sys.Addr(r.R8)
 	case r.AX == unix.SYS_CLONE3 && sys.ReadableAs[arguments](at):
-		return sys.At[arguments](at).flags, sys.At[arguments](at).stack
+		return sys.At[arguments](at).flags, sys.At[arguments](at).stack, sys.Addr(sys.At[arguments](at).tls)
 	}
-	return 0, 0
+	return 0, 0, 0
 }
 
 func open(r *self.Regs, pathArgument uint8) (sys.Result, bool) {

@@ -33,7 +33,10 @@ func exchangeAltStack(new, old *sys.AltStack) sys.Result {
 }
 
 // StartThread runs in a new thread, straight after the system call that made it.
-func StartThread(*self.Regs) { LendAltStack() }
+func StartThread(*self.Regs) {
+	threads.Start()
+	LendAltStack()
+}
 
 func LendAltStack() {
 	mask := sys.SetMask(sys.AllSignals)

@@ -3,6 +3,7 @@ package stack
 import (
 	"unsafe"
 
+	"hoist/abi"
 	"hoist/internal/sys"
 	"hoist/rt/mem"
 )
@@ -85,12 +86,21 @@ func intern(f Frame, fp fingerprint, previous ID) ID {
 			return id
 		}
 	}
-	return insert(f, fp)
+	return insert(f, fp, uintptr(Depth+depot.deeper))
+}
+
+// SaveDeep saves more of a stack than an allocation keeps, and does not trust the frames.
+func SaveDeep(f Frame) ID {
+	var buf [32]sys.Addr
+	trace, fp := walker{f, abi.Inferred}.fill(buf[:]), fingerprint(len(buf))
+	for _, pc := range trace {
+		fp = fp.with(pc)
+	}
+	return insert(f, fp, uintptr(len(trace)))
 }
 
 // insert publishes a stack only once it is whole, because readers take no lock.
-func insert(f Frame, fp fingerprint) (id ID) {
-	frames := uintptr(Depth + depot.deeper)
+func insert(f Frame, fp fingerprint, frames uintptr) (id ID) {
 	lock.Lock()
 	if end := 1 + depot.used + unitsFor(frames); end < 1<<idBits && depot.area.Grow(mem.DepotBase, uintptr(end)*idUnit) && makeRoomInIndex() {
 		var place *indexEntry

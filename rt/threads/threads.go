@@ -78,8 +78,7 @@ func addThread(tcb sys.Addr) *Thread {
 	if t != nil {
 		t.tcb, t.tid, t.ID = tcb, tid, 0
 		if tid != sys.Pid() {
-			Table.Started = min(Table.Started+1, heap.UnknownThread)
-			t.ID = Table.Started
+			t.ID = number(tcb, tid)
 			heap.Share()
 		}
 	}
@@ -121,6 +120,7 @@ func SetDefaultPointer() {
 // End runs before the calling thread exits.
 func End() {
 	tcb := Pointer()
+	noteEnd(tcb)
 	if t := Find(tcb); t != nil && t.tid == sys.Tid() {
 		// A signal handler that allocated from here on would revive the thread.
 		sys.SetMask(sys.AllSignals)
@@ -143,6 +143,7 @@ func (t *Thread) ScratchOf(size uintptr) sys.Addr {
 // ForgetOthers, in the child of a fork, drops the other threads' caches, which may be half updated.
 func ForgetOthers() {
 	own := Pointer()
+	forgetOtherBirths(own)
 	for _, t := range &Table.buckets {
 		for ; t != nil; t = t.next {
 			if t.tcb == own {

@@ -62,7 +62,8 @@ func (s *Symbolizer) JSON(w io.Writer, log io.Reader) error {
 
 // colors holds the parameters of a terminal's SGR sequence for each role that stands out.
 var colors = [logs.RoleCount]string{
-	logs.Headline: "1;31", logs.Access: "1;34", logs.Leak: "1;34", logs.Position: "1;32", logs.Event: "1;35", logs.Summary: "1",
+	logs.Headline: "1;31", logs.Access: "1;34", logs.Leak: "1;34", logs.Position: "1;32", logs.Event: "1;35",
+	logs.Creation: "1;35", logs.Summary: "1",
 }
 
 // Text copies a log to w and completes the reports in it. Everything else passes unchanged.

@@ -98,6 +98,6 @@ func isBoilerplate(name string) bool {
 		"malloc", "calloc", "realloc", "free", "cfree", "memalign", "aligned_alloc", "posix_memalign", "valloc", "pvalloc",
 		"__libc_malloc", "__libc_calloc", "__libc_realloc", "__libc_free", "__libc_memalign",
 		"memcpy", "__memcpy_chk", "_start", "__libc_start_main", "__libc_start_main_impl", "__libc_start_call_main",
-		"start_thread", "clone", "clone3", "__clone", "__clone3",
+		"pthread_create", "start_thread", "clone", "clone3", "__clone", "__clone3",
 	}, name) || len(name) > 4 && slices.Contains([]string{"_Znw", "_Zna", "_Zdl", "_Zda"}, name[:4])
 }
