@@ -20,7 +20,7 @@ func Intercepts(number uintptr) bool {
 		syscall.SYS_CLOSE:
 		return true
 	}
-	return ChangesMappings(number) || AdvisesPages(number) || kernel.NeedsHook(number)
+	return ChangesMappings(number) || AdvisesPages(number) || kernel.NeedsHook(number) || kernel.OpensFiles(number)
 }
 
 // MayStartThread reports whether the runtime may ask to see the child of a system call.

@@ -20,15 +20,24 @@ type Report struct {
 	PC, BP, SP  sys.Addr
 	Access      Access
 	Instruction string
+	CharSize    uintptr // not 0 if Access is the whole range of a string function
+	Parameter   string  // of a system call, such as write(buf)
 
 	Source Access // for Overlap
 	Given  Form   // what the releasing or allocating call has passed
 	Leak   Total
+	Loss   Loss
 	Block  Block // the nearest to Address
 
 	Creations []Creation // of the threads that the report mentions, but for the main one
 
 	Suppression string
+}
+
+// A Loss places a leak among Valgrind's loss records.
+type Loss struct {
+	Indirect   uintptr // the bytes that are lost only through it
+	Number, Of uintptr
 }
 
 // A Kind is a kind of report.

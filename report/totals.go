@@ -14,12 +14,15 @@ func (t Text) LeakHeadline(pid uintptr, isError bool) {
 }
 
 var totalLabels = [LeakKindCount]string{
-	Definite:   "   definitely lost: ",
-	Indirect:   "   indirectly lost: ",
-	Possible:   "     possibly lost: ",
-	Reachable:  "   still reachable: ",
-	Suppressed: "        suppressed: ",
+	Definite:   "   definitely lost",
+	Indirect:   "   indirectly lost",
+	Possible:   "     possibly lost",
+	Reachable:  "   still reachable",
+	Suppressed: "        suppressed",
 }
+
+// Label returns the words for the kind's total, aligned to the right.
+func (k LeakKind) Label() string { return totalLabels[k] }
 
 // LeakTotals appends the totals of every kind, in Valgrind's words.
 func (t Text) LeakTotals(pid uintptr, totals *[LeakKindCount]Total) {
@@ -27,7 +30,8 @@ func (t Text) LeakTotals(pid uintptr, totals *[LeakKindCount]Total) {
 	t.Add("LEAK SUMMARY:\n")
 	for kind := range totals {
 		t.prefix(pid)
-		t.number(totalLabels[kind], totals[kind].Bytes)
+		t.Add(totalLabels[kind])
+		t.number(": ", totals[kind].Bytes)
 		t.number(" bytes in ", totals[kind].Blocks)
 		t.Add(" blocks\n")
 	}

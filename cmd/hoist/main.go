@@ -23,7 +23,7 @@ func main() { os.Exit(execute()) }
 
 func execute() int {
 	boundGarbage()
-	err := dispatch(os.Args[1:])
+	err := dispatch(impliedValgrind(os.Args[0], os.Args[1:]))
 	if err == nil {
 		return 0
 	}
@@ -58,6 +58,7 @@ func newRootCommand() *cobra.Command {
 	}
 	root.AddCommand(
 		newRunCommand(),
+		newValgrindCommand(),
 		newTranslateCommand(),
 		newPlanCommand(),
 		newCallsCommand(),

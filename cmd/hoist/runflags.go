@@ -12,7 +12,6 @@ import (
 	"hoist/internal/options"
 	"hoist/internal/suppress"
 	"hoist/internal/sys"
-	"hoist/report/sarif"
 )
 
 // A runFlag is a flag that stands for the run-time option of the same name.
@@ -108,18 +107,30 @@ func (r *runOptions) prepare() (string, error) {
 			}
 		}
 	}
-	text := sys.NewText(make([]byte, sys.MaxPath))
 	for _, given := range r.given {
-		name := strings.ReplaceAll(given[0], "-", "_")
-		if problem := o.Set(name, given[1]); problem != "" {
+		if problem := o.Set(optionName(given[0]), given[1]); problem != "" {
 			return "", fmt.Errorf("--%s %s", given[0], problem)
 		}
-		if !options.Append(&text, name, given[1]) {
+	}
+	text, err := r.spell(&o)
+	if err != nil {
+		return "", err
+	}
+	return text, startLog(&o)
+}
+
+func optionName(flag string) string { return strings.ReplaceAll(flag, "-", "_") }
+
+// spell returns the flags for the runtime, which will have the options o, and checks the files of suppressions.
+func (r *runOptions) spell(o *options.Options) (string, error) {
+	text := sys.NewText(make([]byte, sys.MaxPath))
+	for _, given := range r.given {
+		if !options.Append(&text, optionName(given[0]), given[1]) {
 			return "", fmt.Errorf("--%s cannot hold both sorts of quote", given[0])
 		}
 	}
 	// The program's children may start elsewhere.
-	if o.Log.Style == options.Pattern || len(o.Suppressions()) > 0 {
+	if o.Log.Style == options.Pattern || o.Valgrind.On || len(o.Suppressions()) > 0 {
 		if dir, err := os.Getwd(); err == nil {
 			options.Append(&text, "directory", dir)
 		}
@@ -132,7 +143,7 @@ func (r *runOptions) prepare() (string, error) {
 			return "", err
 		}
 	}
-	return text.String(), startLog(&o)
+	return text.String(), nil
 }
 
 func checkSuppressions(path string) error {
@@ -154,15 +165,19 @@ func checkSuppressions(path string) error {
 func startLog(o *options.Options) error {
 	var empty []byte
 	if o.Format == options.SARIF {
-		if empty = []byte(sarif.Begin() + sarif.End); o.Log.Style != options.Pattern {
+		if empty = []byte(sarifLog("")); o.Log.Style != options.Pattern {
 			return errors.New("--format=sarif needs --log-file, since the log is one document")
 		}
 	}
 	if o.Log.Style != options.Pattern {
 		return nil
 	}
+	return emptyLog(o, o.Log, empty)
+}
+
+func emptyLog(o *options.Options, log options.Log, empty []byte) error {
 	path := sys.NewText(make([]byte, sys.MaxPath))
-	o.AppendLog(&path, uintptr(os.Getpid()))
+	o.AppendLog(&path, log, uintptr(os.Getpid()))
 	if err := os.WriteFile(path.String(), empty, 0o666); err != nil {
 		return fmt.Errorf("cannot write the log: %w", err)
 	}

@@ -20,6 +20,8 @@ func sarifResults(s *symbolize.Symbolizer, log io.Reader) (string, error) {
 	return strings.Join(results, sarif.Separator), err
 }
 
+func sarifLog(results string) string { return sarif.Begin() + results + sarif.End }
+
 // extendSARIF adds results to a log that is open for appending. Each process of a run may do so, and
 // leaves a whole log. To anything but a file it writes a log of its own.
 func extendSARIF(to *os.File, results string) error {
@@ -30,19 +32,19 @@ func extendSARIF(to *os.File, results string) error {
 	if err != nil {
 		return err
 	}
-	switch empty := int64(len(sarif.Begin() + sarif.End)); {
+	switch empty := int64(len(sarifLog(""))); {
 	case !info.Mode().IsRegular() || info.Size() < empty:
-		results = sarif.Begin() + results
+		results = sarifLog(results)
 	case results == "":
 		return nil
 	default:
 		if err := to.Truncate(info.Size() - int64(len(sarif.End))); err != nil {
 			return err
 		}
-		if info.Size() > empty {
+		if results += sarif.End; info.Size() > empty {
 			results = sarif.Separator + results
 		}
 	}
-	_, err = to.WriteString(results + sarif.End)
+	_, err = to.WriteString(results)
 	return err
 }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -13,7 +14,6 @@ import (
 	"golang.org/x/term"
 
 	"hoist/internal/options"
-	"hoist/report/sarif"
 	"hoist/translate/symbolize"
 	"hoist/x86"
 )
@@ -36,6 +36,7 @@ func newSymbolizeCommand() *cobra.Command {
 					return fmt.Errorf("--%s %s", flag[0], problem)
 				}
 			}
+			debugDirs = slices.DeleteFunc(debugDirs, func(dir string) bool { return dir == "" })
 			s := symbolize.New(append(debugDirs, symbolize.DebugDir)...)
 			defer s.Close()
 			log := os.Stdin
@@ -70,7 +71,7 @@ func complete(s *symbolize.Symbolizer, w io.Writer, log io.Reader, format option
 	case options.SARIF:
 		results, err := sarifResults(s, log)
 		if err == nil {
-			_, err = io.WriteString(w, sarif.Begin()+results+sarif.End)
+			_, err = io.WriteString(w, sarifLog(results))
 		}
 		return err
 	}
@@ -105,9 +106,9 @@ func nameFrames(s *symbolize.Symbolizer, draft *os.File) error {
 	for fields := strings.Split(string(request), "\x00"); len(fields) > 3; fields = fields[3:] {
 		addr, _ := strconv.ParseUint(fields[1], 0, 64)
 		names := s.Sources(fields[0], x86.Addr(addr), fields[2])
-		answer = fmt.Appendf(answer, "%d\x00", len(names))
+		answer = fmt.Appendf(answer, "%d\x00%d\x00", len(names), s.AccessSize(fields[0], x86.Addr(addr)))
 		for _, name := range names {
-			answer = fmt.Appendf(answer, "%s\x00%s\x00%s\x00%s\x00", name.Linkage, name.Name, symbolize.Demangled(name.Linkage), name.File)
+			answer = fmt.Appendf(answer, "%s\x00%s\x00%s\x00%s\x00%d\x00", name.Linkage, name.Name, symbolize.Demangled(name.Linkage), name.File, name.Line)
 		}
 	}
 	_, err = draft.Write(answer)

@@ -56,10 +56,13 @@ type Options struct {
 	Callers                                   uintptr // 0 unless the user chose
 	Leaks                                     LeakCheck
 	ShownLeaks, FailingLeaks                  report.LeakKinds
+	Heuristics                                Heuristics
 	Redzone, Quarantine                       uintptr // 0 unless the user chose
 	Fill                                      byte    // of new blocks
 	HasFill                                   bool
 	Directory                                 string // where relative paths start
+
+	Valgrind Valgrind
 
 	// ASan says that ASAN_OPTIONS is set, so that a tool expects AddressSanitizer's name in reports.
 	ASan bool
@@ -73,7 +76,7 @@ func (o *Options) Reset() {
 	*o = Options{}
 	o.ExitCode, o.TraceChildren, o.Symbolize = 1, true, true
 	o.Mismatch, o.TypeMismatch = true, true
-	o.ShownLeaks, o.FailingLeaks = report.Lost, report.Lost
+	o.ShownLeaks, o.FailingLeaks, o.Heuristics = report.Lost, report.Lost, AllHeuristics
 }
 
 // Suppressions returns the paths of the suppression files.
@@ -81,6 +84,11 @@ func (o *Options) Suppressions() []string { return o.suppressions[:o.suppression
 
 // Set sets one option. It returns what is wrong, as words to follow the name, or "".
 func (o *Options) Set(name, value string) (problem string) {
+	if o.Valgrind.On {
+		if problem, known := o.setValgrind(name, value); known {
+			return problem
+		}
+	}
 	switch name {
 	case "exitcode", "error_exitcode":
 		return number(&o.ExitCode, value, 0, 255, "takes a number from 0 to 255")

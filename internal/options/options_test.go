@@ -19,7 +19,7 @@ func defaults() *Options {
 
 func logOf(o *Options) string {
 	text := sys.NewText(make([]byte, sys.MaxPath))
-	o.AppendLog(&text, 42)
+	o.AppendLog(&text, o.Log, 42)
 	return text.String()
 }
 

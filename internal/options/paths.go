@@ -43,16 +43,26 @@ func (l Log) check() (problem string) {
 	return demand(l.name != "", "takes a file's name")
 }
 
+// IsPerProcess reports whether a pattern has the process id in it.
+func (l Log) IsPerProcess() (found bool) {
+	for rest := l.name; l.Style == Pattern && rest != "" && !found; {
+		if _, rest, _ = sys.Cut(rest, '%'); rest != "" {
+			found, rest = rest[0] == 'p', rest[1:]
+		}
+	}
+	return found
+}
+
 // AppendLog appends the path of a process's log, whose style is Pattern or Prefix.
-func (o *Options) AppendLog(t *sys.Text, pid uintptr) {
-	if o.Log.Style == Prefix {
-		o.AppendPath(t, o.Log.name)
+func (o *Options) AppendLog(t *sys.Text, log Log, pid uintptr) {
+	if log.Style == Prefix {
+		o.AppendPath(t, log.name)
 		t.Byte('.')
 		t.Decimal(pid)
 		return
 	}
-	o.appendDirectory(t, o.Log.name)
-	for rest := o.Log.name; rest != ""; rest = rest[1:] {
+	o.appendDirectory(t, log.name)
+	for rest := log.name; rest != ""; rest = rest[1:] {
 		if rest[0] != '%' {
 			t.Byte(rest[0])
 		} else if rest = rest[1:]; rest[0] == 'p' {

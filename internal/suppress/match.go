@@ -15,12 +15,18 @@ type Frame struct {
 
 const unknown = "???"
 
-// Matches reports whether an entry of text, which has passed Check, suppresses an error.
-func Matches(text string, e Error, stack []Frame) bool {
+// A Label identifies an entry in its file.
+type Label struct {
+	Name string
+	Line uintptr
+}
+
+// Find returns the first entry of text, which has passed Check, that suppresses an error.
+func Find(text string, e Error, stack []Frame) (Label, bool) {
 	for l := (lines{rest: text}); ; {
 		entry, found, _ := l.entry()
 		if !found || entry.covers(e) && entry.matches(stack) {
-			return found
+			return entry.Label, found
 		}
 	}
 }
@@ -115,6 +121,14 @@ func (f *Frame) matches(line string) bool {
 	}
 	pattern, _ := sys.CutPrefix(line, "obj:")
 	return glob(pattern, f.Object) || glob(pattern, f.Path)
+}
+
+// MatchesAny reports whether a name matches one of some patterns, which have commas between them.
+func MatchesAny(patterns, name string) (found bool) {
+	for pattern := ""; patterns != "" && !found; found = glob(pattern, name) {
+		pattern, patterns, _ = sys.Cut(patterns, ',')
+	}
+	return found
 }
 
 // glob matches all of a name, with * for any characters and ? for one.

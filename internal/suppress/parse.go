@@ -35,6 +35,7 @@ type Error struct {
 }
 
 type entry struct {
+	Label
 	class  Class
 	size   uintptr
 	leaks  report.LeakKinds
@@ -95,11 +96,12 @@ func (l *lines) entry() (e entry, found bool, problem string) {
 		return e, false, ""
 	case sys.Trim(kind) == "leak" && sys.Trim(template) != "":
 		const contextSize = 30 // the frames that LeakSanitizer keeps
-		return entry{class: Leak, leaks: report.AllLeaks, depth: contextSize, template: sys.Trim(template)}, true, ""
+		return entry{Label: Label{first, l.number}, class: Leak, leaks: report.AllLeaks, depth: contextSize, template: sys.Trim(template)}, true, ""
 	case first != "{":
 		return e, false, "expected { to start a suppression, or leak: and a pattern"
 	}
-	if name := l.next(); name == "" || name == "}" {
+	e.Name = l.next()
+	if e.Line = l.number; e.Name == "" || e.Name == "}" {
 		return e, false, "expected the suppression's name"
 	}
 	ours, problem := e.readKind(l)

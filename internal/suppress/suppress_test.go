@@ -33,7 +33,7 @@ func TestFrames(t *testing.T) {
 	} {
 		text := file("Memcheck:Free|" + frames)
 		require.Empty(t, problemOf(text))
-		assert.Equal(t, want, Matches(text, Error{Class: Free}, sample), frames)
+		assert.Equal(t, want, matches(text, Error{Class: Free}, sample), frames)
 	}
 }
 
@@ -48,7 +48,7 @@ func TestKinds(t *testing.T) {
 		text := file(kind + "|...")
 		require.Empty(t, problemOf(text), kind)
 		for i, e := range errors {
-			assert.Equal(t, want[i] == 'x', Matches(text, e, sample), "%s %v", kind, e)
+			assert.Equal(t, want[i] == 'x', matches(text, e, sample), "%s %v", kind, e)
 		}
 	}
 }
@@ -101,12 +101,12 @@ func FuzzFile(f *testing.F) {
 		for class := Addr; class <= Leak; class++ {
 			e := Error{Class: class, Size: uintptr(len(text))}
 			if problem == "" {
-				Matches(text, e, sample)
+				matches(text, e, sample)
 			}
 			generated := sys.NewText(make([]byte, 4096))
 			Generate(&generated, e, stack)
 			require.Empty(t, problemOf(generated.String()))
-			require.True(t, Matches(generated.String(), e, stack), generated.String())
+			require.True(t, matches(generated.String(), e, stack), generated.String())
 		}
 	})
 }
@@ -132,7 +132,12 @@ func TestLeakSanitizersTemplates(t *testing.T) {
 		text := "# known\r\n leak:" + template + " \r\n"
 		_, problem := Check(text)
 		assert.Empty(t, problem)
-		assert.Equal(t, want, Matches(text, Error{Class: Leak}, stack), template)
-		assert.False(t, Matches(text, Error{Class: Free}, stack))
+		assert.Equal(t, want, matches(text, Error{Class: Leak}, stack), template)
+		assert.False(t, matches(text, Error{Class: Free}, stack))
 	}
+}
+
+func matches(text string, e Error, stack []Frame) bool {
+	_, found := Find(text, e, stack)
+	return found
 }

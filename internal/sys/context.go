@@ -35,3 +35,10 @@ func (c *Context) Reg(number uint8) uintptr {
 		c.AX, c.CX, c.DX, c.BX, uintptr(c.SP), c.BP, c.SI, c.DI, c.R8, c.R9, c.R10, c.R11, c.R12, c.R13, c.R14, c.R15,
 	}[number%16]
 }
+
+// AtSystemCall reports whether the thread was stopped in a system call or on its return. The instruction
+// leaves the address after it in rcx, and the kernel may have stepped back to repeat it.
+func (c *Context) AtSystemCall() bool {
+	const size = 2
+	return Addr(c.CX) == c.PC || Addr(c.CX) == c.PC+size
+}

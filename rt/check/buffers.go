@@ -15,25 +15,31 @@ func Buffers(r *self.Regs) (exposedCode bool) {
 	if notesProbe(r) {
 		return false
 	}
+	args := kernel.Args{r.DI, r.SI, r.DX, r.R10, r.R8, r.R9}
 	kernel.Visitor(func(b kernel.Buffer) bool {
+		access := kernelAccess(r.AX, &args, b)
 		if b.IsString {
 			if heap.Holds(b.Addr) {
-				stringBuffer(r, b)
+				stringBuffer(r, b, access)
 			}
 			return true
 		}
 		if b.Write && watch.Expose(b.Addr, b.Size) {
 			exposedCode = true
 		}
-		return Range(r.Frame(), failure.Access{Addr: b.Addr, Size: b.Size, Write: b.Write, ByKernel: true})
-	}).Visit(r.AX, &kernel.Args{r.DI, r.SI, r.DX, r.R10, r.R8, r.R9})
+		return Range(r.Frame(), access)
+	}).Visit(r.AX, &args)
 	return exposedCode
 }
 
+func kernelAccess(number uintptr, args *kernel.Args, b kernel.Buffer) failure.Access {
+	return failure.Access{Addr: b.Addr, Size: b.Size, Write: b.Write, ByKernel: true, Call: uint16(number), Argument: args.ArgumentFor(b)}
+}
+
 // stringBuffer goes page by page, because the program may have protected part of a block.
-func stringBuffer(r *self.Regs, b kernel.Buffer) {
+func stringBuffer(r *self.Regs, b kernel.Buffer, access failure.Access) {
 	s := newOperand(r, uintptr(b.Addr), 1)
-	s.byKernel = true
+	s.byKernel, s.call, s.argument = true, access.Call, access.Argument
 	for n := uintptr(0); n < b.Size && s.use(n+1, false) && sys.Readable(b.Addr.Plus(n)&^7); {
 		if n = min(n+sys.PageSize-uintptr(b.Addr.Plus(n))%sys.PageSize, b.Size); s.length(n) < n {
 			return
@@ -45,7 +51,6 @@ func stringBuffer(r *self.Regs, b kernel.Buffer) {
 func VDSOCall(r *self.Regs) {
 	from := r.Frame()
 	from.PC, from.SP = *sys.At[sys.Addr](from.SP), from.SP+8 // the stub's caller
-	kernel.Visitor(func(b kernel.Buffer) bool {
-		return Range(from, failure.Access{Addr: b.Addr, Size: b.Size, Write: b.Write, ByKernel: true})
-	}).Visit(kernel.VDSOFunctions[r.AX].Number, &kernel.Args{r.DI, r.SI, r.DX})
+	number, args := kernel.VDSOFunctions[r.AX].Number, kernel.Args{r.DI, r.SI, r.DX}
+	kernel.Visitor(func(b kernel.Buffer) bool { return Range(from, kernelAccess(number, &args, b)) }).Visit(number, &args)
 }

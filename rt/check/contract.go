@@ -21,6 +21,8 @@ type operand struct {
 	room  uintptr // in characters
 
 	byKernel, endsAtNUL bool
+	call                uint16 // as in failure.Access
+	argument            uint8
 }
 
 func newOperand(r *self.Regs, start, width uintptr) operand {
@@ -37,7 +39,8 @@ func (o *operand) use(n uintptr, write bool) bool { return n <= o.room || o.chec
 //go:noinline
 func (o *operand) check(n uintptr, write, unterminated bool) bool {
 	return !isLookAhead(o.from) && Range(o.from, failure.Access{
-		Addr: o.start, Size: n * o.width, Write: write, ByKernel: o.byKernel, CharSize: uint8(o.width), Unterminated: unterminated,
+		Addr: o.start, Size: n * o.width, Write: write, ByKernel: o.byKernel, Call: o.call, Argument: o.argument,
+		CharSize: uint8(o.width), Unterminated: unterminated,
 	})
 }
 

@@ -20,15 +20,24 @@ func Crash(signal syscall.Signal, info *signals.Info, context *sys.Context) {
 	e := describeCrash(signal, info.Address, context)
 	reporting.lock.Lock()
 	e.Stack = stack.WalkFault(reporting.stack[:], e.Frame)
-	tally.errors.Add(1)
-	tally.contexts++
-	printError(&e, true)
-	if o := &self.Process.Options; o.ASan && o.ExitCode != 0 || o.Abort {
+	if o := &self.Process.Options; asValgrind() {
+		crashAsValgrind(&e, signal, info, context)
+	} else if printFatal(&e); o.ASan && o.ExitCode != 0 || o.Abort {
 		halt(callerOf(&e, true))
+	} else {
+		finishRun()
 	}
-	finishRun()
 	signals.ActByDefault(signal, info)
 	context.Mask = sys.AllSignals &^ sys.Only(signal)
+}
+
+// printFatal counts and prints the error of a crash.
+func printFatal(e *Error) {
+	tally.errors.Add(1)
+	tally.contexts++
+	c := newCounter()
+	c.count.Add(1)
+	printError(e, c, true)
 }
 
 // CrashForLackOfStack does what the kernel does when a handler's frame does not fit.

@@ -1,6 +1,7 @@
 package failure
 
 import (
+	"hoist/internal/kernel"
 	"hoist/internal/options"
 	"hoist/internal/sys"
 	"hoist/report"
@@ -29,6 +30,9 @@ type Access struct {
 	Write bool
 	// ByKernel marks the buffer of a system call.
 	ByKernel bool
+	// Call and Argument then say which, for kernel.AppendParameter.
+	Call     uint16
+	Argument uint8
 	// CharSize is set if this is a string function's whole access to an argument, and Unterminated if that has no NUL.
 	CharSize     uint8
 	Unterminated bool
@@ -39,8 +43,9 @@ func (a Access) End() sys.Addr { return a.Addr.Plus(a.Size) }
 
 // described holds the report that is being written. The reporting lock guards it.
 var described struct {
-	report report.Report
-	stacks [3][options.MaxCallers]report.Frame
+	report    report.Report
+	stacks    [3][options.MaxCallers]report.Frame
+	parameter [64]byte
 }
 
 func describe(e *Error) *report.Report {
@@ -48,6 +53,11 @@ func describe(e *Error) *report.Report {
 	r.Thread, r.Address, r.Given, r.BP, r.SP = threadNumber(threads.OwnID()), e.Bad, e.Given, e.Frame.BP, e.Frame.SP
 	r.Access = report.Access{Addr: e.Access.Addr, Size: e.Access.Size, Write: e.Access.Write}
 	r.Source = report.Access{Addr: e.Source.Addr, Size: e.Source.Size}
+	if r.CharSize = uintptr(e.Access.CharSize); e.Access.ByKernel {
+		name := sys.NewText(described.parameter[:])
+		kernel.AppendParameter(&name, uintptr(e.Access.Call), e.Access.Argument)
+		r.Parameter = name.String()
+	}
 	if len(r.Stack) > 0 {
 		r.PC = r.Stack[0].PC
 	}
@@ -79,14 +89,22 @@ func describeEvent(e heap.Event, buf *[options.MaxCallers]report.Frame) report.E
 	return report.Event{Thread: threadNumber(e.Thread), Stack: describeStack(stack.ID(e.Stack).Trace(), buf)}
 }
 
+// shownCallers returns how many frames of a stack a report has.
+func shownCallers() uintptr {
+	const own, valgrinds = 48, 12
+	switch callers := self.Process.Options.Callers; {
+	case callers != 0:
+		return callers
+	case asValgrind():
+		return valgrinds
+	}
+	return own
+}
+
 func describeStack(trace stack.Trace, buf *[options.MaxCallers]report.Frame) []report.Frame {
 	// Template instances have names of any length, and a report must still fit its buffer.
-	const defaultCallers, longestName = 48, 1000
-	callers := self.Process.Options.Callers
-	if callers == 0 {
-		callers = defaultCallers
-	}
-	places := trace.Visible(named.places[:callers])
+	const longestName = 1000
+	places := trace.Visible(named.places[:shownCallers()])
 	for i, at := range places {
 		name := at.Function()
 		if buf[i] = (report.Frame{PC: at.PC(), Function: name[:min(len(name), longestName)]}); at.Module != nil {

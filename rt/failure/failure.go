@@ -30,7 +30,11 @@ var reporting reporter
 // ResetAfterFork clears the lock and the error counts in the child of a fork.
 func ResetAfterFork() {
 	reporting.lock.Reset()
-	forgetErrors()
+	if asValgrind() {
+		forkValgrindLog() // there a child inherits the counts
+	} else {
+		forgetErrors()
+	}
 }
 
 // layout returns an empty text. The caller holds the reporting lock.
@@ -45,7 +49,7 @@ func layout() report.Text {
 //go:noinline
 func Report(e *Error, atFault bool) {
 	exitIfReleasing()
-	survivable := self.Process.Options.KeepGoing || suppressions.count > 0 || e.Kind.Is(report.Warning)
+	survivable := self.Process.Options.KeepGoing || suppressions.count > 0 || isWarning(e)
 	if survivable && !mapBadAccess(e, atFault) {
 		survivable = false
 	}
@@ -60,22 +64,36 @@ func Report(e *Error, atFault bool) {
 	mask := sys.SetMask(sys.AllSignals)
 	reporting.lock.Lock()
 	e.Stack = walk(reporting.stack[:], e.Frame, atFault)
-	suppressed := survivable && suppressions.count > 0 && isSuppressed(errorClass(e), e.Stack)
-	if !suppressed && isNewContext(e) || !survivable {
-		printError(e, atFault)
+	var c *counter
+	if survivable {
+		c = suppressionFor(errorClass(e), e.Stack)
 	}
-	if !survivable || !suppressed && !self.Process.Options.KeepGoing && !e.Kind.Is(report.Warning) {
-		tally.errors.Add(1)
+	suppressed := c != nil
+	context, isNew := contextOf(e, c)
+	if !suppressed {
+		c = context.counter
+	}
+	if !suppressed && isNew || !survivable {
+		printError(e, c, atFault)
+	}
+	if !survivable || !suppressed && !self.Process.Options.KeepGoing && !isWarning(e) {
+		if tally.errors.Add(1); asValgrind() {
+			c.count.Add(1)
+			haltAsValgrind(e, atFault)
+		}
 		if self.Process.Options.KeepGoing && self.Process.Options.ExitCode == 0 {
 			die(syscall.SIGSEGV, callerOf(e, atFault)) // the program's own status is wanted
 		}
 		halt(callerOf(e, atFault))
 	}
-	s := addSite(key, suppressed)
+	s := addSite(key, suppressed, c)
 	reporting.lock.Unlock()
 	sys.SetMask(mask)
 	recordSurvived(e, s, atFault)
 }
+
+// isWarning reports whether an error leaves the verdict alone. Valgrind counts them all.
+func isWarning(e *Error) bool { return e.Kind.Is(report.Warning) && !asValgrind() }
 
 func walk(buf stack.Trace, f stack.Frame, atFault bool) stack.Trace {
 	if atFault {
@@ -93,7 +111,18 @@ func callerOf(e *Error, atFault bool) stack.Frame {
 	return f
 }
 
-func printError(e *Error, atFault bool) {
+func printError(e *Error, c *counter, atFault bool) {
+	if asValgrind() {
+		showError(e, c)
+	} else {
+		writeError(e)
+	}
+	if !isWarning(e) {
+		debugger.Report(callerOf(e, atFault))
+	}
+}
+
+func writeError(e *Error) {
 	text := layout()
 	text.Report(describe(e))
 	if !e.Fatal {
@@ -103,13 +132,10 @@ func printError(e *Error, atFault bool) {
 	out.failsRun = !e.Fatal && !e.Kind.Is(report.Warning)
 	out.write(text.Text)
 	out.close()
-	if !e.Kind.Is(report.Warning) {
-		debugger.Report(callerOf(e, atFault))
-	}
 }
 
 func printErrorCounts() {
-	if o := &self.Process.Options; o.KeepGoing && !o.Quiet && o.Format == options.Text && tally.errors.Load() > 0 {
+	if o := &self.Process.Options; o.KeepGoing && !asValgrind() && !o.Quiet && o.Format == options.Text && tally.errors.Load() > 0 {
 		text, out := layout(), openLog()
 		text.Counts(sys.Pid(), uintptr(tally.errors.Load()), tally.contexts, uintptr(tally.suppressed.Load()))
 		out.write(text.Text)
@@ -151,7 +177,10 @@ func BeforeExit(r *self.Regs) {
 		return // the child of a vfork, whose memory is not its own
 	}
 	sys.SetMask(sys.AllSignals)
-	reporting.lock.Lock()
+	if reporting.lock.Lock(); asValgrind() {
+		exitAsValgrind(r)
+		return
+	}
 	if self.Process.Options.Leaks != options.NoLeaks && (!self.Process.IsFork || leak.CalledExit(r.Frame())) {
 		checkLeaks(r)
 	}

@@ -5,6 +5,7 @@ import (
 
 	"hoist/abi"
 	"hoist/internal/sys"
+	"hoist/rt/self"
 	"hoist/rt/signals"
 	"hoist/rt/stack"
 )
@@ -27,8 +28,11 @@ func exitIfReleasing() {
 func releaseLibraryBlocks() (askedLibc bool) {
 	Releasing = true
 	sys.CloseFrom(0)
-	callFromC("_ZN9__gnu_cxx9__freeresEv")
-	return callFromC("__libc_freeres")
+	v := &self.Process.Options.Valgrind
+	if !v.On || v.FreeCxx {
+		callFromC("_ZN9__gnu_cxx9__freeresEv")
+	}
+	return v.On && !v.FreeLibc || callFromC("__libc_freeres")
 }
 
 // callFromC calls the C functions of a name by running them as signal handlers, since the runtime has

@@ -10,32 +10,46 @@ import (
 	"hoist/rt/debugger"
 	"hoist/rt/leak"
 	"hoist/rt/self"
+	"hoist/rt/stack"
 )
 
 var leakSearch leak.Search
 
 // checkLeaks reports leaks as the process ends. The caller holds the reporting lock.
 func checkLeaks(r *self.Regs) {
-	// The search opens files, which must not take the place of a closed standard error.
-	sys.Call(syscall.SYS_DUP2, uintptr(Stderr()), uintptr(sys.Stderr))
 	if groups, found := findLeaks(r); !found {
-		self.Notice(self.Process.Settings[launch.Program], "leaks not checked: that needs /proc, some free memory, and no call of the allocator left unfinished")
+		noticeNoLeakCheck()
 	} else if printLeaks(groups) {
 		debugger.Report(r.Frame())
 	}
 	leakSearch.Release()
 }
 
-func findLeaks(r *self.Regs) ([]leak.Group, bool) {
-	calleeSaved := [...]uintptr{r.BX, r.BP, r.R12, r.R13, r.R14, r.R15, uintptr(r.Frame().SP)}
-	if !leakSearch.Run(r.Frame(), calleeSaved[:], &reporting.files, releaseLibraryBlocks) {
+func noticeNoLeakCheck() {
+	self.Notice(self.Process.Settings[launch.Program], "leaks not checked: that needs /proc, some free memory, and no call of the allocator left unfinished")
+}
+
+func calleeSaved(r *self.Regs) [7]uintptr {
+	return [...]uintptr{r.BX, r.BP, r.R12, r.R13, r.R14, r.R15, uintptr(r.Frame().SP)}
+}
+
+// searchLeaks returns the groups of a new search, with none suppressed.
+func searchLeaks(at stack.Frame, registers []uintptr, release func() bool) ([]leak.Group, bool) {
+	// The search opens files, which must not take the place of a closed standard error.
+	sys.Call(syscall.SYS_DUP2, uintptr(Stderr()), uintptr(sys.Stderr))
+	if leakSearch.Heuristics = self.Process.Options.Heuristics; !leakSearch.Run(at, registers, &reporting.files, release) {
 		return nil, false
 	}
-	groups, found := leakSearch.Groups()
+	return leakSearch.Groups()
+}
+
+func findLeaks(r *self.Regs) ([]leak.Group, bool) {
+	registers := calleeSaved(r)
+	groups, found := searchLeaks(r.Frame(), registers[:], releaseLibraryBlocks)
 	if !found || suppressions.count == 0 {
 		return groups, found
 	}
-	if !leakSearch.Suppress(suppressedLeaks(groups)) {
+	if markSuppressed(groups); !leakSearch.Suppress(groups) {
 		return nil, false
 	}
 	return leakSearch.Groups()

@@ -17,7 +17,8 @@ import (
 // Valgrind's entries mention; stacks must then be named in the order in which they were asked for.
 //
 // The draft file holds fields that end in NUL. For each frame the request is a path, an address and a
-// name, and the hoist command appends a count and then three names and a file for each function there.
+// name, and the hoist command appends a count, the size of the access there, and then three names, a file
+// and a line for each function there.
 type naming struct {
 	draft        sys.FD
 	text, answer string
@@ -38,14 +39,17 @@ func (n *naming) ask(trace stack.Trace) {
 	text := sys.NewText(reporting.text[:])
 	for _, at := range trace.Visible(named.places[:matchedFrames()]) {
 		if at.Module != nil {
-			const longestName = 32 << 10
-			name := at.Function()
-			text.Add(at.Module.Path, "\x00")
-			text.Hex(uintptr(at.Addr))
-			text.Add("\x00", name[:min(len(name), longestName)], "\x00")
+			appendQuestion(&text, at.Module.Path, uintptr(at.Addr), at.Function())
 		}
 	}
 	n.draft.Write(text.String())
+}
+
+func appendQuestion(text *sys.Text, path string, addr uintptr, name string) {
+	const longestName = 32 << 10
+	text.Add(path, "\x00")
+	text.Hex(addr)
+	text.Add("\x00", name[:min(len(name), longestName)], "\x00")
 }
 
 func (n *naming) fetch() {
@@ -54,8 +58,13 @@ func (n *naming) fetch() {
 		return
 	}
 	sys.Call(syscall.SYS_LSEEK, uintptr(n.draft), 0, 0)
+	debugDir := sys.NewText(reporting.path[:])
+	if debugDir.Add("--debug-dir="); self.Process.Options.Valgrind.DebugDir != "" {
+		self.Process.Options.AppendPath(&debugDir, self.Process.Options.Valgrind.DebugDir)
+	}
 	argv := [...]sys.Addr{
-		sys.StringAddr(self.Process.Settings[launch.Tool]), sys.StringAddr("symbolize\x00"), sys.StringAddr("--names\x00"), 0,
+		sys.StringAddr(self.Process.Settings[launch.Tool]), sys.StringAddr("symbolize\x00"), sys.StringAddr("--names\x00"),
+		sys.StringAddr(debugDir.String()), 0,
 	}
 	tool.Run(argv[:], n.draft, n.draft)
 	sys.Call(syscall.SYS_LSEEK, uintptr(n.draft), asked, 0)
@@ -73,6 +82,26 @@ func (n *naming) field() (field string) {
 	return field
 }
 
+func (n *naming) number() uintptr {
+	number, _ := sys.Digits(n.field(), 10)
+	return number
+}
+
+// place starts on the answer about the next address. Without an answer it has no functions.
+func (n *naming) place() (functions, accessSize uintptr) {
+	functions = n.number()
+	return functions, n.number()
+}
+
+// function takes the next function there.
+func (n *naming) function(f *suppress.Frame) (line int) {
+	f.Function = n.field()
+	f.Alias = n.field()
+	f.Demangled = n.field()
+	f.File = n.field()
+	return int(n.number())
+}
+
 // framesOf returns frames that last until the next call on any naming.
 func (n *naming) framesOf(trace stack.Trace) []suppress.Frame {
 	used := 0
@@ -80,14 +109,11 @@ func (n *naming) framesOf(trace stack.Trace) []suppress.Frame {
 		f, answered := suppress.Frame{Function: at.Function()}, uintptr(0)
 		if at.Module != nil {
 			f.Path, f.Object = at.Module.Path, at.Module.RealPath()
-			answered, _ = sys.Digits(n.field(), 10)
+			answered, _ = n.place()
 		}
 		for range max(answered, 1) {
 			if answered > 0 {
-				f.Function = n.field()
-				f.Alias = n.field()
-				f.Demangled = n.field()
-				f.File = n.field()
+				n.function(&f)
 			}
 			if f.Function == "realloc" && used == 0 && (stack.Location{Module: at.Module, Addr: at.Addr - 1}).Function() == "realloc" {
 				f.Alias = "malloc" // realloc of a null pointer, which the hook marks with an address past the entry

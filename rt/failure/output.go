@@ -35,12 +35,15 @@ func newDraft() sys.FD {
 // openLog opens an output for text that needs no symbolizing.
 func openLog() output {
 	o := &self.Process.Options
+	if asValgrind() {
+		return output{to: duplicate(valgrindRun.text.file()), draft: -1}
+	}
 	switch o.Log.Style {
 	case options.Stdout:
 		return output{to: duplicate(1), draft: -1}
 	case options.Pattern, options.Prefix:
 		path := sys.NewText(reporting.path[:])
-		o.AppendLog(&path, sys.Pid())
+		o.AppendLog(&path, o.Log, sys.Pid())
 		if file := sys.Open(path.String(), syscall.O_WRONLY|syscall.O_CREAT|syscall.O_APPEND); file >= 0 {
 			out := output{to: duplicate(file), draft: -1}
 			file.Close()
@@ -61,7 +64,7 @@ func duplicate(fd sys.FD) sys.FD {
 
 // write takes the text and empties it.
 func (out output) write(text *sys.Text) {
-	if out.failsRun {
+	if out.failsRun && !asValgrind() {
 		recordFailure(out.to, text.String())
 	}
 	if out.draft >= 0 {
@@ -105,29 +108,4 @@ func (out output) complete() {
 		sys.StringAddr(formatFlags[self.Process.Options.Format]), sys.StringAddr(colorFlags[self.Process.Options.Color]), 0,
 	}
 	tool.Run(argv[:], out.draft, out.to)
-}
-
-// spareStderr is a copy of standard error, for what is printed at exit: many programs close the
-// original just before.
-var spareStderr struct {
-	fd       sys.FD
-	dev, ino uint64
-}
-
-func KeepStderr() {
-	const outOfTheWay = 1000
-	fd := sys.FD(sys.Call(syscall.SYS_FCNTL, uintptr(sys.Stderr), syscall.F_DUPFD_CLOEXEC, uintptr(min(sys.LimitOf(syscall.RLIMIT_NOFILE).Cur-1, outOfTheWay))))
-	var stat syscall.Stat_t
-	fd.Stat(&stat)
-	spareStderr.fd, spareStderr.dev, spareStderr.ino = fd, stat.Dev, stat.Ino
-}
-
-func Stderr() sys.FD {
-	if spareStderr.fd > 0 && !sys.Stderr.IsOpen() {
-		var stat syscall.Stat_t
-		if spareStderr.fd.Stat(&stat); stat.Dev == spareStderr.dev && stat.Ino == spareStderr.ino {
-			return spareStderr.fd
-		}
-	}
-	return sys.Stderr
 }

@@ -43,33 +43,40 @@ func LoadSuppressions() {
 	if o.Leaks != options.NoLeaks && (suppressions.count > 0 || o.GenSuppressions && o.Callers == 0) {
 		stack.KeepFrames(matchedFrames())
 	}
+	if asValgrind() && o.Leaks == options.FullLeaks {
+		stack.KeepFrames(int(shownCallers())) // they tell the loss records apart
+	}
 }
 
-func matches(e suppress.Error, frames []suppress.Frame) bool {
-	for _, text := range suppressions.files[:suppressions.count] {
-		if suppress.Matches(text, e, frames) {
-			return true
+// match returns the counter of the first entry that matches, or nil.
+func match(e suppress.Error, frames []suppress.Frame) *counter {
+	for file, text := range suppressions.files[:suppressions.count] {
+		if label, found := suppress.Find(text, e, frames); found {
+			return counterOfEntry(file, label)
 		}
 	}
-	return false
+	return nil
 }
 
-// isSuppressed tries the modules' own symbols first, and only then asks the hoist command for debug names.
-func isSuppressed(e suppress.Error, trace stack.Trace) bool {
+// suppressionFor tries the modules' own symbols first, and only then asks the hoist command for debug names.
+func suppressionFor(e suppress.Error, trace stack.Trace) *counter {
+	if suppressions.count == 0 {
+		return nil
+	}
 	var names naming
-	if matches(e, names.framesOf(trace)) {
-		return true
+	if entry := match(e, names.framesOf(trace)); entry != nil {
+		return entry
 	}
 	names.start()
 	names.ask(trace)
 	names.fetch()
-	suppressed := matches(e, names.framesOf(trace))
+	entry := match(e, names.framesOf(trace))
 	names.end()
-	return suppressed
+	return entry
 }
 
-// suppressedLeaks moves the groups that are suppressed to the front and returns them.
-func suppressedLeaks(groups []leak.Group) []leak.Group {
+// markSuppressed marks the groups that an entry matches.
+func markSuppressed(groups []leak.Group) {
 	var own, better naming
 	better.start()
 	wanted := self.Process.Options.ShownLeaks | self.Process.Options.FailingLeaks
@@ -79,17 +86,20 @@ func suppressedLeaks(groups []leak.Group) []leak.Group {
 		}
 	}
 	better.fetch()
-	n := 0
 	for i := range groups {
 		g := &groups[i]
-		class, trace := leakClass(g), g.Stack.Trace()
-		if wanted.Has(g.Kind) && matches(class, better.framesOf(trace)) || matches(class, own.framesOf(trace)) {
-			groups[n], groups[i] = groups[i], groups[n]
-			n++
+		var entry *counter
+		if wanted.Has(g.Kind) {
+			entry = match(leakClass(g), better.framesOf(g.Stack.Trace()))
+		}
+		if entry == nil {
+			entry = match(leakClass(g), own.framesOf(g.Stack.Trace()))
+		}
+		if g.Suppressed = entry != nil; g.Suppressed {
+			entry.count.Add(1)
 		}
 	}
 	better.end()
-	return groups[:n]
 }
 
 func offerSuppression(t *sys.Text, e suppress.Error, trace stack.Trace) {

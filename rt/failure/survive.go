@@ -71,12 +71,12 @@ func mapBadAccess(e *Error, atFault bool) bool {
 
 // recordSurvived counts an error that the program survives. A suppressed write keeps its effect.
 func recordSurvived(e *Error, s *site, atFault bool) {
-	if s.suppressed {
+	if s.counter.count.Add(1); s.suppressed {
 		tally.suppressed.Add(1)
 		terminate(e)
 		return
 	}
-	if e.Kind.Is(report.Warning) {
+	if isWarning(e) {
 		return
 	}
 	tally.errors.Add(1)

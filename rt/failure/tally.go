@@ -2,8 +2,10 @@ package failure
 
 import (
 	"sync/atomic"
+	"unsafe"
 
 	"hoist/internal/options"
+	"hoist/internal/suppress"
 	"hoist/internal/sys"
 	"hoist/report"
 	"hoist/rt/stack"
@@ -21,6 +23,19 @@ type site struct {
 	key        atomic.Uint64
 	count      atomic.Uint64
 	suppressed bool
+	counter    *counter
+}
+
+// A counter counts the errors of one context, or those that one entry suppresses, for the lists that Valgrind ends with.
+type counter struct {
+	count atomic.Uint64
+	text  string // the report, or the entry's name
+
+	isShown bool
+	unique  uintptr
+
+	file int
+	line uintptr // of the entry; 0 for a context
 }
 
 const siteBits = 15
@@ -29,16 +44,20 @@ var tally struct {
 	errors, suppressed atomic.Uint64
 
 	// Changes to these need the reporting lock.
-	contexts uintptr
-	sites    [1 << siteBits]site
-	used     int
-	overflow [2]site // stand for the sites that do not fit: reported ones, and suppressed ones
+	contexts, suppressedContexts uintptr
+	sites                        [1 << siteBits]site
+	used                         int
+	overflow                     [2]site          // stand for the sites that do not fit: reported ones, and suppressed ones
+	counters                     [1 << 12]counter // the last stands for all that do not fit
+	counted                      int
 }
 
 func forgetErrors() {
 	if tally.used > 0 {
-		clear(tally.sites[:])
-		tally.used, tally.contexts = 0, 0
+		// clear would call Go's runtime, for the pointers.
+		clear(sys.Slice[byte](sys.AddrOf(&tally.sites), unsafe.Sizeof(tally.sites)))
+		clear(sys.Slice[byte](sys.AddrOf(&tally.counters), uintptr(tally.counted)*unsafe.Sizeof(counter{})))
+		tally.used, tally.counted, tally.contexts, tally.suppressedContexts = 0, 0, 0, 0
 		tally.errors.Store(0)
 		tally.suppressed.Store(0)
 	}
@@ -50,7 +69,13 @@ func (k siteKey) with(word uintptr) siteKey {
 }
 
 func keyOfKind(e *Error) siteKey {
-	key := siteKey(0).with(uintptr(e.Kind) << 8)
+	kind := e.Kind
+	if asValgrind() && kind == report.UseAfterFree {
+		kind = report.Overflow // there both are an invalid access
+	} else if asValgrind() && kind == report.DoubleFree {
+		kind = report.BadFree
+	}
+	key := siteKey(0).with(uintptr(kind) << 8)
 	if e.Access.Write {
 		key = key.with(1 << 8)
 	}
@@ -101,35 +126,62 @@ func findSite(key siteKey) *site {
 	return nil
 }
 
-func addSite(key siteKey, suppressed bool) *site {
+func addSite(key siteKey, suppressed bool, c *counter) *site {
 	s := slotOf(key)
 	switch {
 	case s.key.Load() != 0:
 	case tally.used < len(tally.sites)*3/4:
 		tally.used++
-		s.suppressed = suppressed
+		s.suppressed, s.counter = suppressed, c
 		s.key.Store(uint64(key))
 	case suppressed:
-		s, tally.overflow[1].suppressed = &tally.overflow[1], true
+		s = &tally.overflow[1]
+		s.suppressed, s.counter = true, c
 	default:
 		s = &tally.overflow[0]
+		s.counter = c
 	}
 	return s
 }
 
-// isNewContext records the context of an error whose stack has been walked. Once the table is
-// full, further errors are only counted.
-func isNewContext(e *Error) bool {
+// contextOf records the context of an error whose stack has been walked, and which an entry may
+// suppress. Once the table is full, further errors are only counted.
+func contextOf(e *Error, entry *counter) (context *site, isNew bool) {
 	var buf [contextFrames]stack.Location
-	key := keyOfKind(e).with(contextFrames << 8)
+	key := keyOfKind(e).with(contextFrames << 8).with(sys.Ptr(entry))
 	for _, at := range e.Stack.Visible(buf[:]) {
 		key = key.with(uintptr(at.PC()) << 1)
 	}
-	if findSite(key) != nil || addSite(key, false) == &tally.overflow[0] && tally.contexts > 0 {
-		return false
+	if context = findSite(key); context != nil {
+		return context, false
 	}
-	if !e.Kind.Is(report.Warning) {
+	if entry != nil {
+		tally.suppressedContexts++
+		return addSite(key, true, entry), true
+	}
+	if context = addSite(key, false, newCounter()); context == &tally.overflow[0] && tally.contexts > 0 {
+		return context, false
+	}
+	if !isWarning(e) {
 		tally.contexts++
 	}
-	return true
+	return context, true
+}
+
+func counters() []counter { return tally.counters[:tally.counted] }
+
+func newCounter() *counter {
+	tally.counted = min(tally.counted+1, len(tally.counters))
+	return &tally.counters[tally.counted-1]
+}
+
+func counterOfEntry(file int, label suppress.Label) *counter {
+	for i := range counters() {
+		if c := &tally.counters[i]; c.file == file && c.line == label.Line {
+			return c
+		}
+	}
+	c := newCounter()
+	c.file, c.line, c.text, c.isShown = file, label.Line, label.Name, false
+	return c
 }

@@ -15,12 +15,13 @@ import (
 // The methods named Quick call nothing, and so need no frame. They serve the common
 // case and decline any other, changing nothing.
 type Cache struct {
-	put   cursor     // over the free places of the batch
-	room  int        // how many more bytes the batch may take
-	InUse int        // bytes that it has allocated, less those that it has freed
-	freed *batch     // the batch that it is filling
-	_     [3]uintptr // aligns the lanes to a cache line
-	lanes [classCount]lane
+	put      cursor       // over the free places of the batch
+	room     int          // how many more bytes the batch may take
+	taken    report.Total // see Allocated
+	released uintptr      // bytes
+	freed    *batch       // the batch that it is filling
+	_        [1]uintptr   // aligns the lanes to a cache line
+	lanes    [classCount]lane
 }
 
 // A lane is a cache's list of ready chunks of one class.
@@ -50,7 +51,7 @@ type Ahead struct{ Start, End, Record sys.Addr }
 func (c *Cache) QuickAllocate(size uintptr, paint *Paint, family report.Family, by Event) (sys.Addr, Ahead) {
 	if size-1 < commonLimit {
 		if l := &c.lanes[commonClasses[(size+commonStep-1)/commonStep]]; !l.take.done() {
-			c.InUse += int(size)
+			c.taken.Bytes += size
 			start, ahead := l.handOut(newRecord(family, by).withSize(size))
 			paint.short(start, size)
 			return start, ahead
@@ -78,25 +79,26 @@ func (c *Cache) Allocate(size, alignment uintptr, paint *Paint, family report.Fa
 // allocate takes a chunk in which the block could grow to reserve bytes.
 func (c *Cache) allocate(size, reserve, alignment uintptr, paint *Paint, r record) (start sys.Addr) {
 	for class := classFor(needed(reserve), alignment); start == 0; {
-		if l := &c.lanes[class]; class != 0 && (!l.take.done() || l.refill(arenaOf(r.event().Thread), class)) {
+		if l := &c.lanes[class]; class != 0 && (!l.take.done() || c.refill(l, arenaOf(r.event().Thread), class)) {
 			var ahead Ahead
 			start, ahead = l.handOut(r.withSize(size))
 			sys.Prefetch(ahead.Start, ahead.Record)
 			paint.apply(start, size)
 		} else if paged := allocatePaged(size, reserve, alignment, paint); paged.record != nil {
 			start, paged.paged().size, *paged.record = paged.start, int64(size), r
+			c.taken.Blocks++
 		} else if size > MaxSize || alignment > MaxSize || !reclaim() {
 			return 0
 		}
 	}
-	c.InUse += int(size)
+	c.taken.Bytes += size
 	return start
 }
 
 // refill takes twice as many chunks each time, so that a thread holds few of a class that it seldom uses.
 //
 //go:noinline
-func (l *lane) refill(owner arenaID, class classID) bool {
+func (c *Cache) refill(l *lane, owner arenaID, class classID) bool {
 	if l.list == nil {
 		at := mem.Reserve(unsafe.Sizeof(*l.list))
 		if at == 0 {
@@ -113,6 +115,7 @@ func (l *lane) refill(owner arenaID, class classID) bool {
 		l.list[i] = l.list[i-1] + 1
 	}
 	l.take = cursor{sys.AddrOf(&l.list[0]), sys.AddrOf(&l.list[n])}
+	c.taken.Blocks += l.ready()
 	return n > 0
 }
 
@@ -129,7 +132,7 @@ func (c *Cache) QuickFree(a sys.Addr, size uintptr, family report.Family, by Eve
 	if offset != 0 || capacity > stringThreshold || !was.isPlain(family) || size != report.AnySize && size != was.size() || !id.record().replace(was, was|freedBit) {
 		return false
 	}
-	c.InUse -= int(was.size())
+	c.released += was.size()
 	c.hold(newFreedChunk(0, id, by.Stack), capacity)
 	// This poisons as much as the largest block of the class, so as not to wait for the record, which is often a cache miss.
 	poisoned.short(a, capacity-min(capacity/2&^(abi.Granule-1), widestElement))
@@ -185,7 +188,7 @@ func (c *Cache) noteFree(block *Live, by Event) (size uintptr) {
 		block.paged().size |= freedBit
 		block.paged().free = by
 	}
-	c.InUse -= int(size)
+	c.released += size
 	return size
 }
 
@@ -215,8 +218,8 @@ func (c *Cache) endBatch() {
 func (c *Cache) Flush() {
 	lock.Lock()
 	for i := range c.lanes {
-		for l := &c.lanes[i]; !l.take.done(); l.take.at += 4 {
-			makeReady(*sys.At[chunkID](l.take.at))
+		for take := c.lanes[i].take; !take.done(); take.at += 4 {
+			makeReady(*sys.At[chunkID](take.at))
 		}
 	}
 	c.endBatch()
@@ -226,7 +229,7 @@ func (c *Cache) Flush() {
 
 // Abandon loses the chunks of a thread that may have been stopped at any instruction.
 func (c *Cache) Abandon() {
-	c.freed, c.put = nil, cursor{}
+	c.freed, c.put, c.taken = nil, cursor{}, c.Allocated()
 	for i := range c.lanes {
 		c.lanes[i].take, c.lanes[i].quota = cursor{}, 0
 	}

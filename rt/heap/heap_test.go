@@ -155,7 +155,7 @@ func useRandomly(t *testing.T) {
 	for _, b := range blocks {
 		c.free(t, b.a)
 	}
-	assert.Zero(t, c.InUse)
+	assert.Zero(t, c.InUse())
 }
 
 func TestNothingAroundBlocksIsInReach(t *testing.T) {

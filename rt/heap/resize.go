@@ -21,7 +21,8 @@ func (c *Cache) Resize(block *Live, size uintptr, by Event) (sys.Addr, bool) {
 	r := newRecord(report.Malloc, by) | min(block.was.moves()+1, maxMoves)<<movesShift
 	if block.was.moves() == maxMoves && size > commonLimit && size <= MaxSize && block.was&advisedBit == 0 {
 		if block.resizeInPlace(old, size, r) {
-			c.InUse += int(size - old)
+			c.taken.Add(report.Total{Bytes: size, Blocks: 1})
+			c.released += old
 			return block.start, true
 		}
 		if size > old {
@@ -110,6 +111,6 @@ func (c *Cache) movePages(block *Live, size, reserve uintptr, r record, by Event
 		return 0
 	}
 	to.paintMapped(min(old, size), size, block.lengthFor(old), &fresh)
-	c.InUse += int(size)
+	c.taken.Add(report.Total{Bytes: size, Blocks: 1})
 	return to.start
 }

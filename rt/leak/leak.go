@@ -6,6 +6,7 @@ package leak
 import (
 	"unsafe"
 
+	"hoist/internal/options"
 	"hoist/internal/sys"
 	"hoist/report"
 	"hoist/rt/heap"
@@ -15,12 +16,15 @@ import (
 
 // A Search is the state of one search. It is too large for a stack, and a process makes only one.
 type Search struct {
+	Heuristics options.Heuristics
+
 	census   heap.Census
 	area     mem.Area
 	used     uintptr
 	kinds    []report.LeakKind // by chunk number; Definite until something reaches the block
 	released []bool            // the same, if there was memory for it
 	work     []uint32          // chunks whose contents are still to be scanned
+	indirect []uintptr         // by chunk number: the bytes that are lost only through a leader
 	pending  int
 	leader   uintptr // the lost block from which marking started
 	world    world
@@ -60,11 +64,12 @@ func (s *Search) Run(exit stack.Frame, registers []uintptr, files *mem.FileBuffe
 func (s *Search) classify(exit stack.Frame, registers []uintptr, files *mem.FileBuffer) bool {
 	// A block is scanned again when it turns from Possible to Reachable, so it may wait twice.
 	count := s.census.Take()
-	kinds, work := s.reserve(count), s.reserve(2*4*count)
-	if kinds == 0 || work == 0 || count>>32 != 0 {
+	kinds, work, indirect := s.reserve(count), s.reserve(2*4*count), s.reserve(8*count)
+	if kinds == 0 || work == 0 || indirect == 0 || count>>32 != 0 {
 		return false
 	}
 	s.kinds, s.work = sys.Slice[report.LeakKind](kinds, count), sys.Slice[uint32](work, 2*count)
+	s.indirect = sys.Slice[uintptr](indirect, count)
 	s.scanWords(registers, report.Reachable)
 	if !s.scanRoots(exit, files) {
 		return false
@@ -115,7 +120,10 @@ func (s *Search) scanWords(words []uintptr, from report.LeakKind) {
 		}
 		if number, offset, found := s.census.Holder(sys.Addr(word)); found {
 			if kind := s.reached(number, offset, from); kind != s.kinds[number] {
-				s.kinds[number] = kind
+				if s.kinds[number] = kind; kind == report.Indirect {
+					block, _ := s.census.Live(number)
+					s.indirect[s.leader] += block.Size + s.indirect[number]
+				}
 				s.push(number)
 			}
 		}
@@ -152,10 +160,10 @@ func (s *Search) standsForBlock(number, offset uintptr) bool {
 	if offset%8 != 0 || block.Size >= sys.PageSize && !(sys.Readable(block.Start) && sys.Readable(block.Start.Plus(offset))) {
 		return false
 	}
-	word := words(block.Start, block.End())
-	return offset == 8 && word[0] != 0 && rest%word[0] == 0 ||
-		offset == 24 && word[0] <= word[1] && word[1]+1 == rest ||
-		rest >= 8 && stack.ModuleAt(sys.Addr(word[offset/8])) != nil && stack.ModuleAt(sys.Addr(word[0])) != nil
+	word, uses := words(block.Start, block.End()), s.Heuristics
+	return offset == 8 && word[0] != 0 && (uses&options.NewArray != 0 && rest%word[0] == 0 || uses&options.Length64 != 0 && rest == word[0]) ||
+		uses&options.StdString != 0 && offset == 24 && word[0] <= word[1] && word[1]+1 == rest ||
+		uses&options.MultipleInheritance != 0 && rest >= 8 && stack.ModuleAt(sys.Addr(word[offset/8])) != nil && stack.ModuleAt(sys.Addr(word[0])) != nil
 }
 
 // A Group is the blocks of one kind that one stack allocated.
@@ -163,6 +171,10 @@ type Group struct {
 	report.Total
 	Stack stack.ID
 	Kind  report.LeakKind
+	// Indirect counts the bytes that are lost only through these blocks.
+	Indirect   uintptr
+	Suppressed bool // for the caller to set
+	key        uint64
 }
 
 // Groups returns the groups, by kind and then largest first, or false if memory has run out.
@@ -182,7 +194,9 @@ func (s *Search) Groups() ([]Group, bool) {
 			kind := s.kinds[number]
 			g := &groups[uintptr(kind)*stacks+uintptr(block.Allocation.Stack)]
 			g.Stack, g.Kind = stack.ID(block.Allocation.Stack), kind
-			g.Add(report.Total{Bytes: block.Size, Blocks: 1})
+			if g.Add(report.Total{Bytes: block.Size, Blocks: 1}); kind == report.Definite {
+				g.Indirect += s.indirect[number]
+			}
 		}
 	}
 	n := 0
@@ -192,30 +206,30 @@ func (s *Search) Groups() ([]Group, bool) {
 			n++
 		}
 	}
-	sortGroups(groups[:n])
+	sortGroups(groups[:n], isListedFirst)
 	return groups[:n], true
 }
 
 // sortGroups is Shell's sort. The library's needs what the runtime cannot link.
-func sortGroups(groups []Group) {
+func sortGroups(groups []Group, precedes func(a, b *Group) bool) {
 	for gap := len(groups); gap > 1; {
 		gap = max(gap*5/11, 1)
 		for i := gap; i < len(groups); i++ {
-			for j := i; j >= gap && groups[j].precedes(&groups[j-gap]); j -= gap {
+			for j := i; j >= gap && precedes(&groups[j], &groups[j-gap]); j -= gap {
 				groups[j], groups[j-gap] = groups[j-gap], groups[j]
 			}
 		}
 	}
 }
 
-func (g *Group) precedes(other *Group) bool {
+func isListedFirst(g, other *Group) bool {
 	if g.Kind != other.Kind {
 		return g.Kind < other.Kind
 	}
 	return g.Bytes > other.Bytes || g.Bytes == other.Bytes && g.Stack < other.Stack
 }
 
-// Suppress makes the blocks of some groups Suppressed, and those that are lost only through them.
+// Suppress makes the blocks of the marked groups Suppressed, and those that are lost only through them.
 // It returns false if memory has run out.
 func (s *Search) Suppress(groups []Group) bool {
 	stacks := uintptr(0)
@@ -228,7 +242,9 @@ func (s *Search) Suppress(groups []Group) bool {
 	}
 	chosen := sys.Slice[report.LeakKinds](at, stacks)
 	for i := range groups {
-		chosen[groups[i].Stack] |= 1 << groups[i].Kind
+		if groups[i].Suppressed {
+			chosen[groups[i].Stack] |= 1 << groups[i].Kind
+		}
 	}
 	for number := s.census.Next(0); number < uintptr(len(s.kinds)); number = s.census.Next(number + 1) {
 		block, _ := s.census.Live(number)

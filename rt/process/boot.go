@@ -9,6 +9,7 @@ import (
 	"hoist/internal/launch"
 	"hoist/internal/sys"
 	"hoist/rt/debugger"
+	"hoist/rt/failure"
 	"hoist/rt/mem"
 	"hoist/rt/self"
 	"hoist/rt/signals"
@@ -41,6 +42,9 @@ func Boot(r *self.Regs) {
 	debugger.Start(header)
 	register(header, original)
 	ownMemory()
+	if self.Process.Options.Valgrind.On {
+		failure.StartValgrindLog(sys.Vector(argv))
+	}
 	signals.CatchFaults()
 	redirectVDSO(aux)
 	signals.LendAltStack()

@@ -8,6 +8,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"hoist/internal/launch"
+	"hoist/internal/suppress"
 	"hoist/internal/sys"
 	"hoist/rt/self"
 	"hoist/rt/signals"
@@ -90,6 +91,17 @@ func onlyInspects(path string, argv, env []sys.Addr) bool {
 	return isLoader && len(argv) > 1 && (sys.CString(argv[1]) == "--verify" || sys.CString(argv[1]) == "--version")
 }
 
+// isSkipped applies Valgrind's --trace-children-skip and --trace-children-skip-by-arg.
+func isSkipped(path string, argv []sys.Addr) bool {
+	v := &self.Process.Options.Valgrind
+	for i := 1; i < len(argv) && v.SkipArguments != ""; i++ {
+		if suppress.MatchesAny(v.SkipArguments, sys.CString(argv[i])) {
+			return true
+		}
+	}
+	return suppress.MatchesAny(v.SkipPrograms, path)
+}
+
 // pathFrom returns a path for a name that is relative to an open folder, in the form that the kernel uses.
 func (x *execution) pathFrom(folder sys.FD, path string) string {
 	if folder < 0 || path != "" && path[0] == '/' {
@@ -106,7 +118,7 @@ func (x *execution) pathFrom(folder sys.FD, path string) string {
 
 // run returns only if the program is to run as it is.
 func (x *execution) run(path string, argv, env []sys.Addr) {
-	if onlyInspects(path, argv, env) {
+	if onlyInspects(path, argv, env) || isSkipped(path, argv) {
 		return
 	}
 	if x.target.Resolve(path) != 0 {

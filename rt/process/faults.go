@@ -36,7 +36,9 @@ func Fault(r *self.Regs) {
 		if r.AX = uintptr(handler); !fits {
 			failure.CrashForLackOfStack(info, context)
 		}
+	case !isTrap && failure.Postponed(signal, context):
 	case action.Handler == sys.DefaultHandler || isTrap:
+		failure.Terminate(signal, info, context)
 		signals.ActByDefault(signal, info)
 	}
 }

@@ -19,14 +19,18 @@ import (
 //go:noinline
 func readOptions(env []sys.Addr) {
 	o := &self.Process.Options
-	o.Reset()
-	for dialect := range options.Dialects {
-		if text, isSet := getenv(env, dialect.Variable()); isSet {
-			name, problem := o.ParseAs(dialect, mem.Keep(text))
-			refuseOption(dialect.Variable(), name, problem)
+	if o.ParseValgrinds(self.Process.Settings[launch.Options]) {
+		env = nil // the variables are for other tools
+	} else {
+		o.Reset()
+		for dialect := range options.Dialects {
+			if text, isSet := getenv(env, dialect.Variable()); isSet {
+				name, problem := o.ParseAs(dialect, mem.Keep(text))
+				refuseOption(dialect.Variable(), name, problem)
+			}
 		}
+		o.Parse(self.Process.Settings[launch.Options])
 	}
-	o.Parse(self.Process.Settings[launch.Options])
 	if self.Standalone() && o.Format != options.Text {
 		refuseOption(options.Own.Variable(), "format", "needs hoist itself; pass the report through hoist symbolize --format")
 	}
@@ -46,7 +50,7 @@ func readOptions(env []sys.Addr) {
 	alloc.Perturb(byte(value))
 	stack.KeepFrames(int(o.Callers))
 	failure.LoadSuppressions()
-	if o.KeepGoing || o.Leaks != options.NoLeaks {
+	if !o.Valgrind.On && (o.KeepGoing || o.Leaks != options.NoLeaks) {
 		failure.KeepStderr()
 	}
 }

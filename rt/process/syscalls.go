@@ -6,6 +6,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"hoist/abi"
+	"hoist/internal/options"
 	"hoist/internal/sys"
 	"hoist/rt/check"
 	"hoist/rt/failure"
@@ -28,12 +29,20 @@ const (
 // Any call that may block, or that returns on another stack, is left to run in place.
 func Syscall(r *self.Regs) {
 	if failure.Releasing {
-		r.AX, r.CX = uintptr(sys.Failure(syscall.EBADF)), abi.CallMade // the copy must leave no trace
+		// The copy must leave no trace. But glibc aborts if it cannot unmap the stacks of ended threads.
+		if r.CX = abi.CallMade; r.AX == syscall.SYS_MUNMAP {
+			r.AX = 0
+		} else {
+			r.AX = uintptr(sys.Failure(syscall.EBADF))
+		}
 		return
 	}
 	noticeFork()
 	noteLoaderDone(r)
 	exposedCode := check.Buffers(r)
+	if self.Process.Options.Valgrind.Descriptors != options.NoFDs {
+		failure.NoteDescriptors(r)
+	}
 	if abi.AdvisesPages(r.AX) {
 		heap.NoteAdvice(sys.Addr(r.DI), r.SI)
 	}
@@ -86,8 +95,10 @@ func intercept(r *self.Regs) (result sys.Result, made bool) {
 	case syscall.SYS_SIGALTSTACK:
 		return signals.ChangeAltStack(r), true
 	case syscall.SYS_CLOSE:
-		if sys.FD(int32(r.DI)) == sys.Stderr {
+		if fd := sys.FD(int32(r.DI)); fd == sys.Stderr {
 			failure.BeforeStderrCloses()
+		} else if failure.IsLog(fd) {
+			return sys.Failure(syscall.EBADF), true
 		}
 	case syscall.SYS_MUNMAP:
 		stack.Unregister(sys.Addr(r.DI), r.SI)

@@ -27,9 +27,20 @@ var FaultHandler, SignalReturn sys.Addr
 // Actions are those that the program believes it has, for the signals that the runtime sees first.
 var Actions [sys.LastSignal + 1]sys.Action
 
+// harmless are the standard signals that do not end a process, or cannot be caught.
+const harmless sys.Signals = 1<<(syscall.SIGKILL-1) | 1<<(syscall.SIGCHLD-1) | 1<<(syscall.SIGCONT-1) | 1<<(syscall.SIGSTOP-1) |
+	1<<(syscall.SIGTSTP-1) | 1<<(syscall.SIGTTIN-1) | 1<<(syscall.SIGTTOU-1) | 1<<(syscall.SIGURG-1) | 1<<(syscall.SIGWINCH-1)
+
+// Ends reports whether the runtime is to see a signal end the process, so as to end Valgrind's log. Go's
+// runtime forwards signals to whatever handler it finds, and the kernel spares the first process.
+func Ends(signal syscall.Signal) bool {
+	p := &self.Process
+	return p.Options.Valgrind.On && 0 < signal && signal <= syscall.SIGSYS && !harmless.Has(signal) && !p.HasGo && p.Pid != 1
+}
+
 func CatchFaults() {
 	for signal := range syscall.Signal(sys.LastSignal) {
-		if Faults.Has(signal) {
+		if Faults.Has(signal) || Ends(signal) {
 			sys.SetAction(signal, nil, &Actions[signal])
 			interpose(signal)
 		}
@@ -37,9 +48,10 @@ func CatchFaults() {
 }
 
 // isInterposed reports whether the runtime sees a signal first: a fault, a trap once it steps, a
-// cancellation, or one whose handler the kernel might put on the runtime's signal stack.
+// cancellation, one that Ends, or one whose handler the kernel might put on the runtime's signal stack.
 func isInterposed(signal syscall.Signal, a *sys.Action) bool {
 	return Faults.Has(signal) || signal == syscall.SIGTRAP && trapsCaught ||
+		Ends(signal) && (a.Handler == sys.DefaultHandler || a.HasHandler() && a.Flags&saResetHand != 0) ||
 		a.HasHandler() && (IsCancellation(signal) || a.Flags&saOnStack != 0 && !self.Process.HasGo)
 }
 
@@ -51,7 +63,7 @@ func interpose(signal syscall.Signal) {
 		if !a.HasHandler() {
 			a = sys.Action{Flags: SaRestorer | saOnStack | saRestart, Restorer: SignalReturn}
 		}
-		if Faults.Has(signal) {
+		if Faults.Has(signal) || Ends(signal) && Actions[signal].Handler == sys.DefaultHandler {
 			// The thread's own stack may be exhausted, and no other handler may run on this one.
 			a.Flags, a.Mask = a.Flags|saOnStack, sys.AllSignals
 		}

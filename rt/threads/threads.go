@@ -6,6 +6,7 @@ import (
 	"unsafe"
 
 	"hoist/internal/sys"
+	"hoist/report"
 	"hoist/rt/heap"
 	"hoist/rt/mem"
 	"hoist/rt/stack"
@@ -160,7 +161,17 @@ func ForgetOthers() {
 func BytesInUse() (total uintptr) {
 	for _, t := range &Table.buckets {
 		for ; t != nil; t = t.next {
-			total += uintptr(t.Cache.InUse)
+			total += uintptr(t.Cache.InUse())
+		}
+	}
+	return total
+}
+
+// Allocated returns the total of the blocks that were ever allocated.
+func Allocated() (total report.Total) {
+	for _, t := range &Table.buckets {
+		for ; t != nil; t = t.next {
+			total.Add(t.Cache.Allocated())
 		}
 	}
 	return total

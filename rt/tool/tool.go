@@ -77,7 +77,9 @@ func spawnTool(argv []sys.Addr, stdin, stdout sys.FD, isServer bool) uintptr {
 		}
 		sys.SetMask(mask)
 		noEnvironment := &argv[len(argv)-1]
-		sys.Call(syscall.SYS_EXECVE, uintptr(argv[0]), sys.Ptr(&argv[0]), sys.Ptr(noEnvironment))
+		path := argv[0]
+		argv[0] = sys.StringAddr("hoist\x00") // the file's own name may end in valgrind
+		sys.Call(syscall.SYS_EXECVE, uintptr(path), sys.Ptr(&argv[0]), sys.Ptr(noEnvironment))
 	}
 	sys.Exit(failed)
 	return failed

@@ -90,6 +90,15 @@ func (s *Symbolizer) accessAt(path string, addr x86.Addr) string {
 	return x86.Format(code, addr)
 }
 
+// AccessSize returns how many bytes the instruction at addr reads or writes first, or 0.
+func (s *Symbolizer) AccessSize(path string, addr x86.Addr) int {
+	inst, err := x86.Decode(s.module(path).Code(addr), addr)
+	if err != nil || !inst.HasAccess() {
+		return 0
+	}
+	return append(inst.Accesses(nil), x86.Access{})[0].Size
+}
+
 // isBoilerplate recognises the allocator and the resolver of memcpy, whose own code never ran, and the
 // C library's start-up.
 // They are in nearly every report, and their lines would cost unpacking the library's DWARF.
