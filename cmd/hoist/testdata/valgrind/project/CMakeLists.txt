@@ -1,0 +1,8 @@
+cmake_minimum_required(VERSION 3.13)
+project(planted C)
+include(CTest)
+add_executable(planted planted.c)
+target_compile_options(planted PRIVATE -g -w -fno-builtin)
+foreach(name clean overflow stale frees leaks)
+  add_test(NAME ${name} COMMAND planted ${name})
+endforeach()
