@@ -29,8 +29,8 @@ var buildSystems = []struct {
 	{
 		name:     "meson",
 		build:    `meson setup b && ninja -C b`,
-		all:      `meson test -C b -j1 -v --no-rebuild --wrap="$VALGRIND --leak-check=full --error-exitcode=1"`,
-		clean:    `meson test -C b -j1 -v --no-rebuild --wrap="$VALGRIND --leak-check=full --error-exitcode=1" clean`,
+		all:      `meson test -C b --num-processes=1 -v --no-rebuild --wrap="$VALGRIND --leak-check=full --error-exitcode=1"`,
+		clean:    `meson test -C b --num-processes=1 -v --no-rebuild --wrap="$VALGRIND --leak-check=full --error-exitcode=1" clean`,
 		findings: `\w+ +(OK|FAIL)|(Ok|Fail): +\d+|ERROR SUMMARY: .*`,
 		want:     []string{"ERROR SUMMARY: 3 errors from 1 contexts (suppressed: 0 from 0)"},
 	},

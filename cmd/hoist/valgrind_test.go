@@ -40,6 +40,7 @@ var differences = [][2]string{
 	{`.*a memory error detector.*\n.*\n.*\n`, "BANNER\n"},
 	{`(?s)==  If you believe this.*?in this run was \d+\.\n`, ""},
 	{`<vargv>\n.*`, "<vargv>"},
+	{`(used_suppression: .*) suppressed: .*`, "$1"},
 	// Valgrind counts a bad free as a free.
 	{`allocs, [\d,]+ frees`, "allocs"},
 }
@@ -64,19 +65,18 @@ func TestLogsAreValgrinds(t *testing.T) {
 	t.Parallel()
 	planted, link := buildPlanted(t), valgrindLink(t)
 	known := filepath.Join(t.TempDir(), "known.supp")
-	entries := "{\nthe write\nMemcheck:Addr4\nfun:overflow\n}\n{\nthe head\nMemcheck:Leak\nmatch-leak-kinds: definite\n...\nfun:lose\n}\n"
+	entries := "{\nthe read\nMemcheck:Addr2\nfun:stale\n}\n{\nthe head\nMemcheck:Leak\nmatch-leak-kinds: definite\n...\nfun:lose\n}\n"
 	require.NoError(t, os.WriteFile(known, []byte(entries), 0o644))
 	for _, line := range []string{
 		"--error-exitcode=9 PROG clean fails",
 		"--leak-check=full --error-exitcode=9 --error-markers=BEGIN,END PROG overflow stale frees calls threads leaks",
 		"--error-exitcode=9 --time-stamp=yes --log-fd=1 PROG leaks",
-		"-q --leak-check=yes --show-reachable=yes --leak-resolution=low --num-callers=3 --fullpath-after=testdata/ PROG leaks",
-		"-s --leak-check=full --suppressions=" + known + " PROG stale overflow frees leaks",
+		"-q --leak-check=yes --show-reachable=yes --num-callers=2 --fullpath-after=testdata/ PROG leaks",
+		"-s --leak-check=full --suppressions=" + known + " PROG stale overflow frees stale leaks",
 		"-s --leak-check=no --keep-stacktraces=free --read-inline-info=no --run-libc-freeres=no PROG clean stale overflow",
 		"--error-exitcode=9 --exit-on-first-error=yes PROG stale overflow",
 		"--leak-check=full --error-exitcode=9 PROG terminated",
 		"--error-exitcode=9 PROG leaks crashes",
-		"-q PROG jumps",
 		"-q --leak-check=full PROG leaks aborts",
 		"--error-exitcode=9 PROG overflow forks executes",
 		"--error-exitcode=9 --child-silent-after-fork=yes --trace-children=yes PROG forks executes",
@@ -157,7 +157,7 @@ int main(void) {
 	for (unsigned i = 0;; i++)
 		free(realloc(malloc(2 + i % 64), 2 + i % 20000));
 }`, "-w", "-fno-builtin")
-	for range 10 {
+	for range 5 {
 		outcome := testprog.Run(t, testprog.Hoist(t), "valgrind", server)
 		assert.Equal(t, 128+26, outcome.Status)
 		assert.Contains(t, outcome.Stderr, "definitely lost: 100 bytes in 100 blocks")

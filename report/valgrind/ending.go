@@ -227,6 +227,8 @@ func (l *Layout) UsedSuppression(count uintptr, name, file string, line uintptr,
 // The tags around the lists that end a document.
 const (
 	BeginErrorCounts       = "<errorcounts>\n"
-	BeginSuppressionCounts = "</errorcounts>\n\n<suppcounts>\n"
-	EndDocument            = "</suppcounts>\n\n</valgrindoutput>\n\n"
+	EndErrorCounts         = "</errorcounts>\n\n"
+	BeginSuppressionCounts = "<suppcounts>\n"
+	EndSuppressionCounts   = "</suppcounts>\n"
+	EndDocument            = "\n</valgrindoutput>\n\n"
 )

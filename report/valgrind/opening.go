@@ -19,7 +19,7 @@ func (l *Layout) Opening(o *Opening) {
 	if l.XML {
 		l.Add("<?xml version=\"1.0\"?>\n\n<valgrindoutput>\n\n<protocolversion>4</protocolversion>\n<protocoltool>memcheck</protocoltool>\n\n<preamble>\n")
 	}
-	if !o.Quiet {
+	if !o.Quiet || l.XML {
 		l.banner(o)
 	}
 	if !l.XML {

@@ -66,7 +66,8 @@ func Malloc(from self.Caller, size uintptr) (sys.Addr, syscall.Errno) {
 func Calloc(from self.Caller, count, size uintptr) (sys.Addr, syscall.Errno) {
 	overflow, total := bits.Mul64(uint64(count), uint64(size))
 	if overflow != 0 {
-		_ = refusesNegative(from, count) || refusesNegative(from, size)
+		// Memcheck, for which the warning is an error, lets such a call fail in silence.
+		_ = self.Process.Options.Valgrind.On || refusesNegative(from, count) || refusesNegative(from, size)
 		return 0, syscall.ENOMEM
 	}
 	return allocate(from, uintptr(total), abi.Granule, true, report.Malloc)

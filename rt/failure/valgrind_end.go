@@ -2,12 +2,12 @@ package failure
 
 import (
 	"syscall"
+	"unsafe"
 
 	"hoist/internal/options"
 	"hoist/internal/sys"
 	"hoist/report"
 	"hoist/report/valgrind"
-	"hoist/rt/heap"
 	"hoist/rt/leak"
 	"hoist/rt/mem"
 	"hoist/rt/self"
@@ -38,24 +38,27 @@ func Terminate(signal syscall.Signal, info *signals.Info, context *sys.Context) 
 	}
 }
 
-// postponements bounds Postponed.
-var postponements int
+var postponed struct {
+	times int64
+	timer int32
+}
 
 // Postponed has a signal that would end the process come again in a moment, if it has interrupted the
-// runtime, whose records may be half written. One that the program
-// raises itself comes at a system call, and must not wait.
+// runtime, whose records may be half written. One that the runtime has just unblocked must not wait.
 func Postponed(signal syscall.Signal, context *sys.Context) bool {
-	const most, nanoseconds, monotonic = 1000, 20_000, 1
-	if !signals.Ends(signal) || signals.Actions[signal].Handler != sys.DefaultHandler || !mem.InImage(context.PC) || context.AtSystemCall() && !heap.Lock().Stuck() ||
-		postponements == most {
+	const most, monotonic, setMask = 1000, 1, 2
+	unblocked := context.AtSystemCall() && context.DI == setMask && context.R10 == unsafe.Sizeof(context.Mask)
+	if !signals.Ends(signal) || signals.Actions[signal].Handler != sys.DefaultHandler || !mem.InImage(context.PC) || unblocked || postponed.times == most {
 		return false
 	}
-	postponements++
+	if postponed.times++; postponed.times > 1 {
+		sys.Call(syscall.SYS_TIMER_DELETE, uintptr(postponed.timer))
+	}
 	event := [16]int32{2: int32(signal)} // a struct sigevent
-	times := [2]syscall.Timespec{1: {Nsec: nanoseconds}}
-	var timer int32
-	return !sys.Call(syscall.SYS_TIMER_CREATE, monotonic, sys.Ptr(&event), sys.Ptr(&timer)).Failed() &&
-		!sys.Call(syscall.SYS_TIMER_SETTIME, uintptr(timer), 0, sys.Ptr(&times), 0).Failed()
+	// The delay grows, in case the return from the handler takes all of it.
+	delay := [2]syscall.Timespec{1: {Nsec: (50 + postponed.times) * 1000}}
+	return !sys.Call(syscall.SYS_TIMER_CREATE, monotonic, sys.Ptr(&event), sys.Ptr(&postponed.timer)).Failed() &&
+		!sys.Call(syscall.SYS_TIMER_SETTIME, uintptr(postponed.timer), 0, sys.Ptr(&delay), 0).Failed()
 }
 
 // crashAsValgrind is Crash for an error whose stack has been walked. Only a fault at an inaccessible address counts as an error.
@@ -148,8 +151,11 @@ func showCounts() {
 	case l.XML:
 		l.Add(valgrind.BeginErrorCounts)
 		listErrors(l, &counts)
-		l.Add(valgrind.BeginSuppressionCounts)
-		listSuppressions(l)
+		if l.Add(valgrind.EndErrorCounts); !o.Quiet || o.Valgrind.ErrorList {
+			l.Add(valgrind.BeginSuppressionCounts)
+			listSuppressions(l)
+			l.Add(valgrind.EndSuppressionCounts)
+		}
 		l.Add(valgrind.EndDocument)
 	case o.Valgrind.ErrorList:
 		l.ErrorSummary(&counts, false)
@@ -193,12 +199,13 @@ func listErrors(l *valgrind.Layout, counts *valgrind.Counts) bool {
 	return listed > 0
 }
 
-func listSuppressions(l *valgrind.Layout) (any bool) {
-	for i, all := 0, counters(); i < len(all); i++ {
-		if c := &all[i]; c.line != 0 {
-			l.UsedSuppression(uintptr(c.count.Load()), c.text, self.Process.Options.Suppressions()[c.file], c.line, !any)
-			any = true
+// listSuppressions lists the entries that have been used, the latest first.
+func listSuppressions(l *valgrind.Layout) (listed bool) {
+	for i := len(counters()) - 1; i >= 0; i-- {
+		if c := &counters()[i]; c.line != 0 {
+			l.UsedSuppression(uintptr(c.count.Load()), c.text, self.Process.Options.Suppressions()[c.file], c.line, !listed)
+			listed = true
 		}
 	}
-	return any
+	return listed
 }

@@ -66,6 +66,11 @@ func Interrupted(context *sys.Context) (live stack.Frame, registers []uintptr) {
 		interrupted[len(registers)] = context.Reg(uint8(len(registers)))
 	}
 	if context.AtSystemCall() {
+		// The caller of the C library keeps what it needs elsewhere, and the other registers may hold what malloc left there.
+		if m := stack.ModuleAt(context.PC); m != nil && isLibc(m.Path) {
+			c := context
+			registers = interrupted[:copy(interrupted[:], []uintptr{c.BX, c.BP, c.R12, c.R13, c.R14, c.R15})]
+		}
 		return stack.Frame{SP: context.SP &^ 7}, registers
 	}
 	n := len(registers)
@@ -73,4 +78,9 @@ func Interrupted(context *sys.Context) (live stack.Frame, registers []uintptr) {
 		n += copy(interrupted[n:], words(context.Vectors, context.Vectors.Plus(unsafe.Sizeof(thread{}.vectors))))
 	}
 	return stack.Frame{SP: (context.SP - redZone) &^ 7}, interrupted[:n]
+}
+
+func isLibc(path string) bool {
+	_, found := sys.CutPrefix(sys.BaseName(path), "libc.so")
+	return found
 }

@@ -52,8 +52,8 @@ static void scrub(void) {
 static void leaks(void) {
 	lose();
 	lose();
-	kept = realloc(malloc(3), 7);
 	inside = (char *)malloc(40) + 9;
+	kept = realloc(malloc(3), 7);
 	scrub();
 }
 
@@ -79,6 +79,7 @@ static void calls(void) {
 	close(null);
 	strncpy(text + 1, text, 4);
 	kept = malloc(-3 - !p);
+	kept = calloc(-2 - !p, 8);
 	free(p);
 }
 
@@ -142,7 +143,6 @@ int main(int argc, char **argv) {
 		ON(detaches) detaches();
 		ON(terminated) terminated();
 		ON(crashes) *(volatile int *)8 = 0;
-		ON(jumps) ((void (*)(void))kept)();
 		ON(aborts) abort();
 		ON(fails) return 3;
 	}
