@@ -46,7 +46,8 @@ func (s *Symbolizer) module(path string) *debuginfo.Module {
 // Resolve returns the functions at a link-time address of a module, innermost first. There is
 // always one. name is the symbol there, if the caller knows it.
 func (s *Symbolizer) Resolve(path string, addr x86.Addr, name string) (frames []report.Frame) {
-	sources := s.Sources(path, addr, name)
+	// A threaded program's reports all have pthread_create, but suppressions name the functions inlined in it.
+	sources := s.sources(path, addr, name, "pthread_create")
 	for i, source := range sources {
 		frames = append(frames, report.Frame{
 			Function: Demangled(source.Linkage), File: source.File, Line: source.Line,
@@ -63,12 +64,16 @@ func Demangled(name string) string {
 }
 
 // Sources is Resolve for suppressions, which have mangled names or bare ones.
-func (s *Symbolizer) Sources(path string, addr x86.Addr, name string) (sources []debuginfo.Source) {
+func (s *Symbolizer) Sources(path string, addr x86.Addr, name string) []debuginfo.Source {
+	return s.sources(path, addr, name)
+}
+
+func (s *Symbolizer) sources(path string, addr x86.Addr, name string, alsoBoilerplate ...string) (sources []debuginfo.Source) {
 	m := s.module(path)
 	if name == "" {
 		name = m.SymbolAt(addr)
 	}
-	if !isBoilerplate(name) {
+	if !isBoilerplate(name) && !slices.Contains(alsoBoilerplate, name) {
 		sources = m.SourceAt(addr)
 	}
 	if len(sources) == 0 {
@@ -107,6 +112,6 @@ func isBoilerplate(name string) bool {
 		"malloc", "calloc", "realloc", "free", "cfree", "memalign", "aligned_alloc", "posix_memalign", "valloc", "pvalloc",
 		"__libc_malloc", "__libc_calloc", "__libc_realloc", "__libc_free", "__libc_memalign",
 		"memcpy", "__memcpy_chk", "_start", "__libc_start_main", "__libc_start_main_impl", "__libc_start_call_main",
-		"pthread_create", "start_thread", "clone", "clone3", "__clone", "__clone3",
+		"start_thread", "clone", "clone3", "__clone", "__clone3",
 	}, name) || len(name) > 4 && slices.Contains([]string{"_Znw", "_Zna", "_Zdl", "_Zda"}, name[:4])
 }
