@@ -113,6 +113,7 @@ func (j *job) link() error {
 	tables.header.Slots = abi.Table{Addr: abi.Addr(slots.Start), Count: slots.Size() / 8}
 	tables.header.Phdrs = abi.Table{Addr: abi.Addr(headers.Start), Count: uint64(elfout.HeaderCount(j.img))}
 	tables.write(file.Added)
+	j.addDWARF(fragments)
 	return nil
 }
 
@@ -166,7 +167,7 @@ func (j *job) symbols(fragments []placedFragment) (symbols []elfout.Symbol) {
 		name := f.Name
 		if name == "" {
 			owner := j.owners[f.unit]
-			if name = cmp.Or(j.Hooks.Names[owner.Entry], owner.String()); f.Section != emit.Hot {
+			if name = cmp.Or(j.Hooks.Names[owner.Entry], owner.Name, j.debugName(owner.Entry), owner.String()); f.Section != emit.Hot {
 				name += "." + f.Section
 			}
 		}

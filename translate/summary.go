@@ -20,6 +20,7 @@ type Summary struct {
 	Checks    CheckCounts // of addresses
 	Alignment CheckCounts // zero unless strict alignment covers the image
 	Unchecked []Gap       // by reason, then address
+	NoDWARF   string      // why the image's DWARF is not carried over
 }
 
 // CheckCounts counts accesses by what became of one kind of check.

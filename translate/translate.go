@@ -21,6 +21,7 @@ import (
 	"hoist/translate/emit"
 	"hoist/translate/rtlink"
 	"hoist/x86/cfg"
+	"hoist/x86/debuginfo"
 	"hoist/x86/image"
 )
 
@@ -43,6 +44,8 @@ type Options struct {
 	Verify bool
 	// Count makes the program print, as it exits, how many checks it has executed.
 	Count bool
+	// Debug says how much DWARF is carried over. Image.Path must lead to the file.
+	Debug Debug
 	// Allocator serves a statically linked program in which no symbol shows a malloc.
 	Allocator hooks.Allocator
 	// Only, if not nil, says which functions to translate.
@@ -72,6 +75,7 @@ type job struct {
 	options Options
 
 	flags    abi.ModuleFlags
+	source   *debuginfo.Module // nil unless its DWARF is carried over
 	patches  []patch
 	outcomes []outcome    // by FuncID
 	units    []*emit.Unit // of the translated functions in order, and last the glue
@@ -92,7 +96,7 @@ func Image(img *image.Image, role Role, options Options) (*Result, error) {
 	j := &job{img: img, role: role, options: options}
 	j.report(0, 1)
 	defer j.report(1, 1)
-	for _, step := range []func() error{j.admit, j.recover, j.findHooks, j.selectFunctions, j.planPatches, j.emitFunctions, j.emitGlue, j.link} {
+	for _, step := range []func() error{j.admit, j.recover, j.findDWARF, j.findHooks, j.selectFunctions, j.planPatches, j.emitFunctions, j.emitGlue, j.link} {
 		if err := step(); err != nil {
 			return nil, fmt.Errorf("%s: %w", img.Path, err)
 		}

@@ -20,6 +20,7 @@ type profile struct {
 	noChecks  bool
 	disabled  string
 	count     bool
+	debug     bool
 	allocator string
 }
 
@@ -33,6 +34,7 @@ func newProfile() *profile {
 	p.flags.StringVar(&p.disabled, "disable-pass", "", "passes not to run, with commas between them, to measure what they gain")
 	p.flags.Lookup("disable-pass").Hidden = true
 	p.flags.BoolVar(&p.count, "count-checks", false, "print, as the program exits, how many checks it executed")
+	p.flags.BoolVarP(&p.debug, "debug", "g", false, "give gdb the source lines and variables of every module, and keep each check at its line")
 	p.flags.StringVar(&p.allocator, "allocator", "", "for a stripped static program: malloc=ADDR,free=ADDR,realloc=ADDR and so on")
 	return p
 }
@@ -66,12 +68,17 @@ func (p *profile) options() (translate.Options, error) {
 	if err != nil {
 		return translate.Options{}, fmt.Errorf("--allocator: %w", err)
 	}
+	debug := translate.NoDWARF
+	if p.debug {
+		debug = translate.ForDebugger
+	}
 	disabled, err := parsePasses(p.disabled)
 	return translate.Options{
 		Checks:    memcheck.Options{Level: level, Disabled: disabled, Policy: policy},
 		Allocator: allocator,
 		Verify:    p.verify,
 		NoChecks:  p.noChecks,
+		Debug:     debug,
 		Count:     p.count,
 		Progress:  terminalProgress(),
 	}, err

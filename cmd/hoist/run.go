@@ -26,6 +26,9 @@ func newRunCommand() *cobra.Command {
 			"  hoist run --log-file=hoist.%p.log make check",
 		Args: cobra.MinimumNArgs(1),
 		RunE: func(_ *cobra.Command, args []string) error {
+			if !profile.flags.Changed("debug") {
+				profile.debug = run.UnderDebugger()
+			}
 			options, err := profile.options()
 			if err != nil {
 				return err

@@ -28,6 +28,9 @@ func newTranslateCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
+			if !profile.flags.Changed("debug") {
+				options.Debug = translate.QuickDWARF
+			}
 			members, err := bundle.Write(args[0], output, libraries, options)
 			for _, m := range members {
 				fmt.Fprintf(cmd.OutOrStdout(), "%s -> %s\n", printable(m.Source), printable(m.Output))
@@ -55,6 +58,9 @@ func printSummary(w io.Writer, s translate.Summary, verbose bool) {
 		if s.Alignment.Accesses > 0 {
 			printCounts(w, "must be aligned", s.Alignment)
 		}
+	}
+	if s.NoDWARF != "" {
+		fmt.Fprintf(w, "  no source lines for gdb: %s\n", printable(s.NoDWARF))
 	}
 	for rest := s.Unchecked; len(rest) > 0; {
 		n := slices.IndexFunc(rest, func(g translate.Gap) bool { return g.Reason != rest[0].Reason })

@@ -1,6 +1,5 @@
 // Package debugger is what a translated program offers to gdb: a list of the translated files that
-// it has mapped, and a few instructions at which gdb can stop. The ELF writer puts those in the
-// program, and the runtime calls them.
+// it has mapped, and stubs at which gdb can stop.
 //
 // The loader's own list names the originals, whose files lack the translated code. To gdb, as to
 // the kernel, a translated program is a static one, and there gdb finds the list by a symbol.
@@ -8,7 +7,6 @@ package debugger
 
 import (
 	"debug/elf"
-	"syscall"
 	"unsafe"
 
 	"hoist/abi"
@@ -33,16 +31,15 @@ type link struct {
 	header              sys.Addr
 }
 
-var (
-	code      sys.Addr
-	libraries *list
-)
+var libraries *list
 
-// Start makes the list, with the program alone in it.
-func Start(program *abi.Header) {
-	code = program.Loaded(program.Phdrs.Addr + abi.Addr(abi.DebuggerOffset(program.Phdrs.Count)))
-	l := sys.At[list](program.Loaded(*sys.At[abi.Addr](code + sys.Addr(len(abi.DebuggerCode)))))
-	l.version, l.first, l.breakpoint = 1, &l.program, code+abi.ListChanged
+// The addresses of the stubs, which the runtime's linker fills in.
+var ListChangedStub, ReportStub, AbortStub sys.Addr
+
+// Start makes the list, with the program alone in it. The ELF writer has left it the page after the runtime.
+func Start() {
+	l := sys.At[list](mem.Image.End)
+	l.version, l.first, l.breakpoint = 1, &l.program, ListChangedStub
 	l.program.name = sys.AddrOf(&l.noName)
 	libraries = l
 }
@@ -70,7 +67,7 @@ func Announce(header *abi.Header, path string) {
 	}
 	*spare = link{header.Bias(), spare.name, dynamicOf(header), nil, last, sys.AddrOf(header)}
 	last.next = spare
-	call(abi.ListChanged, stack.Frame{}, 0, 0, 0)
+	call(ListChangedStub, 0, 0, 0)
 }
 
 // dynamicOf returns the address of a module's dynamic section, by which gdb checks the bias.
@@ -82,38 +79,4 @@ func dynamicOf(header *abi.Header) sys.Addr {
 		}
 	}
 	return 0
-}
-
-// Report calls hoist_report as if from f. Signals must be blocked.
-func Report(f stack.Frame) {
-	if code != 0 { // as it is in a unit test
-		callFrom(abi.EnterReport, f, 0, 0, 0)
-	}
-}
-
-// Abort sends the calling thread a signal from hoist_abort, as if called from f.
-// That signal must have its default action, and be the only one that is not blocked.
-func Abort(f stack.Frame, signal syscall.Signal) {
-	callFrom(abi.EnterAbort, f, syscall.SYS_TKILL, sys.Tid(), uintptr(signal))
-}
-
-func callFrom(offset sys.Addr, f stack.Frame, number, first, second uintptr) {
-	var spare sys.Addr
-	if !sys.Readable(f.SP - 8) {
-		f.SP = sys.AddrOf(&spare) + 8 // the stack has overflowed
-	}
-	f.SP -= 8
-	slot := sys.At[sys.Addr](f.SP)
-	old := *slot
-	*slot = f.PC
-	call(offset, f, number, first, second)
-	*slot = old
-}
-
-// call relies on Go's convention: a func value points to the address of the code, and the
-// arguments go in rax, rbx, rcx, rdi and rsi.
-func call(offset sys.Addr, f stack.Frame, number, first, second uintptr) {
-	entry := code + offset
-	value := sys.AddrOf(&entry)
-	(*sys.At[func(sp, bp sys.Addr, number, first, second uintptr)](sys.AddrOf(&value)))(f.SP, f.BP, number, first, second)
 }

@@ -39,7 +39,7 @@ func Boot(r *self.Regs) {
 		envp = 0 // ignore the options, or its caller could choose a file for it to write
 	}
 	readOptions(sys.Vector(envp))
-	debugger.Start(header)
+	debugger.Start()
 	register(header, original)
 	ownMemory()
 	if self.Process.Options.Valgrind.On {

@@ -6,6 +6,7 @@ import (
 	"hoist/abi"
 	"hoist/internal/sys"
 	"hoist/rt/check"
+	"hoist/rt/debugger"
 	"hoist/rt/failure"
 	"hoist/rt/heap"
 	"hoist/rt/self"
@@ -20,7 +21,7 @@ func Fault(r *self.Regs) {
 	info, context := sys.At[signals.Info](sys.Addr(r.SI)), sys.At[sys.Context](sys.Addr(r.DX))
 	isFault, isTrap := signals.Faults.Has(signal) && info.Code > 0, signal == syscall.SIGTRAP && info.Code > 0
 	isBlocked := signals.Faults.Has(signal) && signals.ProgramMask(context.Mask).Has(signal)
-	r.AX = 0
+	r.AX, debugger.Fault = 0, context
 	switch action := &signals.Actions[signal]; {
 	case signals.IsCancellation(signal) && !signals.ReadyToCancel(signal, sys.At[signals.SentInfo](sys.Addr(r.SI)), context):
 	case isTrap && failure.Stepped(context):

@@ -18,7 +18,7 @@ func (c Caller) Frame() stack.Frame { return stack.Frame{PC: c.PC, SP: c.SP, BP:
 // Their thunk restores every register from it, so they return values by changing it.
 type Regs struct {
 	AX, CX, DX, BX                       uintptr
-	_                                    uintptr // rsp, which is not restored
+	SavedSP                              sys.Addr // the address of the next field; it is not restored
 	BP, SI, DI                           uintptr
 	R8, R9, R10, R11, R12, R13, R14, R15 uintptr
 	Flags                                uintptr

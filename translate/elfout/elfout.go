@@ -39,6 +39,12 @@ type Section struct {
 	Code bool
 }
 
+// Unloaded is a section that only debuggers read.
+type Unloaded struct {
+	Name  string
+	Bytes []byte
+}
+
 // A Symbol names a function in an added section.
 type Symbol struct {
 	Name string
@@ -61,6 +67,8 @@ type File struct {
 	UnwindHeader image.Range
 	Sections     []Section
 	Symbols      []Symbol
+	Variables    []elf.Symbol // of the original
+	Unloaded     []Unloaded
 }
 
 // FirstFreeAddr returns where the added segment goes.
@@ -99,7 +107,6 @@ func (f *File) offset(l layout, addr x86.Addr) uint64 {
 
 // WriteTo writes the file. It fills in the program headers in f.Added.
 func (f *File) WriteTo(w io.Writer) (int64, error) {
-	f = f.withDebuggerCode()
 	l, loadedSize := f.layout()
 	original := slices.Clone(f.Original.Raw[:loadedSize])
 	for _, patch := range f.Patches {

@@ -44,9 +44,12 @@ func (f *File) sectionTail(l layout) (tail []byte, count int) {
 		headers = append(headers, header)
 		tail = append(append(tail, data...), make([]byte, -len(data)&7)...)
 	}
+	for _, s := range f.Unloaded {
+		appendTable(s.Name, elf.Section64{Type: uint32(elf.SHT_PROGBITS), Addralign: 1}, func() []byte { return s.Bytes })
+	}
 	symbolNames := stringTable{0}
 	appendTable(".symtab", elf.Section64{
-		Type: uint32(elf.SHT_SYMTAB), Link: uint32(len(headers) + 1), Info: uint32(len(f.Symbols) + 1), Addralign: 8, Entsize: symbolSize,
+		Type: uint32(elf.SHT_SYMTAB), Link: uint32(len(headers) + 1), Info: uint32(len(f.Symbols) + len(f.Variables) + 1), Addralign: 8, Entsize: symbolSize,
 	}, func() []byte { return f.symbolTable(firstAdded, &symbolNames) })
 	strings := elf.Section64{Type: uint32(elf.SHT_STRTAB), Addralign: 1}
 	appendTable(".strtab", strings, func() []byte { return symbolNames })
@@ -87,13 +90,21 @@ func (f *File) originalSections(l layout, names *stringTable) []elf.Section64 {
 
 func (f *File) symbolTable(firstAdded int, names *stringTable) []byte {
 	table := make([]byte, symbolSize, (len(f.Symbols)+1)*symbolSize)
+	add := func(name string, kind elf.SymType, section elf.SectionIndex, addr, size uint64) {
+		table = binary.LittleEndian.AppendUint32(table, names.add(name))
+		table = append(table, elf.ST_INFO(elf.STB_LOCAL, kind), 0)
+		table = binary.LittleEndian.AppendUint16(table, uint16(section))
+		table = binary.LittleEndian.AppendUint64(binary.LittleEndian.AppendUint64(table, addr), size)
+	}
 	for _, s := range f.Symbols {
 		section := slices.IndexFunc(f.Sections, func(section Section) bool { return section.Contains(s.Start) })
-		table = binary.LittleEndian.AppendUint32(table, names.add(s.Name))
-		table = append(table, elf.ST_INFO(elf.STB_LOCAL, elf.STT_FUNC), 0)
-		table = binary.LittleEndian.AppendUint16(table, uint16(firstAdded+section))
-		table = binary.LittleEndian.AppendUint64(table, uint64(s.Start))
-		table = binary.LittleEndian.AppendUint64(table, s.Size())
+		add(s.Name, elf.STT_FUNC, elf.SectionIndex(firstAdded+section), uint64(s.Start), s.Size())
+	}
+	for _, s := range f.Variables {
+		if int(s.Section) >= firstAdded {
+			s.Section = elf.SHN_ABS
+		}
+		add(s.Name, elf.STT_OBJECT, s.Section, s.Value, s.Size)
 	}
 	if f.isProgram() {
 		table = append(table, encode(f.listSymbol(firstAdded+len(f.Sections), names))...)

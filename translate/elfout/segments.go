@@ -5,7 +5,6 @@ import (
 	"encoding/binary"
 	"slices"
 
-	"hoist/abi"
 	"hoist/x86"
 	"hoist/x86/image"
 )
@@ -16,10 +15,8 @@ const programHeaderSize = 56
 // own, and one each for the added segment, the unwind header and the table itself.
 func HeaderCount(img *image.Image) int { return len(keptHeaders(img)) + 3 }
 
-// HeaderSpace returns how many bytes the program headers of both views need, with the debugger's code.
-func HeaderSpace(img *image.Image) int {
-	return int(abi.DebuggerOffset(uint64(HeaderCount(img)))) + abi.DebuggerSize
-}
+// HeaderSpace returns how many bytes the program headers of both views need. The kernel's has at most one more.
+func HeaderSpace(img *image.Image) int { return (2*HeaderCount(img) + 1) * programHeaderSize }
 
 // keptHeaders drops what is replaced, and the property note: that would claim support for
 // indirect branch tracking, which the patched entries lack.

@@ -17,7 +17,8 @@ const redZone = 128
 // for and how far it has moved rsp. That keeps the stack walkable at every instruction.
 type code struct {
 	asm.Assembler
-	runtime *rtlink.Runtime
+	runtime     *rtlink.Runtime
+	keepsPlaces bool
 
 	origin  x86.Addr
 	shift   int32
@@ -38,6 +39,7 @@ type mark struct {
 	shift  int32
 	pushes unwind.Pushes
 	kind   abi.RowKind
+	isHead bool
 	origin x86.Addr
 }
 
@@ -212,6 +214,9 @@ func (c *code) describe(fragment *Fragment, p piece) (err error) {
 		start = end
 	}
 	c.rows.Close(abi.Addr(fragment.Size))
+	if c.keepsPlaces {
+		fragment.Places = c.places(fragment, marks)
+	}
 	fragment.Rows = abi.RowWriter{Index: slices.Clone(c.rows.Index), Data: slices.Clone(c.rows.Data)}
 	if p.isThunk {
 		fragment.Unwind, err = c.encoder.EncodeGlue(thunkRow(), fragment.Size, c.spans)

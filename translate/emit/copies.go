@@ -74,7 +74,7 @@ func (e *Emitter) emitCopy() {
 			if id == block.First {
 				c.startBlock(b)
 			} else {
-				e.at(e.fn.Insts[id].Addr, 0)
+				e.atHead(e.fn.Insts[id].Addr)
 			}
 			if e.hasExactCopy(id) || id > block.First && e.hasExactCopy(id-1) { // control may change copies here
 				e.Bind(e.labelIn(c.bodies, id))
@@ -95,7 +95,7 @@ func (e *Emitter) emitCopy() {
 
 // arrive binds the label to which the edges into a block of the current copy lead.
 func (e *Emitter) arrive(b cfg.BlockID) {
-	e.at(e.fn.BlockAddr(b), 0)
+	e.atHead(e.fn.BlockAddr(b))
 	e.Bind(e.labelIn(e.current.arrivals, e.fn.Blocks[b].First))
 }
 

@@ -27,6 +27,10 @@ type Module struct {
 	Frames []cfg.FrameRow
 	// Counting adds code that counts the executed checks.
 	Counting bool
+	// KeepPlaces fills in the Places of each fragment.
+	KeepPlaces bool
+	// SpareDeadRegs has guards keep even dead registers, in which a debugger may look for variables.
+	SpareDeadRegs bool
 	// BlockHook, if not nil, adds code before the first instruction of each block of every copy, after
 	// the guards there. The code must keep what the point says is live, and rsp. It runs a second
 	// time if a load that is fused with a guard starts the block and fails.
@@ -59,7 +63,7 @@ type Emitter struct {
 
 // NewEmitter returns an Emitter for the module's functions.
 func (m *Module) NewEmitter() *Emitter {
-	e := &Emitter{code: code{runtime: m.Runtime, rules: ruleFinder{inferred: m.Frames}}, Module: m}
+	e := &Emitter{code: code{runtime: m.Runtime, keepsPlaces: m.KeepPlaces, rules: ruleFinder{inferred: m.Frames}}, Module: m}
 	e.copies = e.checkingCopies()
 	return e
 }

@@ -45,6 +45,9 @@ func (e *Emitter) guardGroup(group []memcheck.Guard, id cfg.InstID) {
 
 func (e *Emitter) guardBatch(batch []memcheck.Guard, id cfg.InstID) {
 	point := e.plan.Points[id]
+	if e.SpareDeadRegs {
+		point.DeadRegs = 0
+	}
 	var used x86.RegSet
 	for i := range batch {
 		used |= batch[i].Regs()

@@ -37,6 +37,7 @@ type Fragment struct {
 	Name   string           // of glue; empty for a function's code
 	Unwind *unwind.Fragment // nil if the original has no unwind entry
 	Rows   abi.RowWriter
+	Places []Place // if the module keeps them
 }
 
 // A Demand is an instruction that faults unless its operand is aligned. Its At is left to the linker.

@@ -15,6 +15,9 @@ func (r *Runtime) describeFrame(name string, start, end x86.Addr) (*unwind.Fragm
 	if name == signalFrame {
 		return unwind.SignalReturn(uint32(len(code))), nil
 	}
+	if name == reportStub || name == abortStub {
+		return debuggerFrame(len(code)), nil
+	}
 	rows, err := frameRows(code)
 	if err != nil {
 		return nil, err

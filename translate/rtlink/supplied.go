@@ -33,6 +33,10 @@ var thunkPointers = map[string]string{
 	extract.Package + "/signals.FaultHandler": faultHandlerThunk,
 	extract.Package + "/signals.SignalReturn": signalReturnThunk,
 	extract.Package + "/process.VDSOStubs":    vdsoStubTable,
+
+	extract.Package + "/debugger.ListChangedStub": listChangedStub,
+	extract.Package + "/debugger.ReportStub":      reportStub,
+	extract.Package + "/debugger.AbortStub":       abortStub,
 }
 
 // isTrap recognises calls that are never made: the stack check always passes, and the other checks
@@ -50,6 +54,7 @@ func (b *builder) supply(object *extract.Object) {
 		b.function(name)
 		routines[name](b)
 	}
+	b.debuggerStubs()
 	b.function("hoist.unreachable")
 	traps := map[string]bool{}
 	for _, symbol := range object.Symbols {

@@ -20,6 +20,8 @@ const (
 
 	// spillSpace is what a Go function may use of its caller's frame: a slot for each argument.
 	spillSpace = 9 * 8
+	// savedSPDepth is how far below the return address a self.Regs has rsp.
+	savedSPDepth = 13 * 8
 )
 
 func thunkName(e abi.Entry) string { return "hoist.enter." + string(e) }
@@ -151,6 +153,8 @@ func (b *builder) fromC(entry abi.Entry, kind convention) {
 	}
 	b.pushAll(saved)
 	b.Sub(rsp, asm.Imm(spillSpace))
+	// An earlier entry may have left a self.Regs here. Package debugger must not take it for this one's.
+	b.Mov(onStack(spillSpace+8*len(saved)-savedSPDepth).Sized(8), asm.Imm(0))
 	b.Mov(asm.R64(x86.R9), rdx)
 	b.passCaller(spillSpace + 8*len(saved))
 	b.callGo(entry)

@@ -35,7 +35,7 @@ func appendShifted(out, expr []byte, shift int32) ([]byte, error) {
 			r.failf("an expression depends on rip")
 		case reg == uint64(RSP):
 			usesRSP = true
-			out = appendSLEB(append(out, opBreg0+byte(RSP)), offset+int64(shift))
+			out = AppendSLEB(append(out, opBreg0+byte(RSP)), offset+int64(shift))
 			continue
 		}
 		out = append(out, expr[start:r.pos]...)
@@ -81,7 +81,8 @@ func skipOperands(r *reader, op byte) {
 
 func appendULEB(out []byte, v uint64) []byte { return binary.AppendUvarint(out, v) }
 
-func appendSLEB(out []byte, v int64) []byte {
+// AppendSLEB appends a signed LEB128 number.
+func AppendSLEB(out []byte, v int64) []byte {
 	for ; v < -0x40 || v >= 0x40; v >>= 7 {
 		out = append(out, byte(v)|0x80)
 	}

@@ -50,7 +50,7 @@ func (p *position) notePushes(pushes Pushes, isGlue bool) {
 
 // appendPushed appends an expression for the address of a pushed word.
 func (p position) appendPushed(expr []byte, push uint8) []byte {
-	return appendSLEB(append(expr, opBreg0+byte(RSP)), int64(p.shift)-int64(push)*addressSize)
+	return AppendSLEB(append(expr, opBreg0+byte(RSP)), int64(p.shift)-int64(push)*addressSize)
 }
 
 // A programWriter writes a call frame program as the differences between positions.
@@ -139,7 +139,7 @@ func (p position) cfaOffset() int64 {
 func (w *programWriter) changeCFA(from, to position) {
 	was, now := from.row.CFA, to.row.CFA
 	if to.cfaPush != 0 {
-		w.expr = append(appendSLEB(append(to.appendPushed(w.expr[:0], to.cfaPush), opDeref, opConsts), int64(now.Offset)), opPlus)
+		w.expr = append(AppendSLEB(append(to.appendPushed(w.expr[:0], to.cfaPush), opDeref, opConsts), int64(now.Offset)), opPlus)
 		w.out = append(append(w.out, cfaDefCFAExpression, byte(len(w.expr))), w.expr...)
 		return
 	}
@@ -193,9 +193,9 @@ func (w *programWriter) appendRule(out []byte, reg Reg, rule Rule, shift int32) 
 		if factored >= 0 {
 			return appendULEB(append(out, cfaOffset|column), uint64(factored))
 		}
-		return appendSLEB(append(out, cfaOffsetExtendedSF, column), factored)
+		return AppendSLEB(append(out, cfaOffsetExtendedSF, column), factored)
 	case ValOffset:
-		return appendSLEB(append(out, cfaValOffsetSF, column), factored)
+		return AppendSLEB(append(out, cfaValOffsetSF, column), factored)
 	case Register:
 		if rule.Reg != RSP || shift == 0 {
 			return appendULEB(append(out, cfaRegister, column), uint64(rule.Reg))

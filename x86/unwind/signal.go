@@ -18,11 +18,30 @@ func SignalReturn(size uint32) *Fragment {
 		if reg != x86.RIP {
 			column = RegOf(reg)
 		}
-		place := appendSLEB([]byte{opBreg0 + byte(RSP)}, int64(firstRegister+addressSize*i))
-		f.program = append(append(f.program, cfaExpression, byte(column), byte(len(place))), place...)
-		if reg == x86.RSP {
-			f.program = append(append(append(f.program, cfaDefCFAExpression, byte(len(place)+1)), place...), opDeref)
-		}
+		f.saveAt(column, RSP, firstRegister+addressSize*i)
 	}
 	return f
+}
+
+// SavedAt describes size bytes of code in which base points to all of the caller's registers: the
+// general ones in DWARF's order, the return address, and sixteen xmm registers.
+func SavedAt(base Reg, size uint32) *Fragment {
+	const vectors, vectorSize = 16, 16
+	f := &Fragment{size: size}
+	for column := range Reg(NumRegs) {
+		f.saveAt(column, base, addressSize*int(column))
+	}
+	for i := range vectors {
+		f.saveAt(NumRegs+Reg(i), base, addressSize*NumRegs+vectorSize*i)
+	}
+	return f
+}
+
+// saveAt adds the rule that a register is saved at base+offset. The saved rsp is also the CFA.
+func (f *Fragment) saveAt(column, base Reg, offset int) {
+	place := AppendSLEB([]byte{opBreg0 + byte(base)}, int64(offset))
+	f.program = append(append(f.program, cfaExpression, byte(column), byte(len(place))), place...)
+	if column == RSP {
+		f.program = append(append(append(f.program, cfaDefCFAExpression, byte(len(place)+1)), place...), opDeref)
+	}
 }

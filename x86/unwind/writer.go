@@ -111,7 +111,7 @@ func (k cieKey) encode() (record []byte, personalityAt int) {
 	}
 	const version = 1
 	record = append(append(make([]byte, 8), version), letters...)
-	record = appendSLEB(append(record, 0, newCodeAlign), newDataAlign)
+	record = AppendSLEB(append(record, 0, newCodeAlign), newDataAlign)
 	record = append(record, byte(RIP), byte(len(data)))
 	personalityAt = len(record) + 1
 	record = appendEntryRow(append(record, data...))
