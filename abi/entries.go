@@ -64,6 +64,7 @@ const (
 	CheckContract   Entry = "check.Call"
 	Misaligned      Entry = "check.Misaligned"
 	CheckVDSOCall   Entry = "check.VDSOCall"
+	ClientRequest   Entry = "request.Serve"
 	Fault           Entry = "process.Fault"
 )
 
@@ -71,6 +72,7 @@ const (
 // value in al. The caller saves what it needs of the Leaf's Clobbers.
 const (
 	Addressable Entry = "heap.Addressable"
+	Accessible  Entry = "pool.Accessible"
 	Terminated  Entry = "check.Terminated"
 	CopyFits    Entry = "check.CopyFits"
 )

@@ -27,6 +27,8 @@ const (
 	Payload
 	// HasGo marks a module with Go code, whose system calls the runtime mostly does not see.
 	HasGo
+	// Pools marks code that checks its accesses against HiddenMap too.
+	Pools
 )
 
 // A Table is an array in the added segment.

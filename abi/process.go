@@ -17,7 +17,7 @@ func Intercepts(number uintptr) bool {
 	case syscall.SYS_MMAP, syscall.SYS_MUNMAP, syscall.SYS_RT_SIGACTION, syscall.SYS_FORK, syscall.SYS_CLONE,
 		unix.SYS_CLONE3, syscall.SYS_EXECVE, unix.SYS_EXECVEAT, syscall.SYS_EXIT, syscall.SYS_EXIT_GROUP,
 		syscall.SYS_RT_SIGPROCMASK, syscall.SYS_PRLIMIT64, syscall.SYS_PTRACE, syscall.SYS_PRCTL, unix.SYS_SECCOMP,
-		syscall.SYS_CLOSE:
+		syscall.SYS_BRK, syscall.SYS_SHMAT, syscall.SYS_CLOSE:
 		return true
 	}
 	return ChangesMappings(number) || AdvisesPages(number) || kernel.NeedsHook(number) || kernel.OpensFiles(number)

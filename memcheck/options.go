@@ -41,6 +41,8 @@ type Options struct {
 	Disabled ReasonSet
 	// Policy says which accesses must be aligned.
 	Policy Policy
+	// Pools says whether each access is checked in place, since client requests may make any byte inaccessible.
+	Pools Pools
 	// Hooks says which functions the runtime takes over. nil stands for hooks.Default.
 	Hooks *hooks.Set
 	// StopAfter, if it is one of PassNames, gives each plan as that pass leaves it. Such a plan is

@@ -20,6 +20,7 @@ const always ReasonSet = 0
 var passes = [...]pass{
 	{"analyze", always, func(w *Worker) { w.analysis.analyze(w.planner.prog.Image, w.planner.summaries) }},
 	{"collect", always, func(w *Worker) { w.collector.run(&w.draft, w.planner.summaries) }},
+	{"pools", always, func(w *Worker) { checkForPools(&w.draft) }},
 	{"space", 1 << ReasonSpace, func(w *Worker) { dischargeBySpace(&w.draft) }},
 	{"waits", acrossBlocks, func(w *Worker) { w.analysis.markWaits(w.waits.Find(w.planner.summaries, &w.analysis.state)) }},
 	{"loops", acrossBlocks, func(w *Worker) { w.loops.run(&w.analysis) }},

@@ -27,6 +27,7 @@ type Plan struct {
 	Func   cfg.FuncID
 	Level  Level // may be lower than was asked for, if the function is very large
 	Policy Policy
+	Pools  bool // Options.Pools applies
 
 	Accesses []Access // by instruction, then in the order of x86.Inst.Accesses
 	// Guards is sorted by Inst. Among those of one instruction, the guards on edges come first,

@@ -14,6 +14,7 @@ type Planner struct {
 	prog      *cfg.Program
 	options   Options
 	summaries *summary.Table
+	pools     bool
 }
 
 // NewPlanner summarises the program's functions, once for all plans.
@@ -21,7 +22,7 @@ func NewPlanner(prog *cfg.Program, options Options) *Planner {
 	if options.Hooks == nil {
 		options.Hooks = hooks.Default(prog)
 	}
-	return &Planner{prog, options, summary.New(prog, options.Hooks)}
+	return &Planner{prog, options, summary.New(prog, options.Hooks), options.Pools.AppliesTo(prog)}
 }
 
 // Hooks returns those that the plans assume.
@@ -61,7 +62,7 @@ func (w *Worker) Plan(f *cfg.Func) *Plan {
 	if len(f.Insts) > maxOptimized {
 		level = min(level, Local)
 	}
-	plan := &Plan{Func: f.ID, Level: level, Policy: options.Policy, Points: make([]Point, len(f.Insts))}
+	plan := &Plan{Func: f.ID, Level: level, Policy: options.Policy, Pools: w.planner.pools, Points: make([]Point, len(f.Insts))}
 	w.analysis.fn, w.analysis.on, w.analysis.points = f, enabled(level, options.Disabled), plan.Points
 	w.draft.start(&w.analysis, plan)
 	w.runPasses()

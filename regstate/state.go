@@ -48,9 +48,10 @@ func MaySynchronise(in *x86.Inst) bool {
 	return EntersKernel(in) || in.Is(x86.Locked|x86.Fence|x86.Pause)
 }
 
-// EntersKernel reports whether an instruction is a system call or a software interrupt.
+// EntersKernel reports whether an instruction is a system call, a software interrupt, or a client
+// request, which the runtime serves as the kernel does those.
 func EntersKernel(in *x86.Inst) bool {
-	return in.Op == x86.SYSCALL || in.Op == x86.INT || in.Op == x86.INT3
+	return in.Op == x86.SYSCALL || in.Op == x86.INT || in.Op == x86.INT3 || in.Op == x86.REQUEST
 }
 
 // State holds the analysis of one function. The zero value is ready, and may be reused for one

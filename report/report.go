@@ -38,6 +38,14 @@ type Report struct {
 type Loss struct {
 	Indirect   uintptr // the bytes that are lost only through it
 	Number, Of uintptr
+	// Before is what the previous search found, if the record is shown as a change.
+	Before *Before
+}
+
+// Before holds a loss record's earlier figures.
+type Before struct {
+	Total
+	Indirect uintptr
 }
 
 // A Kind is a kind of report.
@@ -63,6 +71,9 @@ const (
 	IndirectLeak
 	PossibleLeak
 	ReachableMemory
+	NoAccess
+	FailedCheck
+	BadPool
 	KindCount
 )
 
@@ -101,6 +112,9 @@ var kinds = [KindCount]struct {
 	IndirectLeak:       {"indirect-leak", Leaked, "Indirect leak of "},
 	PossibleLeak:       {"possible-leak", Leaked, "Possible leak of "},
 	ReachableMemory:    {"reachable-memory", Leaked, "Reachable memory of "},
+	NoAccess:           {"use-after-poison", AtInstruction | HasAccess, "use-after-poison on address "},
+	FailedCheck:        {"failed-client-check", 0, "failed-client-check: the program may not access "},
+	BadPool:            {"bad-memory-pool", 0, "bad-memory-pool: the request cannot name a pool by "},
 }
 
 // String returns the kind's name in summaries and in JSON.

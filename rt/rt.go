@@ -1,6 +1,7 @@
 // Package rt is the runtime that lives inside a translated program. Its parts, from the top:
 //
 //	process   start-up, and the hooks on system calls, signals and the loader
+//	request   Valgrind's client requests
 //	alloc     malloc, free and related functions
 //	check     the exact checks behind the probes, and the contracts of string functions
 //	failure   what becomes of an error: suppressions, reports, and the run's status
@@ -9,11 +10,15 @@
 //	threads   each thread's state
 //	self      the process's settings, and the registers that an entry point gets
 //
-// Below those are the mechanisms: heap, leak, stack, watch, step, debugger and mem.
+// Below those are the mechanisms: heap, pool, leak, stack, watch, step, debugger and mem.
 //
 // It is Go without Go's runtime. Nothing in it, or in what it uses of other packages, may allocate,
 // panic, use an interface or a map, or need initialising. Package rtlink extracts the compiled code
 // and makes the thunks through which translated code calls it.
 package rt
 
-import _ "hoist/rt/process" // which imports the rest
+// These import the rest.
+import (
+	_ "hoist/rt/process"
+	_ "hoist/rt/request"
+)

@@ -13,6 +13,9 @@ var (
 
 // Decode decodes the instruction at the start of code, which lies at addr.
 func Decode(code []byte, addr Addr) (Inst, error) {
+	if isRequest(code) {
+		return request(addr), nil
+	}
 	var e encoding
 	if err := e.scan(code); err != nil {
 		return Inst{}, err
@@ -46,7 +49,7 @@ func (d *Decoder) Decode(code []byte, addr Addr) (Inst, error) {
 	if err := e.scan(code); err != nil {
 		return Inst{}, err
 	}
-	if e.dispOff > 8 {
+	if e.dispOff > 8 || isRequest(code) {
 		return Decode(code, addr)
 	}
 	if d.memo == nil {

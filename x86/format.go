@@ -10,6 +10,9 @@ import (
 // Format returns the instruction at the start of code in Intel syntax, or "(bad)".
 // Branch targets and rip-relative operands appear as absolute addresses.
 func Format(code []byte, addr Addr) string {
+	if isRequest(code) {
+		return REQUEST.String()
+	}
 	var e encoding
 	if e.scan(code) != nil {
 		return "(bad)"

@@ -158,10 +158,11 @@ const (
 	SCAS
 	INT3
 	ENDBR64
+	REQUEST // a whole client request: see RequestCode
 	movdir64b
 )
 
-var ownOpNames = [...]string{"jcc", "cmovcc", "setcc", "movs", "cmps", "stos", "lods", "scas", "int3", "endbr64", "movdir64b"}
+var ownOpNames = [...]string{"jcc", "cmovcc", "setcc", "movs", "cmps", "stos", "lods", "scas", "int3", "endbr64", "request", "movdir64b"}
 
 // String returns the mnemonic in lower case.
 func (op Op) String() string {

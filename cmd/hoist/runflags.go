@@ -44,6 +44,7 @@ var runFlags = []runFlag{
 	{"trace-children", "also check the programs that it executes (default yes)", yesOrNo},
 	{"alloc-dealloc-mismatch", "report a block of new that goes to free, and the like (default yes)", yesOrNo},
 	{"new-delete-type-mismatch", "report a delete with the wrong size or alignment (default yes)", yesOrNo},
+	{"running-on-valgrind", "tell a program that asks that Valgrind is running it (default yes)", yesOrNo},
 	{"quarantine-size-mb", "", ""},
 	{"exit-on-first-error", "", yesOrNo},
 	{"show-reachable", "", yesOrNo},

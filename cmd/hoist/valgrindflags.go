@@ -70,7 +70,7 @@ var honouredFlags = []valgrindFlag{
 }
 
 // ownFlags are run-time options of hoist's own that make sense here. Its translation flags do too.
-var ownFlags = []string{"alloc-dealloc-mismatch", "new-delete-type-mismatch", "symbolize"}
+var ownFlags = []string{"running-on-valgrind", "alloc-dealloc-mismatch", "new-delete-type-mismatch", "symbolize"}
 
 // ignoredFlags tune Valgrind's insides, or ask for what hoist does anyway.
 var ignoredFlags = strings.Fields(`

@@ -25,6 +25,7 @@ const (
 	Program                   // the real path of the original program
 	Invoked                   // the path by which it was executed
 	Limited                   // not empty once the program has lowered a hard limit or added a seccomp filter
+	Restarted                 // not empty if the process has begun again, as AsPooledProgram
 	Count
 )
 
@@ -50,7 +51,11 @@ const ServeCommand = "serve\x00"
 const (
 	AsProgram = "program\x00"
 	AsLibrary = "library\x00"
-	AsLoader  = "loader\x00"
+	AsLoader        = "loader\x00"
+
+	// In a process that has pools.
+	AsPooledProgram = "pooled-program\x00"
+	AsPooledLibrary = "pooled-library\x00"
 )
 
 // BundleSuffix, after a standalone program's path, names the folder of its libraries.

@@ -50,6 +50,7 @@ type Options struct {
 	KeepGoing, Abort, Quiet                   bool
 	TraceChildren, Symbolize, GenSuppressions bool
 	Format                                    Format
+	RunningOnValgrind                         bool // the answer to that client request
 	Mismatch, TypeMismatch                    bool
 	Color                                     Color
 	Log                                       Log
@@ -75,7 +76,7 @@ type Options struct {
 func (o *Options) Reset() {
 	*o = Options{}
 	o.ExitCode, o.TraceChildren, o.Symbolize = 1, true, true
-	o.Mismatch, o.TypeMismatch = true, true
+	o.Mismatch, o.TypeMismatch, o.RunningOnValgrind = true, true, true
 	o.ShownLeaks, o.FailingLeaks, o.Heuristics = report.Lost, report.Lost, AllHeuristics
 }
 
@@ -102,6 +103,8 @@ func (o *Options) Set(name, value string) (problem string) {
 		return truth(&o.Mismatch, value, true)
 	case "new_delete_type_mismatch":
 		return truth(&o.TypeMismatch, value, true)
+	case "running_on_valgrind":
+		return truth(&o.RunningOnValgrind, value, true)
 	case "trace_children":
 		return truth(&o.TraceChildren, value, true)
 	case "redzone", "redzone_size":

@@ -169,6 +169,10 @@ func Generate(t *sys.Text, e Error, stack []Frame) {
 		t.Add("Free")
 	case Overlap:
 		t.Add("Overlap")
+	case User:
+		t.Add("User")
+	case Mempool:
+		t.Add("Mempool")
 	case FishyValue:
 		t.Add("FishyValue\n   malloc(size)")
 	case Leak:

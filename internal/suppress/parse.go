@@ -23,6 +23,8 @@ const (
 	Overlap
 	FishyValue
 	Leak
+	User
+	Mempool
 )
 
 // An Error is what an entry sees of an error, beside its stack.
@@ -145,6 +147,10 @@ func (e *entry) readKind(l *lines) (ours bool, problem string) {
 		e.class = Free
 	case "Overlap":
 		e.class = Overlap
+	case "User":
+		e.class = User
+	case "Mempool":
+		e.class = Mempool
 	case "Param":
 		e.class = Param
 		return true, skipExtra(l)
@@ -154,7 +160,7 @@ func (e *entry) readKind(l *lines) (ours bool, problem string) {
 	case "FishyValue":
 		e.class = FishyValue
 		return true, skipExtra(l)
-	case "Cond", "Value0", "Jump", "User", "CoreMem", "Mempool", "ReallocZero", "BadAlign", "BadSize":
+	case "Cond", "Value0", "Jump", "CoreMem", "ReallocZero", "BadAlign", "BadSize":
 	default:
 		if e.size = sizeAfter(kind, "Addr"); e.size != 0 {
 			e.class = Addr

@@ -15,6 +15,11 @@ func Readable(a Addr) bool {
 	return a != 0 && Call(syscall.SYS_RT_SIGPROCMASK, unknownOperation, uintptr(a), 0, 8).Is(syscall.EINVAL)
 }
 
+// IsMapped reports whether a lies in a mapping, whatever its protection.
+func IsMapped(a Addr) bool {
+	return !Call(syscall.SYS_MSYNC, uintptr(a&^(PageSize-1)), PageSize, syscall.MS_ASYNC).Failed()
+}
+
 // PageAfter returns the start of the page after that of a.
 func PageAfter(a Addr) Addr { return a | (PageSize - 1) + 1 }
 

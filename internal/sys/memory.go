@@ -72,6 +72,11 @@ func Fill(a Addr, n uintptr, value byte) {
 //go:noinline
 func Prefetch(a, b Addr) {}
 
+// CallC calls a C function. It works only in the runtime, whose linker replaces it.
+//
+//go:noinline
+func CallC(function Addr, a, b, c, d uintptr) uintptr { return 0 }
+
 // Flags of mmap and mremap that package syscall lacks.
 const (
 	MapFixedNoReplace = 0x100000

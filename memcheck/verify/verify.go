@@ -90,7 +90,9 @@ func (p *proof) flaw(id cfg.InstID, format string, args ...any) error {
 	return &Error{p.fn, addr, x86.Format(p.prog.Image.At(addr), addr), fmt.Sprintf(format, args...)}
 }
 
-func isTrap(in *x86.Inst) bool { return in.Op == x86.SYSCALL || in.Op == x86.INT || in.Op == x86.INT3 }
+func isTrap(in *x86.Inst) bool {
+	return in.Op == x86.SYSCALL || in.Op == x86.INT || in.Op == x86.INT3 || in.Op == x86.REQUEST
+}
 
 // mayFree reports whether a block may have been freed by the time that an instruction is done.
 func (p *proof) mayFree(id cfg.InstID) bool {

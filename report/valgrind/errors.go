@@ -72,6 +72,10 @@ func (l *Layout) headline(r *report.Report) (hasAddress bool) {
 		l.name(callee(r))
 		l.number(" has a fishy (possibly negative) value: -", -r.Given.Size)
 		return false
+	case r.Kind == report.FailedCheck:
+		l.kind("ClientCheck", "Unaddressable byte(s) found during client check request")
+	case r.Kind == report.BadPool:
+		l.kind("InvalidMemPool", "Illegal memory pool address")
 	case r.Kind == report.Overlap:
 		l.overlap(r)
 		return false
@@ -171,12 +175,21 @@ func (l *Layout) leak(r *report.Report) {
 		l.Add("  <xwhat>\n  ")
 	}
 	l.open("", "text")
-	if l.amount("", bytes); r.Loss.Indirect > 0 {
-		l.amount(" (", r.Leak.Bytes)
-		l.amount(" direct, ", r.Loss.Indirect)
+	var before report.Before
+	if r.Loss.Before != nil {
+		before = *r.Loss.Before
+	}
+	figure := func(words string, now, then uintptr) {
+		if l.amount(words, now); r.Loss.Before != nil {
+			l.change(now, then)
+		}
+	}
+	if figure("", bytes, before.Bytes+before.Indirect); r.Loss.Indirect > 0 {
+		figure(" (", r.Leak.Bytes, before.Bytes)
+		figure(" direct, ", r.Loss.Indirect, before.Indirect)
 		l.Add(" indirect)")
 	}
-	l.amount(" bytes in ", r.Leak.Blocks)
+	figure(" bytes in ", r.Leak.Blocks, before.Blocks)
 	l.Add(" blocks are ", names.words)
 	l.amount(" in loss record ", r.Loss.Number)
 	l.amount(" of ", r.Loss.Of)
@@ -185,6 +198,15 @@ func (l *Layout) leak(r *report.Report) {
 		l.numberElement("    ", "leakedblocks", r.Leak.Blocks)
 		l.Add("  </xwhat>\n")
 	}
+}
+
+func (l *Layout) change(now, then uintptr) {
+	if now >= then {
+		l.amount(" (+", now-then)
+	} else {
+		l.amount(" (-", then-now)
+	}
+	l.Add(")")
 }
 
 // suppression appends the parts of a generated entry as elements, and then its text.

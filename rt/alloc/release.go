@@ -5,6 +5,7 @@ import (
 	"hoist/report"
 	"hoist/rt/failure"
 	"hoist/rt/heap"
+	"hoist/rt/pool"
 	"hoist/rt/self"
 	"hoist/rt/stack"
 	"hoist/rt/threads"
@@ -24,11 +25,14 @@ func release(from self.Caller, p sys.Addr, given report.Form) {
 	}
 }
 
-// owned returns the block at p if it may be released, and reports a call that does not fit it.
+// owned returns the block at p if it may be released, with its hidden bytes revealed. It reports a call that does not fit it.
 func owned(from self.Caller, p sys.Addr, given report.Form) (heap.Live, bool) {
 	block, live := heap.Find(p)
 	if !live || block.Form().Family != given.Family || !sameType(block.Form(), given) {
 		badRelease(from, p, given, live)
+	}
+	if live && pool.Hiding {
+		pool.Forget(p, block.Size())
 	}
 	return block, live
 }

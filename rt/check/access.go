@@ -10,13 +10,27 @@ import (
 	"hoist/report"
 	"hoist/rt/failure"
 	"hoist/rt/heap"
+	"hoist/rt/pool"
 	"hoist/rt/self"
 	"hoist/rt/stack"
 )
 
+// FirstBad returns the first of the n bytes at a that a frame may not touch.
+func FirstBad(from stack.Frame, a sys.Addr, n uintptr) (bad sys.Addr, found bool) {
+	if bad, found = heap.FirstBad(a, n); found {
+		n = uintptr(bad - a)
+	}
+	if pool.Hiding {
+		if hidden, found := pool.FirstHidden(from, a, n); found {
+			return hidden, true
+		}
+	}
+	return bad, found
+}
+
 // Range reports an error if an access touches a byte that it may not, and returns whether the access is valid.
 func Range(from stack.Frame, access failure.Access) bool {
-	bad, found := heap.FirstBad(access.Addr, access.Size)
+	bad, found := FirstBad(from, access.Addr, access.Size)
 	if found && !followsProbe(from, access) {
 		BadAccess(from, access, bad, false)
 	}
@@ -26,8 +40,11 @@ func Range(from stack.Frame, access failure.Access) bool {
 //go:noinline
 func BadAccess(from stack.Frame, access failure.Access, bad sys.Addr, atFault bool) {
 	e := failure.Error{Kind: report.Overflow, Access: access, Bad: bad, Frame: from}
-	if block, found := heap.Nearest(bad); found && block.Freed && block.Start <= bad && bad <= block.End() {
+	switch block, found := pool.Nearest(bad); {
+	case found && block.Freed && block.Start <= bad && bad <= block.End():
 		e.Kind = report.UseAfterFree
+	case !heap.IsBad(bad) && (!found || block.Start <= bad && bad < block.End()):
+		e.Kind = report.NoAccess
 	}
 	failure.Report(&e, atFault)
 }
@@ -50,8 +67,8 @@ func isPartialLoad(a failure.Access) bool {
 	if a.Write || a.Size < 4 || a.Size&(a.Size-1) != 0 || uintptr(a.Addr)&(a.Size-1) != 0 {
 		return false
 	}
-	for offset := uintptr(0); offset < a.Size; offset += abi.Granule {
-		if heap.Addressable(a.Addr.Plus(offset), 1) {
+	for offset := range a.Size {
+		if at := a.Addr.Plus(offset); !heap.IsBad(at) && !pool.Hides(at) {
 			return true
 		}
 	}
@@ -124,7 +141,7 @@ func Repeated(r *self.Regs) {
 		}
 		return
 	}
-	if !(usesSource && heap.Holds(sys.Addr(r.SI))) && !(usesTarget && heap.Holds(sys.Addr(r.DI))) {
+	if !pool.Hiding && !(usesSource && heap.Holds(sys.Addr(r.SI))) && !(usesTarget && heap.Holds(sys.Addr(r.DI))) {
 		return
 	}
 	target := use

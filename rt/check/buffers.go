@@ -5,6 +5,7 @@ import (
 	"hoist/internal/sys"
 	"hoist/rt/failure"
 	"hoist/rt/heap"
+	"hoist/rt/pool"
 	"hoist/rt/self"
 	"hoist/rt/watch"
 )
@@ -19,7 +20,7 @@ func Buffers(r *self.Regs) (exposedCode bool) {
 	kernel.Visitor(func(b kernel.Buffer) bool {
 		access := kernelAccess(r.AX, &args, b)
 		if b.IsString {
-			if heap.Holds(b.Addr) {
+			if heap.Holds(b.Addr) || pool.Hiding {
 				stringBuffer(r, b, access)
 			}
 			return true

@@ -6,6 +6,7 @@ import (
 	"hoist/report"
 	"hoist/rt/failure"
 	"hoist/rt/heap"
+	"hoist/rt/pool"
 	"hoist/rt/self"
 	"hoist/rt/stack"
 )
@@ -18,7 +19,8 @@ type operand struct {
 	from  stack.Frame
 	start sys.Addr
 	width uintptr // of a character
-	room  uintptr // in characters
+	room  uintptr // how many characters are known to be accessible
+	most  uintptr // how many the heap allows, which is more while hidden bytes have not been looked for
 
 	byKernel, endsAtNUL bool
 	call                uint16 // as in failure.Access
@@ -30,11 +32,31 @@ func newOperand(r *self.Regs, start, width uintptr) operand {
 	if heap.Holds(o.start) {
 		o.room = heap.Room(o.start) >> (width / 2)
 	}
+	if o.most = o.room; pool.Hiding {
+		o.room = 0
+	}
 	return o
 }
 
+// has reports whether character i and those before it are accessible.
+func (o *operand) has(i uintptr) bool { return i < o.room || o.room < o.most && o.lookFurther(i) }
+
+//go:noinline
+func (o *operand) lookFurther(i uintptr) bool {
+	const ahead = 64
+	known, wanted := o.room, min(i+ahead, o.most)
+	o.room = wanted
+	if hidden, found := pool.FirstHidden(o.from, o.start.Plus(known*o.width), (wanted-known)*o.width); found {
+		o.room = uintptr(hidden-o.start) / o.width
+		o.most = o.room
+	}
+	return i < o.room
+}
+
 // use checks an access to the first n characters.
-func (o *operand) use(n uintptr, write bool) bool { return n <= o.room || o.check(n, write, false) }
+func (o *operand) use(n uintptr, write bool) bool {
+	return n <= o.room || o.has(n-1) || o.check(n, write, false)
+}
 
 //go:noinline
 func (o *operand) check(n uintptr, write, unterminated bool) bool {
@@ -61,7 +83,7 @@ func isLookAhead(from stack.Frame) bool {
 
 // char returns character i, or 0 after reporting that it is out of bounds.
 func (o *operand) char(i uintptr) uint32 {
-	if i >= o.room && !o.check(i+1, false, o.endsAtNUL) {
+	if !o.has(i) && !o.check(i+1, false, o.endsAtNUL) {
 		return 0
 	}
 	if o.width == 1 {

@@ -42,7 +42,7 @@ func notesProbe(r *self.Regs) bool {
 	}
 	p := probedPage{page: page}
 	for i, pc := range stack.Walk(p.functions[:], r.Frame()) {
-		p.functions[i] = functionAt(pc)
+		p.functions[i] = stack.FunctionAt(pc)
 	}
 	probed.ring[probed.count.Add(1)%uintptr(len(probed.ring))] = p
 	return true
@@ -55,24 +55,11 @@ func followsProbe(from stack.Frame, access failure.Access) bool {
 	}
 	var buf [2]sys.Addr // a thunk, and its caller
 	trace := stack.Walk(buf[:], from)
-	reader := functionAt(trace[len(trace)-1])
+	reader := stack.FunctionAt(trace[len(trace)-1])
 	for i := range probed.ring {
 		if p := &probed.ring[i]; access.Addr-p.page < sys.PageSize && reader != 0 && slices.Contains(p.functions[:], reader) {
 			return true
 		}
 	}
 	return false
-}
-
-// functionAt returns where the original function starts that holds an entry of a trace, or 0.
-func functionAt(pc sys.Addr) sys.Addr {
-	at, _ := stack.Locate(pc)
-	if at.Module == nil {
-		return 0
-	}
-	header := at.Module.Header()
-	if i, past := header.SymbolsIn(at.Addr, at.Addr+1); i < past {
-		return header.Loaded(header.Functions()[i].Start)
-	}
-	return 0
 }

@@ -6,6 +6,7 @@ import (
 	"hoist/internal/sys"
 	"hoist/report"
 	"hoist/rt/heap"
+	"hoist/rt/pool"
 	"hoist/rt/self"
 	"hoist/rt/stack"
 	"hoist/rt/threads"
@@ -61,7 +62,7 @@ func describe(e *Error) *report.Report {
 	if len(r.Stack) > 0 {
 		r.PC = r.Stack[0].PC
 	}
-	if block, found := heap.Nearest(e.Bad); found {
+	if block, found := pool.Nearest(e.Bad); found {
 		r.Block.Start, r.Block.Form, r.Block.Freed = block.Start, block.Form, block.Freed
 		if r.Block.Allocation = describeEvent(block.Allocation, &described.stacks[1]); block.Freed {
 			r.Block.Free = describeEvent(block.FreeEvent(), &described.stacks[2])

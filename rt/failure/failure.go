@@ -49,6 +49,10 @@ func layout() report.Text {
 //go:noinline
 func Report(e *Error, atFault bool) {
 	exitIfReleasing()
+	if isMuted(e) && mapBadAccess(e, atFault) {
+		terminate(e)
+		return
+	}
 	survivable := self.Process.Options.KeepGoing || suppressions.count > 0 || isWarning(e)
 	if survivable && !mapBadAccess(e, atFault) {
 		survivable = false

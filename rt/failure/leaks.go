@@ -17,9 +17,10 @@ var leakSearch leak.Search
 
 // checkLeaks reports leaks as the process ends. The caller holds the reporting lock.
 func checkLeaks(r *self.Regs) {
-	if groups, found := findLeaks(r); !found {
+	registers := calleeSaved(r)
+	if groups, found := findLeaks(r.Frame(), registers[:], releaseLibraryBlocks); !found {
 		noticeNoLeakCheck()
-	} else if printLeaks(groups) {
+	} else if printLeaks(groups, self.Process.Options.Leaks, AllLeaks) {
 		debugger.Report(r.Frame())
 	}
 	leakSearch.Release()
@@ -35,17 +36,18 @@ func calleeSaved(r *self.Regs) [7]uintptr {
 
 // searchLeaks returns the groups of a new search, with none suppressed.
 func searchLeaks(at stack.Frame, registers []uintptr, release func() bool) ([]leak.Group, bool) {
-	// The search opens files, which must not take the place of a closed standard error.
-	sys.Call(syscall.SYS_DUP2, uintptr(Stderr()), uintptr(sys.Stderr))
+	// At the end, the files that the search opens must not take the place of a closed standard error.
+	if release != nil {
+		sys.Call(syscall.SYS_DUP2, uintptr(Stderr()), uintptr(sys.Stderr))
+	}
 	if leakSearch.Heuristics = self.Process.Options.Heuristics; !leakSearch.Run(at, registers, &reporting.files, release) {
 		return nil, false
 	}
 	return leakSearch.Groups()
 }
 
-func findLeaks(r *self.Regs) ([]leak.Group, bool) {
-	registers := calleeSaved(r)
-	groups, found := searchLeaks(r.Frame(), registers[:], releaseLibraryBlocks)
+func findLeaks(at stack.Frame, registers []uintptr, release func() bool) ([]leak.Group, bool) {
+	groups, found := searchLeaks(at, registers, release)
 	if !found || suppressions.count == 0 {
 		return groups, found
 	}
@@ -56,18 +58,22 @@ func findLeaks(r *self.Regs) ([]leak.Group, bool) {
 }
 
 // printLeaks shows the groups that the user asked for, and reports whether any fails the run.
-func printLeaks(groups []leak.Group) (failed bool) {
+func printLeaks(groups []leak.Group, mode options.LeakCheck, which LeakChange) (failed bool) {
 	o := &self.Process.Options
 	shown, failing := o.ShownLeaks, o.FailingLeaks
-	if o.Leaks != options.FullLeaks {
+	if mode != options.FullLeaks {
 		shown, failing = 0, 0
 	}
+	compareWithLatest(groups)
 	var totals [report.LeakKindCount]report.Total
 	var listed report.Total
 	listsError := false
 	for i := range groups {
 		g := &groups[i]
-		if totals[g.Kind].Add(g.Total); shown.Has(g.Kind) {
+		if totals[g.Kind].Add(g.Total); !which.includes(g) {
+			continue
+		}
+		if shown.Has(g.Kind) {
 			listed.Add(g.Total)
 		}
 		if failing.Has(g.Kind) {
@@ -80,7 +86,8 @@ func printLeaks(groups []leak.Group) (failed bool) {
 			}
 		}
 	}
-	wantsTotals := !o.Quiet && o.Format == options.Text && (listed.Blocks > 0 || failed || o.Leaks == options.LeakSummary)
+	latest.totals = totals
+	wantsTotals := !o.Quiet && o.Format == options.Text && (listed.Blocks > 0 || failed || mode == options.LeakSummary)
 	if listed.Blocks == 0 && !wantsTotals && !failed {
 		return false
 	}
@@ -89,7 +96,7 @@ func printLeaks(groups []leak.Group) (failed bool) {
 		text.LeakHeadline(sys.Pid(), listsError)
 	}
 	for i := range groups {
-		if g := &groups[i]; shown.Has(g.Kind) {
+		if g := &groups[i]; shown.Has(g.Kind) && which.includes(g) {
 			r := newReport(g.Kind.Kind(), g.Stack.Trace())
 			r.Leak = g.Total
 			text.Report(r)

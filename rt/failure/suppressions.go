@@ -114,6 +114,10 @@ func errorClass(e *Error) suppress.Error {
 	switch e.Kind {
 	case report.DoubleFree, report.BadFree, report.Mismatch, report.TypeMismatch:
 		return suppress.Error{Class: suppress.Free}
+	case report.FailedCheck:
+		return suppress.Error{Class: suppress.User}
+	case report.BadPool:
+		return suppress.Error{Class: suppress.Mempool}
 	case report.NegativeSize:
 		return suppress.Error{Class: suppress.FishyValue}
 	case report.Overlap:

@@ -32,7 +32,7 @@ type damage uint64
 const damageShift = 47
 
 func damageOf(e *Error) damage {
-	if !heap.Holds(e.Bad) || e.Kind != report.Overflow && e.Kind != report.UseAfterFree {
+	if !heap.IsBad(e.Bad) || e.Kind != report.Overflow && e.Kind != report.UseAfterFree {
 		return 0
 	}
 	length := max(e.Access.Size, 1) - uintptr(e.Bad-e.Access.Addr)
@@ -91,7 +91,7 @@ func recordSurvived(e *Error, s *site, atFault bool) {
 }
 
 func runsIntoPoison(e *Error) bool {
-	return e.Access.Unterminated && (e.Kind == report.UseAfterFree || e.Kind == report.Overflow && e.Bad > e.Access.Addr)
+	return e.Access.Unterminated && heap.IsBad(e.Bad) && (e.Kind == report.UseAfterFree || e.Kind == report.Overflow && e.Bad > e.Access.Addr)
 }
 
 // terminate ends a string at its first bad character, since the poison may go on for megabytes.

@@ -52,6 +52,9 @@ var tally struct {
 	counted                      int
 }
 
+// ErrorCount returns how many errors there have been, but for suppressed ones.
+func ErrorCount() uintptr { return uintptr(tally.errors.Load()) }
+
 func forgetErrors() {
 	if tally.used > 0 {
 		// clear would call Go's runtime, for the pointers.
@@ -70,8 +73,8 @@ func (k siteKey) with(word uintptr) siteKey {
 
 func keyOfKind(e *Error) siteKey {
 	kind := e.Kind
-	if asValgrind() && kind == report.UseAfterFree {
-		kind = report.Overflow // there both are an invalid access
+	if asValgrind() && (kind == report.UseAfterFree || kind == report.NoAccess) {
+		kind = report.Overflow // there all are an invalid access
 	} else if asValgrind() && kind == report.DoubleFree {
 		kind = report.BadFree
 	}

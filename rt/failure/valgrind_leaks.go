@@ -22,13 +22,13 @@ func showHeap(groups []leak.Group) {
 		flushValgrind()
 	}
 	if o.Leaks != options.NoLeaks {
-		showLeaks(groups, o.Leaks == options.FullLeaks)
+		showLeaks(groups, o.Leaks == options.FullLeaks, AllLeaks)
 	}
 }
 
 // showLeaks is printLeaks in Valgrind's layouts. It takes groups from which none has been suppressed, since
 // Valgrind matches each record by itself. Only in full does it list and count them.
-func showLeaks(groups []leak.Group, full bool) {
+func showLeaks(groups []leak.Group, full bool, which LeakChange) {
 	o := &self.Process.Options
 	frames := o.Valgrind.LeakFrames
 	if frames == 0 {
@@ -38,6 +38,7 @@ func showLeaks(groups []leak.Group, full bool) {
 	if suppressions.count > 0 {
 		markSuppressed(records)
 	}
+	compareWithLatest(records)
 	var totals [report.LeakKindCount]report.Total
 	for i := range records {
 		g := &records[i]
@@ -46,12 +47,12 @@ func showLeaks(groups []leak.Group, full bool) {
 		} else {
 			totals[g.Kind].Add(g.Total)
 		}
-		if full && o.FailingLeaks.Has(g.Kind) {
+		if full && o.FailingLeaks.Has(g.Kind) && which.includes(g) {
 			countLeak(g.Suppressed)
 		}
 	}
-	if full {
-		showLossRecords(records)
+	if latest.totals = totals; full {
+		showLossRecords(records, which)
 	}
 	if l := valgrindLayout(); !o.Quiet && !l.XML {
 		l.LeakSummary(&totals, full, o.ShownLeaks)
@@ -70,8 +71,10 @@ func countLeak(suppressed bool) {
 	}
 }
 
-func showLossRecords(records []leak.Group) {
-	isShown := func(g *leak.Group) bool { return !g.Suppressed && self.Process.Options.ShownLeaks.Has(g.Kind) }
+func showLossRecords(records []leak.Group, which LeakChange) {
+	isShown := func(g *leak.Group) bool {
+		return !g.Suppressed && self.Process.Options.ShownLeaks.Has(g.Kind) && which.includes(g)
+	}
 	var names naming
 	names.start()
 	for i := range records {
@@ -85,6 +88,9 @@ func showLossRecords(records []leak.Group) {
 			r := newReport(g.Kind.Kind(), nil)
 			r.Stack, r.Leak = names.resolveStack(g.Stack.Trace()), g.Total
 			r.Loss = report.Loss{Indirect: g.Indirect, Number: uintptr(i + 1), Of: uintptr(len(records))}
+			if which != AllLeaks {
+				r.Loss.Before = &g.Before
+			}
 			showReport(r, leakClass(g), g.Stack.Trace(), nil)
 		}
 	}

@@ -3,6 +3,7 @@ package failure
 import (
 	"syscall"
 
+	"hoist/internal/launch"
 	"hoist/internal/options"
 	"hoist/internal/sys"
 	"hoist/report/valgrind"
@@ -48,7 +49,9 @@ func StartValgrindLog(argv []sys.Addr) {
 	if run.text.start(); v.XML {
 		run.xml.start()
 	}
-	printOpening()
+	if self.Process.Settings[launch.Restarted] == "" || reportSink().File.IsPerProcess() {
+		printOpening()
+	}
 }
 
 // forkValgrindLog gives the child of a fork the logs that have its id in their names.

@@ -88,6 +88,9 @@ func Addressable(a sys.Addr, n uintptr) bool {
 	return !Holds(a.Plus(n))
 }
 
+// IsBad reports whether a lies in the heap, but in no live block.
+func IsBad(a sys.Addr) bool { return Holds(a) && Room(a) == 0 }
+
 // FirstBad returns the first of the n bytes at a that the program may not touch.
 func FirstBad(a sys.Addr, n uintptr) (bad sys.Addr, found bool) {
 	if !Holds(a) {

@@ -93,6 +93,14 @@ func NoteAlignment(a sys.Addr, alignment uintptr) {
 	}
 }
 
+// ReleaseSlowly keeps the quick path from freeing the live block that holds a. It records the
+// least alignment, which counts as none.
+func ReleaseSlowly(a sys.Addr) {
+	if r := chunkAt(a).record; *r>>alignmentShift&maxAlignment == 0 {
+		atomic.OrInt64((*int64)(r), 1<<alignmentShift)
+	}
+}
+
 var shared bool
 
 // Share must be called before a second thread frees a block.

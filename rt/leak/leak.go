@@ -4,6 +4,7 @@
 package leak
 
 import (
+	"syscall"
 	"unsafe"
 
 	"hoist/internal/options"
@@ -11,6 +12,7 @@ import (
 	"hoist/report"
 	"hoist/rt/heap"
 	"hoist/rt/mem"
+	"hoist/rt/pool"
 	"hoist/rt/stack"
 )
 
@@ -18,7 +20,7 @@ import (
 type Search struct {
 	Heuristics options.Heuristics
 
-	census   heap.Census
+	census   census
 	area     mem.Area
 	used     uintptr
 	kinds    []report.LeakKind // by chunk number; Definite until something reaches the block
@@ -44,32 +46,43 @@ func (s *Search) reserve(n uintptr) sys.Addr {
 
 // Run classifies every live block. The calling thread is stopped at the system call that ends the
 // process, with the given callee-saved registers. The others stay stopped until Release.
-// release frees the blocks that are not to be counted, in a copy of the process.
+// release, unless it is nil, frees the blocks that are not to be counted, in a copy of the process.
 // It returns false if memory has run out, /proc cannot be read, or the allocator was interrupted.
 func (s *Search) Run(exit stack.Frame, registers []uintptr, files *mem.FileBuffer, release func() bool) bool {
-	if heap.Lock().Stuck() || stack.Lock().Stuck() || mem.ArenaLock().Stuck() {
+	s.forgetLast()
+	if heap.Lock().Stuck() || stack.Lock().Stuck() || mem.ArenaLock().Stuck() || pool.Lock().Stuck() {
 		return false
 	}
 	s.stopWorld()
-	// The lock is for threads that could not be stopped.
+	// The locks are for threads that could not be stopped.
+	pool.Lock().Lock()
 	heap.Lock().Lock()
 	done := s.classify(exit, registers, files)
-	if done {
+	if done && release != nil {
 		s.omitReleased(release)
 	}
 	heap.Lock().Unlock()
+	pool.Lock().Unlock()
 	return done
+}
+
+// forgetLast clears what an earlier search has left.
+func (s *Search) forgetLast() {
+	sys.Call(syscall.SYS_MADVISE, uintptr(mem.MarkBase), s.used, syscall.MADV_DONTNEED)
+	s.used, s.world.threads, s.world.helper, s.pages.count, s.pages.isOpen = 0, nil, 0, 0, false
 }
 
 func (s *Search) classify(exit stack.Frame, registers []uintptr, files *mem.FileBuffer) bool {
 	// A block is scanned again when it turns from Possible to Reachable, so it may wait twice.
 	count := s.census.Take()
+	omitted := s.reserve(count)
 	kinds, work, indirect := s.reserve(count), s.reserve(2*4*count), s.reserve(8*count)
-	if kinds == 0 || work == 0 || indirect == 0 || count>>32 != 0 {
+	if omitted == 0 || kinds == 0 || work == 0 || indirect == 0 || count>>32 != 0 {
 		return false
 	}
 	s.kinds, s.work = sys.Slice[report.LeakKind](kinds, count), sys.Slice[uint32](work, 2*count)
 	s.indirect = sys.Slice[uintptr](indirect, count)
+	s.census.omitHosts(sys.Slice[bool](omitted, count))
 	s.scanWords(registers, report.Reachable)
 	if !s.scanRoots(exit, files) {
 		return false
@@ -100,8 +113,8 @@ func (s *Search) drain() {
 		s.pending--
 		number := uintptr(s.work[s.pending])
 		block, _ := s.census.Live(number)
-		if block.Size >= sys.PageSize {
-			s.scanPages(block.Start, block.End(), s.kinds[number], true)
+		if inHeap := s.census.isInHeap(number); block.Size >= sys.PageSize || !inHeap {
+			s.scanPages(block.Start, block.End(), s.kinds[number], inHeap)
 		} else {
 			s.scanWords(words(block.Start, block.End()), s.kinds[number])
 		}
@@ -109,13 +122,14 @@ func (s *Search) drain() {
 }
 
 func words(start, end sys.Addr) []uintptr {
-	return sys.Slice[uintptr](start, uintptr(end-start)/8)
+	start = (start + 7) &^ 7 // a pool's block may start anywhere
+	return sys.Slice[uintptr](start, uintptr(max(end, start)-start)/8)
 }
 
 // scanWords marks what the words point to, given the kind of the memory that holds them.
 func (s *Search) scanWords(words []uintptr, from report.LeakKind) {
-	for _, word := range words {
-		if !heap.Holds(sys.Addr(word)) {
+	for i, word := range words {
+		if !s.census.mayHold(sys.Addr(word)) || pool.Hides(sys.AddrOf(&words[i])) {
 			continue
 		}
 		if number, offset, found := s.census.Holder(sys.Addr(word)); found {
@@ -157,7 +171,7 @@ func (s *Search) reached(number, offset uintptr, from report.LeakKind) report.Le
 func (s *Search) standsForBlock(number, offset uintptr) bool {
 	block, _ := s.census.Live(number)
 	rest := block.Size - offset
-	if offset%8 != 0 || block.Size >= sys.PageSize && !(sys.Readable(block.Start) && sys.Readable(block.Start.Plus(offset))) {
+	if (offset|uintptr(block.Start))%8 != 0 || (block.Size >= sys.PageSize || !s.census.isInHeap(number)) && !(sys.Readable(block.Start) && sys.Readable(block.Start.Plus(offset))) {
 		return false
 	}
 	word, uses := words(block.Start, block.End()), s.Heuristics
@@ -174,7 +188,9 @@ type Group struct {
 	// Indirect counts the bytes that are lost only through these blocks.
 	Indirect   uintptr
 	Suppressed bool // for the caller to set
-	key        uint64
+	// Before is for the caller too: the figures of the previous search, in a list of changes.
+	Before report.Before
+	key    uint64
 }
 
 // Groups returns the groups, by kind and then largest first, or false if memory has run out.

@@ -6,6 +6,7 @@ import (
 	"hoist/internal/sys"
 	"hoist/report"
 	"hoist/rt/heap"
+	"hoist/rt/pool"
 	"hoist/rt/stack"
 )
 
@@ -28,6 +29,7 @@ func (s *Search) omitReleased(release func() bool) {
 		return
 	}
 	heap.Lock().Reset()
+	pool.Lock().Reset()
 	sys.SetAction(syscall.SIGALRM, &sys.Action{}, nil)
 	sys.Call(syscall.SYS_ALARM, patience)
 	isStatic := !release()

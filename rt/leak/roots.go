@@ -8,6 +8,7 @@ import (
 	"hoist/internal/sys"
 	"hoist/report"
 	"hoist/rt/mem"
+	"hoist/rt/pool"
 	"hoist/rt/stack"
 )
 
@@ -43,7 +44,7 @@ func (m *mapping) isRoot() bool {
 	_, isKernels := sys.CutPrefix(m.path, "[v")
 	_, isZero := sys.CutPrefix(device, "zero")
 	return (m.permissions[:2] == "rw" || m.permissions == "r--p" && !isKernels) && (!inDev || isShared || isZero) &&
-		(m.start < abi.HeapBase || m.start >= mem.RuntimeEnd)
+		(m.start < abi.HeapBase || m.start >= mem.RuntimeEnd) && !pool.InMap(m.start)
 }
 
 func (s *Search) scanRoots(exit stack.Frame, files *mem.FileBuffer) bool {
@@ -53,6 +54,7 @@ func (s *Search) scanRoots(exit stack.Frame, files *mem.FileBuffer) bool {
 		return false
 	}
 	s.pages.file = sys.Open("/proc/thread-self/pagemap\x00", syscall.O_RDONLY)
+	s.pages.isOpen = s.pages.file >= 0
 	s.layout.learn()
 	own := s.scanExitFrames(exit)
 	for i := range s.world.threads {
@@ -113,7 +115,7 @@ func (s *Search) scanPages(start, end sys.Addr, from report.LeakKind, private bo
 	sparse := private && end-start >= worthAsking
 	for start < end {
 		stop := min(sys.PageAfter(start), end)
-		if (!sparse || s.pages.touched(start)) && !mem.InImage(start) && sys.Readable(start) {
+		if (!sparse || s.pages.touched(start)) && !mem.InImage(start) && sys.Readable(start&^7) {
 			s.scanWords(words(start, stop), from)
 		}
 		start = stop
@@ -123,6 +125,7 @@ func (s *Search) scanPages(start, end sys.Addr, from report.LeakKind, private bo
 // A pageMap asks the kernel which pages of a private mapping the process has touched.
 type pageMap struct {
 	file    sys.FD
+	isOpen  bool
 	first   uintptr // page number of entries[0]
 	count   uintptr
 	entries [512]uint64

@@ -8,6 +8,7 @@ import (
 	"hoist/report"
 	"hoist/rt/heap"
 	"hoist/rt/mem"
+	"hoist/rt/pool"
 	"hoist/rt/stack"
 	"hoist/rt/threads"
 )
@@ -58,10 +59,11 @@ func (s *Search) stopWorld() {
 	var ends [2]int32
 	if alone := stat.Nlink <= 3; alone ||
 		sys.Call(syscall.SYS_SOCKETPAIR, syscall.AF_UNIX, syscall.SOCK_SEQPACKET|syscall.SOCK_CLOEXEC, 0, sys.Ptr(&ends)).Failed() {
+		tasks.Close()
 		return
 	}
 	// No thread may be stopped while it holds a lock that the search or its report needs.
-	locks := [...]*mem.Lock{stack.Lock(), heap.Lock(), mem.ArenaLock()}
+	locks := [...]*mem.Lock{pool.Lock(), stack.Lock(), heap.Lock(), mem.ArenaLock()}
 	for _, lock := range &locks {
 		lock.Lock()
 	}
@@ -72,6 +74,7 @@ func (s *Search) stopWorld() {
 		w.trace(tasks, own)
 	}
 	sys.FD(ends[1]).Close()
+	tasks.Close()
 	sys.Call(syscall.SYS_PRCTL, setTracer, uintptr(w.helper))
 	if w.helper > 0 {
 		w.line.Write("go")
@@ -137,8 +140,12 @@ func (w *world) stop(tid uintptr) bool {
 
 // Release lets the other threads go, so that no helper outlives the process.
 func (s *Search) Release() {
+	if s.pages.isOpen {
+		s.pages.file.Close()
+	}
 	if w := &s.world; w.helper > 0 {
 		sys.Call(syscall.SYS_SHUTDOWN, uintptr(w.line), syscall.SHUT_RDWR)
 		sys.Call(syscall.SYS_WAIT4, uintptr(w.helper), 0, syscall.WALL)
+		w.line.Close()
 	}
 }

@@ -30,6 +30,8 @@ const (
 	ArenaBase = TableBase + iota*tableSpan
 	DepotBase
 	AltStackBase
+	PoolBase
+	LeakHistoryBase
 )
 
 // HeldByTables reports whether a lies in one of those tables.

@@ -28,9 +28,14 @@ var debugged uintptr
 
 // execute stands in for execve and execveat.
 func execute(r *self.Regs) sys.Result {
+	return withProgramSignals(func() sys.Result { return replaceProcess(r) })
+}
+
+// withProgramSignals runs an exec with the mask and the ignored signals that the next program should inherit.
+func withProgramSignals(exec func() sys.Result) sys.Result {
 	mask, ignored := signals.CurrentMask(), signals.RevealIgnored()
 	sys.SetMask(signals.ProgramMask(mask))
-	result := replaceProcess(r)
+	result := exec()
 	signals.CatchAgain(ignored)
 	sys.SetMask(mask)
 	return result
@@ -67,10 +72,8 @@ func replaceProcess(r *self.Regs) sys.Result {
 	if isSelf {
 		path = self.Process.Settings[launch.Program]
 	}
-	if t := threads.Of(threads.Pointer()); t != nil && self.Process.Options.TraceChildren {
-		const spareEntries = 64
-		if at := t.ScratchOf(unsafe.Sizeof(execution{}) + 8*uintptr(len(argv)+len(env)+spareEntries)); at != 0 {
-			x := sys.At[execution](at)
+	if self.Process.Options.TraceChildren {
+		if x := newExecution(argv, env); x != nil {
 			x.run(x.pathFrom(folder, path), argv, env)
 		}
 	}
@@ -138,6 +141,26 @@ func (x *execution) run(path string, argv, env []sys.Addr) {
 		real = x.target.Path // /proc is not mounted
 	}
 
+	settings := self.Process.Settings
+	settings[launch.Program], settings[launch.Invoked], settings[launch.Restarted] = real, path, ""
+	if !x.start(argv, env, &settings).Is(syscall.E2BIG) {
+		self.Notice(path, "not checked: its translation cannot be executed")
+	}
+}
+
+// newExecution returns nil if memory has run out.
+func newExecution(argv, env []sys.Addr) *execution {
+	const spareEntries = 64
+	if t := threads.Of(threads.Pointer()); t != nil {
+		if at := t.ScratchOf(unsafe.Sizeof(execution{}) + 8*uintptr(len(argv)+len(env)+spareEntries)); at != 0 {
+			return sys.At[execution](at)
+		}
+	}
+	return nil
+}
+
+// start executes the translation at x.entry.
+func (x *execution) start(argv, env []sys.Addr, settings *[launch.Count]string) sys.Result {
 	vectors := sys.AddrOf(x).Plus(unsafe.Sizeof(*x))
 	end := vectors
 	push := func(a sys.Addr) {
@@ -157,17 +180,13 @@ func (x *execution) run(path string, argv, env []sys.Addr) {
 	for _, entry := range env {
 		push(entry)
 	}
-	settings := self.Process.Settings
-	settings[launch.Program], settings[launch.Invoked] = real, path
 	for i := range settings {
 		text := sys.NewText(x.settings[i][:])
 		text.Add(launch.Prefix, settings[i])
 		push(sys.StringAddr(text.String()))
 	}
 	push(0)
-	if !sys.Call(syscall.SYS_EXECVE, sys.Ptr(&x.entry), uintptr(vectors), uintptr(newEnv)).Is(syscall.E2BIG) {
-		self.Notice(path, "not checked: its translation cannot be executed")
-	}
+	return sys.Call(syscall.SYS_EXECVE, sys.Ptr(&x.entry), uintptr(vectors), uintptr(newEnv))
 }
 
 // translate puts the path of the target's translation in x.entry, if it can have one.

@@ -7,6 +7,7 @@ import (
 	"hoist/rt/failure"
 	"hoist/rt/heap"
 	"hoist/rt/mem"
+	"hoist/rt/pool"
 	"hoist/rt/self"
 	"hoist/rt/stack"
 	"hoist/rt/step"
@@ -22,7 +23,7 @@ func fork(r *self.Regs) sys.Result {
 	mask := sys.SetMask(sys.AllSignals)
 	threads.Table.Lock.Lock()
 	failure.ShareFailures()
-	locks := []*mem.Lock{watch.Lock(), stack.Lock(), heap.Lock(), mem.ArenaLock()}
+	locks := []*mem.Lock{watch.Lock(), pool.Lock(), stack.Lock(), heap.Lock(), mem.ArenaLock()}
 	if threads.Table.Started == 0 {
 		// With one thread, a lock can be held only by code that a signal interrupted, which resumes in both processes.
 		locks = nil

@@ -20,6 +20,7 @@ import (
 //
 //go:noinline
 func loadInterpreter(path string, argv sys.Addr) (base, entry sys.Addr) {
+	initialArguments = argv
 	var buf [sys.MaxPath]byte
 	var file sys.FD
 	if self.Standalone() {

@@ -117,7 +117,7 @@ func substitute(loader sys.Addr, original sys.FD, path string) sys.FD {
 			self.Notice(path, "not checked: translate the program again with --library for it")
 		}
 	default:
-		translated = tool.OpenCached(original, launch.AsLibrary, path, loading.entry[:])
+		translated = tool.OpenCached(original, libraryRole(), path, loading.entry[:])
 		refusedLibrary = refusedLibrary || translated < 0
 	}
 	if loading.active = translated >= 0; !loading.active {
@@ -142,6 +142,7 @@ func mapLibraryCode(r *self.Regs) sys.Result {
 	at := r.Syscall()
 	if header := sys.At[abi.Header](sys.Addr(at)); !at.Failed() && sys.Readable(sys.Addr(at)) && header.Magic == abi.Magic {
 		loading.active = false
+		restartForPools(header)
 		register(header, sys.CString(sys.AddrOf(&loading.path)))
 		debugger.Announce(header, sys.CString(sys.AddrOf(&loading.entry)))
 	}

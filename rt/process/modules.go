@@ -8,6 +8,7 @@ import (
 	"hoist/rt/alloc"
 	"hoist/rt/check"
 	"hoist/rt/mem"
+	"hoist/rt/pool"
 	"hoist/rt/self"
 	"hoist/rt/stack"
 )
@@ -48,6 +49,9 @@ func register(header *abi.Header, path string) {
 		alloc.ForwardNew = true
 	}
 	self.Process.HasGo = self.Process.HasGo || header.Flags&abi.HasGo != 0
+	if header.Flags&abi.Pools != 0 && !pool.Start() {
+		self.GiveUp(path, "checking its pools needs 16 TB of addresses; lift the limit on them, or use --pools=no")
+	}
 	if header.Notice.Count != 0 {
 		self.Notice(path, header.Text(header.Notice))
 	}

@@ -12,6 +12,7 @@ import (
 	"hoist/rt/failure"
 	"hoist/rt/heap"
 	"hoist/rt/mem"
+	"hoist/rt/pool"
 	"hoist/rt/self"
 	"hoist/rt/signals"
 	"hoist/rt/stack"
@@ -50,6 +51,9 @@ func Syscall(r *self.Regs) {
 	result, made := intercept(r)
 	if !made {
 		result, made = watchSyscall(r)
+	}
+	if pool.Hiding {
+		result, made = revealMapping(r, result, made)
 	}
 	if exposedCode {
 		if !made {

@@ -139,3 +139,16 @@ func Locate(pc sys.Addr) (Location, bool) {
 	}
 	return Location{m, row.OriginOf(abi.Addr(pc - m.Bias))}, row.Origin != 0
 }
+
+// FunctionAt returns where the original function starts that holds an entry of a trace, or 0.
+func FunctionAt(pc sys.Addr) sys.Addr {
+	at, _ := Locate(pc)
+	if at.Module == nil {
+		return 0
+	}
+	header := at.Module.Header()
+	if i, past := header.SymbolsIn(at.Addr, at.Addr+1); i < past {
+		return header.Loaded(header.Functions()[i].Start)
+	}
+	return 0
+}

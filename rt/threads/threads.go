@@ -20,6 +20,7 @@ type Thread struct {
 	tid    uintptr // tells the thread from a clone that shares its thread pointer
 	ID     heap.ThreadID
 	Stacks stack.Memo
+	Muted  int // how often the thread has disabled reports, less how often it has enabled them
 
 	// scratch serves exec and backtrace_symbols. The child of a vfork shares it with its parent, and so leaks nothing.
 	scratch     sys.Addr
@@ -77,7 +78,7 @@ func addThread(tcb sys.Addr) *Thread {
 		t = nil
 	}
 	if t != nil {
-		t.tcb, t.tid, t.ID = tcb, tid, 0
+		t.tcb, t.tid, t.ID, t.Muted = tcb, tid, 0, 0
 		if tid != sys.Pid() {
 			t.ID = number(tcb, tid)
 			heap.Share()

@@ -12,6 +12,7 @@ import (
 
 	"hoist/internal/launch"
 	"hoist/internal/sys"
+	"hoist/memcheck"
 	"hoist/translate"
 	"hoist/x86/image"
 )
@@ -35,6 +36,9 @@ func Write(program, output string, extra []string, options translate.Options) ([
 	}
 	if err := checkOutputs(members); err != nil {
 		return nil, err
+	}
+	if options.Checks.Pools == memcheck.PoolsIfFound && slices.ContainsFunc(members, func(m Member) bool { return translate.HasPools(m.image) }) {
+		options.Checks.Pools = memcheck.PoolsAlways
 	}
 	s, err := openStage(output)
 	if err != nil {

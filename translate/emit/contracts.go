@@ -56,7 +56,7 @@ func (e *Emitter) checkCall(contract abi.Contract, body asm.Label) {
 		e.callRuntime(abi.CheckContract)
 	}
 	questions := questionsFor(contract)
-	if len(questions) == 0 {
+	if len(questions) == 0 || e.Pools {
 		exact()
 		return
 	}

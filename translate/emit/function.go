@@ -31,6 +31,8 @@ type Module struct {
 	KeepPlaces bool
 	// SpareDeadRegs has guards keep even dead registers, in which a debugger may look for variables.
 	SpareDeadRegs bool
+	// ServesRequests hands client requests to the runtime, and Pools is as in the plans.
+	ServesRequests, Pools bool
 	// BlockHook, if not nil, adds code before the first instruction of each block of every copy, after
 	// the guards there. The code must keep what the point says is live, and rsp. It runs a second
 	// time if a load that is fused with a guard starts the block and fails.
@@ -179,6 +181,8 @@ func (e *Emitter) instruction(b cfg.BlockID, id cfg.InstID) {
 		e.directCall(in)
 	case in.Flow == x86.IndirectCall:
 		e.call(abi.Call, 0, func() { e.verbatim(in) })
+	case in.Op == x86.REQUEST && e.ServesRequests:
+		e.request(id)
 	case in.Op == x86.SYSCALL:
 		e.systemCall(id)
 	case in.Op == x86.NOP && e.isPadding(b, id):

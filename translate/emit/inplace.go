@@ -52,9 +52,16 @@ func (e *Emitter) checkAddresses(id cfg.InstID) {
 		if !e.current.guarded && variant != keepsFlags {
 			e.count(abi.CountExact, 1)
 		}
+		if e.plan.Pools {
+			variant |= withPools
+		}
 		switch access.Shape {
 		case x86.Plain, x86.Variable:
-			e.checkPlain(access, variant, e.exactness[id] == probed)
+			if e.plan.Pools {
+				e.checkWithPools(id, access, variant, planned.Descriptor.Space.MayBeHeap())
+			} else {
+				e.checkPlain(access, variant, e.exactness[id] == probed)
+			}
 		case x86.Repeated:
 			e.checkRepeated(in, access, variant)
 			return // one check covers both operands
@@ -83,7 +90,7 @@ func useOf(access x86.Access, size int) uint64 {
 func (e *Emitter) checkPlain(access x86.Access, variant thunkVariant, probeFirst bool) {
 	access.Lanes = 0
 	thunk := newThunk(plainThunk, variant, useOf(access, access.Size))
-	if !probeFirst || variant == keepsFlags || !fits32(access.Mem.Disp+int64(access.Size)) {
+	if !probeFirst || variant != 0 || !fits32(access.Mem.Disp+int64(access.Size)) {
 		e.callThunk(thunk, access.Mem)
 		return
 	}
@@ -172,7 +179,7 @@ func (e *Emitter) checkWithOperand(thunk Thunk, m x86.Mem, reg x86.Reg, load fun
 		if load == nil {
 			e.push(reg)
 		}
-		e.Lea(asm.R64(x86.RAX), asm.Ptr(e.rebased(m, 0)))
+		e.Lea(asm.R64(x86.RAX), e.addressOf(m))
 		if load == nil {
 			e.pop(x86.RDX)
 		} else {

@@ -37,6 +37,7 @@ const (
 	mayDescend                  // the direction flag may be set
 	threadRelative              // the address is an offset from fs
 	counted                     // there is no access if rcx is zero
+	withPools                   // bytes may be hidden
 )
 
 var thunkKinds = [...]struct {
@@ -63,7 +64,14 @@ func (t Thunk) is(v thunkVariant) bool { return thunkVariant(t>>48)&v != 0 }
 func (t Thunk) use() abi.Use           { return abi.Use(t) }
 func (t Thunk) repeat() abi.Repeat     { return abi.Repeat(t >> 32) }
 func (t Thunk) demand() int64          { return int64(uint8(t >> 32)) }
-func (t Thunk) symbol() asm.Symbol     { return asm.Keyed("thunk", x86.Addr(t)) }
+func (t Thunk) leaf() abi.Entry {
+	if t.is(withPools) {
+		return abi.Accessible
+	}
+	return abi.Addressable
+}
+
+func (t Thunk) symbol() asm.Symbol { return asm.Keyed("thunk", x86.Addr(t)) }
 
 // thunkPops is what a thunk pops after its return address.
 const thunkPops = 8 + redZone
@@ -81,7 +89,15 @@ func thunkRow() unwind.Row {
 
 // callThunk calls a thunk on the address of m.
 func (c *code) callThunk(thunk Thunk, m x86.Mem) {
-	c.prepareThunk(func() { c.Lea(asm.R64(x86.RAX), asm.Ptr(c.rebased(m, 0))) }, thunk)
+	c.prepareThunk(func() { c.Lea(asm.R64(x86.RAX), c.addressOf(m)) }, thunk)
+}
+
+// addressOf returns the operand with which lea computes the address of an original access.
+func (c *code) addressOf(m x86.Mem) asm.Operand {
+	if m.Base == x86.RIP {
+		return asm.At(c.Abs(x86.Addr(m.Disp)).Expr())
+	}
+	return asm.Ptr(c.rebased(m, 0))
 }
 
 func (c *code) prepareThunk(loadOperands func(), thunk Thunk) {
@@ -153,7 +169,7 @@ func (c *code) filter(t Thunk) bool {
 		}
 	}
 
-	saved := c.runtime.Leaf(abi.Addressable).Clobbers
+	saved := c.runtime.Leaf(t.leaf()).Clobbers
 	if t.kind() == spanThunk {
 		saved = saved.Without(x86.RAX)
 	}
@@ -173,7 +189,7 @@ func (c *code) filter(t Thunk) bool {
 		for pointer := range pointers.All() {
 			c.Mov(rax, frame.of(pointer))
 			c.Imul3(rbx, frame.of(x86.RCX), asm.Imm(size))
-			c.callLeaf(abi.Addressable)
+			c.callLeaf(t.leaf())
 			c.Jcc(x86.CondE, unsound)
 		}
 		c.Bind(unsound)
@@ -183,10 +199,10 @@ func (c *code) filter(t Thunk) bool {
 		c.Mov(rbx, asm.Imm(reach))
 		c.Sub(rax, rbx)
 		c.Add(rbx, rbx)
-		c.callLeaf(abi.Addressable)
+		c.callLeaf(t.leaf())
 	default:
 		c.Mov(asm.R32(x86.RBX), asm.Imm(size))
-		c.callLeaf(abi.Addressable)
+		c.callLeaf(t.leaf())
 	}
 	c.popAll(saved)
 	return true

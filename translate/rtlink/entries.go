@@ -45,9 +45,9 @@ var conventions = map[abi.Entry]convention{
 	abi.CheckBroadcast: preservesAll, abi.CheckCompressed: preservesAll, abi.CheckGathered: preservesAll,
 	abi.CheckBitString: preservesAll, abi.CheckRepeated: preservesAll, abi.CheckContract: preservesAll, abi.Offer: preservesAll,
 	abi.Misaligned: preservesAll, abi.StartThread: preservesAll, abi.MapAddress: preservesAll, abi.MapAddresses: preservesAll,
-	abi.CheckVDSOCall: preservesAll, abi.Tune: preservesAll,
+	abi.CheckVDSOCall: preservesAll, abi.Tune: preservesAll, abi.ClientRequest: preservesAll,
 
-	abi.Addressable: leaf, abi.Terminated: leaf, abi.CopyFits: leaf,
+	abi.Addressable: leaf, abi.Accessible: leaf, abi.Terminated: leaf, abi.CopyFits: leaf,
 }
 
 // Entries returns every entry point, in a fixed order.

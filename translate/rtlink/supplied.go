@@ -25,6 +25,7 @@ var routines = map[string]func(*builder){
 	"runtime.memequal":             (*builder).memequal,
 	"runtime.memclrNoHeapPointers": (*builder).memclr,
 	"hoist/internal/sys.Fill":      (*builder).fill,
+	"hoist/internal/sys.CallC":     (*builder).callC,
 	"hoist/internal/sys.Prefetch":  (*builder).prefetch,
 }
 
@@ -152,6 +153,27 @@ func (b *builder) fill() {
 	b.Mov(rax, rcx)
 	b.Mov(rcx, rbx)
 	b.RepStosb()
+	b.Ret()
+}
+
+// callC aligns the stack as C expects, which Go does not.
+func (b *builder) callC() {
+	aligned := b.NewLabel()
+	call := func() {
+		b.CallIndirect(rax)
+		b.Xorps(asm.XMM(x86.V15), asm.XMM(x86.V15))
+	}
+	b.Mov(rdx, rdi)
+	b.Mov(rdi, rbx)
+	b.Xchg(rsi, rcx)
+	b.Test(asm.R32(x86.RSP), asm.Imm(8))
+	b.Jcc(x86.CondE, aligned)
+	b.Sub(rsp, asm.Imm(8))
+	call()
+	b.Add(rsp, asm.Imm(8))
+	b.Ret()
+	b.Bind(aligned)
+	call()
 	b.Ret()
 }
 

@@ -19,6 +19,7 @@ import (
 	"time"
 
 	"hoist/internal/launch"
+	"hoist/memcheck"
 	"hoist/translate"
 	"hoist/translate/cache"
 	"hoist/x86/image"
@@ -165,6 +166,7 @@ func LookPath(name string) (string, error) {
 
 var roles = map[string]translate.Role{
 	launch.AsProgram: translate.Program, launch.AsLibrary: translate.Library, launch.AsLoader: translate.Loader,
+	launch.AsPooledProgram: translate.Program, launch.AsPooledLibrary: translate.Library,
 }
 
 // CheckTool fails if an entry is not one of this very executable's. A library that is translated by
@@ -181,6 +183,9 @@ func CheckTool(entry, profile string) error {
 // Fill makes sure that a cache entry holds the translation of an open file in one of launch's roles.
 func Fill(entry string, file *os.File, role string, options translate.Options) error {
 	err := cache.Fill(entry, file, role, func() (io.WriterTo, error) {
+		if role == launch.AsPooledProgram || role == launch.AsPooledLibrary {
+			options.Checks.Pools = memcheck.PoolsAlways
+		}
 		as, known := roles[role]
 		if !known {
 			return nil, errors.New("unknown role " + strconv.Quote(role))
