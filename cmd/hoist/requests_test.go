@@ -102,7 +102,9 @@ func TestALibrarysPoolIsCheckedInEveryModule(t *testing.T) {
 func TestMessagesArePrintedAsByValgrind(t *testing.T) {
 	t.Parallel()
 	program := buildRequests(t, "gcc", "messages.c", "-O0")
-	words := func(log string) []string { return regexp.MustCompile(`(?m)\*\* .*$|messages\.c:\d+`).FindAllString(log, -1) }
+	words := func(log string) []string {
+		return regexp.MustCompile(`(?m)\*\* .*$|messages\.c:\d+`).FindAllString(log, -1)
+	}
 	want := testprog.Run(t, "valgrind", "-q", program)
 	require.Len(t, words(want.Stderr), 5)
 	for _, got := range []testprog.Outcome{testprog.RunChecked(t, program), testprog.Run(t, testprog.Hoist(t), "valgrind", "-q", program)} {

@@ -70,7 +70,7 @@ func TestLogsAreValgrinds(t *testing.T) {
 	for _, line := range []string{
 		"--error-exitcode=9 PROG clean fails",
 		"--leak-check=full --error-exitcode=9 --error-markers=BEGIN,END PROG overflow stale frees calls threads leaks",
-		"--error-exitcode=9 --time-stamp=yes PROG leaks",
+		"--error-exitcode=9 --time-stamp=yes --log-fd=1 PROG leaks",
 		"-q --leak-check=yes --show-reachable=yes --num-callers=2 --fullpath-after=testdata/ PROG leaks",
 		"-s --leak-check=full --suppressions=" + known + " PROG stale overflow frees stale leaks",
 		"-s --leak-check=no --keep-stacktraces=free --read-inline-info=no --run-libc-freeres=no PROG clean stale overflow",

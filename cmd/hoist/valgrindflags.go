@@ -18,7 +18,7 @@ type valgrindFlag struct {
 
 var honouredFlags = []valgrindFlag{
 	{"tool", "memcheck", "the only tool", nil},
-	{"error-exitcode", "N", "the status after an error [0: the program's own]", nil},
+	{"error-exitcode", "N", "the status after an error [0: the program's own]", (*valgrindLine).setExitCode},
 	{"exit-on-first-error", "no|yes", "stop at the first error, with that status [no]", nil},
 	{"error-limit", "no|yes", "show only the first 1000 different errors [yes]", nil},
 	{"undef-value-errors", "no|yes", "report uses of uninitialised values [yes]", oneOf("no", "yes")},
@@ -26,7 +26,9 @@ var honouredFlags = []valgrindFlag{
 	{"show-mismatched-frees", "no|yes", "report a block of new that goes to free, and the like [yes]", nil},
 	{"track-fds", "no|yes|all", "list the files that are open at exit [no]", nil},
 	{"suppressions", "FILE", "ignore the errors that it lists", nil},
-	{"gen-suppressions", "no|all", "print a suppression after each error [no]", nil},
+	{"gen-suppressions", "no|yes|all", "print a suppression after each error, without asking [no]", func(line *valgrindLine, name, value string) error {
+		return line.setOption(name, strings.Replace(value, "yes", "all", 1))
+	}},
 
 	{"leak-check", "no|summary|full", "look for leaks at exit [summary]", nil},
 	{"show-leak-kinds", "KINDS", "all, none, or of definite, indirect, possible, reachable [definite,possible]", nil},

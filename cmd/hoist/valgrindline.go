@@ -60,6 +60,15 @@ func (line *valgrindLine) setSink(name, value string) error {
 	return nil
 }
 
+// setExitCode takes any integer, as Valgrind does. One that is not positive keeps the program's status.
+func (line *valgrindLine) setExitCode(name, value string) error {
+	code, err := strconv.Atoi(value)
+	if err != nil {
+		return errors.New("takes a number")
+	}
+	return line.setOption(name, strconv.Itoa(max(code, 0)%256))
+}
+
 func (line *valgrindLine) setStackSize(_, value string) (err error) {
 	if line.stackSize, err = strconv.ParseUint(value, 0, 63); err != nil {
 		return errors.New("takes a number of bytes")

@@ -74,7 +74,7 @@ func forkValgrindLog() {
 func printOpening() {
 	o := &self.Process.Options
 	opening := valgrind.Opening{Version: o.Valgrind.Version, Command: valgrindRun.command, Quiet: o.Quiet, Invocation: o.Valgrind.Invocation}
-	if log := &o.Valgrind.Log; o.Valgrind.XML || log.File.Style == options.Pattern || log.FD != uintptr(sys.Stderr) {
+	if o.Valgrind.XML || o.Valgrind.Log.File.Style == options.Pattern {
 		opening.Parent = uintptr(sys.Call(syscall.SYS_GETPPID))
 	}
 	valgrindLayout().Opening(&opening)
