@@ -11,23 +11,25 @@ missing=
 for package in $(cat .ci/packages); do
 	[ "$(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null)" = installed ] || missing="$missing $package"
 done
-# Installing libc++ would displace libunwind-dev and other versions of LLVM, so it is only unpacked.
+# Installing libc++ would displace libunwind-dev and other versions of LLVM, and busybox-static
+# would displace busybox, so they are only unpacked.
 unpacked=${XDG_CACHE_HOME:-$HOME/.cache}/hoist-tests
 
-if [ -n "$missing" ] || [ ! -d "$unpacked" ]; then
+if [ -n "$missing" ] || [ ! -f "$unpacked/bin/busybox" ]; then
 	$sudo apt-get update -qq
 fi
 if [ -n "$missing" ]; then
 	$sudo env DEBIAN_FRONTEND=noninteractive apt-get install -qq --no-remove --no-install-recommends $missing
 fi
-if [ ! -d "$unpacked" ]; then (
+if [ ! -f "$unpacked/bin/busybox" ]; then (
 	mkdir -p "$(dirname "$unpacked")"
 	draft=$(mktemp -d "$unpacked.XXXXXX")
 	trap 'rm -rf "$draft"' EXIT
 	cd "$draft"
 	apt-cache depends --recurse --important libc++-dev libc++abi-dev | grep -E '^lib(c\+\+|unwind-[0-9])' |
-		xargs apt-get download -qq -o APT::Sandbox::User="$(id -un)"
+		xargs apt-get download -qq -o APT::Sandbox::User="$(id -un)" busybox-static
 	for archive in *.deb; do dpkg-deb --extract "$archive" root; done
+	rm -rf "$unpacked"
 	mv -T root "$unpacked"
 ) fi
 

@@ -48,6 +48,14 @@ func unpacked(t testing.TB) string {
 	return filepath.Join(cache, "hoist-tests")
 }
 
+// Unpacked returns the path of a file of those packages.
+func Unpacked(t testing.TB, name string) string {
+	t.Helper()
+	path := filepath.Join(unpacked(t), name)
+	require.FileExists(t, path, "./test.sh fetches what the tests need")
+	return path
+}
+
 // Library returns the path of one of Debian's shared libraries, such as "libc.so.6".
 func Library(t testing.TB, soname string) string {
 	t.Helper()

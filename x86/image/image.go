@@ -89,6 +89,7 @@ type Symbol struct {
 	Dynamic      bool // from the dynamic symbol table
 	Exported     bool // other modules can bind to it
 	Interposable bool // another module's definition may replace it in this module's references
+	Inferred     bool // from the code, and not in the file
 
 	absolute bool // a number or a version's name, which is neither defined here nor imported
 }

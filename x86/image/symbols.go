@@ -170,6 +170,14 @@ func (img *Image) indexSymbols() {
 	})
 }
 
+// WithSymbols returns a copy of the image that has some more static symbols.
+func (img *Image) WithSymbols(more []Symbol) *Image {
+	named := *img
+	named.Symbols, named.byAddr = slices.Concat(img.Symbols, more), nil
+	named.indexSymbols()
+	return &named
+}
+
 // aliasRank orders aliases, best first, so that a user sees malloc and not __libc_malloc.
 func (s *Symbol) aliasRank() int {
 	rank := len(s.Name) - len(strings.TrimLeft(s.Name, "_"))
