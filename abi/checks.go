@@ -85,5 +85,7 @@ const (
 	CountAlignments
 	CountRanges
 	CountExact
+	CountBounds  // tests in line that an access stays in its variable
+	CountLookups // of variables
 	Counters
 )

@@ -27,6 +27,10 @@ const (
 	Payload
 	// HasGo marks a module with Go code, whose system calls the runtime mostly does not see.
 	HasGo
+	// HasBounds marks a module whose variables are checked, and HasVariables one, other than a library of the
+	// system, that has their symbols or DWARF.
+	HasBounds
+	HasVariables
 	// Pools marks code that checks its accesses against HiddenMap too.
 	Pools
 )
@@ -52,6 +56,10 @@ type Header struct {
 	Patches  Table
 	Writable Table
 	Demands  Table
+	Frames   Table
+	Locals   Table // the objects of the frames
+	Globals  Table
+	Data     Table // the bytes of the original's sections of variables
 	Pointers Table // link-time addresses, on pages of their own, to which the runtime adds the bias
 	Slots    Table // addresses in the runtime, just after Pointers, to which it adds its own
 	Opener   Table // the function by which a static program opens libraries, and its size

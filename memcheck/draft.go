@@ -98,4 +98,9 @@ func (dr *draft) sortGuards() {
 			}
 		}
 	}
+	for i := range dr.plan.Bounds {
+		if b := &dr.plan.Bounds[i]; b.Guard != NoGuard {
+			b.Guard = dr.newID[b.Guard]
+		}
+	}
 }

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"hoist/memcheck/objects"
 	"hoist/platform/hooks"
 	"hoist/x86/cfg"
 )
@@ -45,6 +46,8 @@ type Options struct {
 	Pools Pools
 	// Hooks says which functions the runtime takes over. nil stands for hooks.Default.
 	Hooks *hooks.Set
+	// Objects, if not nil, holds the variables of the image, which accesses must not leave.
+	Objects *objects.Map
 	// StopAfter, if it is one of PassNames, gives each plan as that pass leaves it. Such a plan is
 	// for reading only.
 	StopAfter string

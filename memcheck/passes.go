@@ -25,6 +25,7 @@ var passes = [...]pass{
 	{"waits", acrossBlocks, func(w *Worker) { w.analysis.markWaits(w.waits.Find(w.planner.summaries, &w.analysis.state)) }},
 	{"loops", acrossBlocks, func(w *Worker) { w.loops.run(&w.analysis) }},
 	{"ranges", 1<<ReasonAffine | 1<<ReasonTable, func(w *Worker) { w.ranges.run(&w.draft, &w.loops) }},
+	{"bounds", always, func(w *Worker) { w.bounds.run(&w.draft, w.planner, &w.loops, &w.ranges) }},
 	{"neighbours", always, func(w *Worker) { w.neighbours.run(&w.analysis) }},
 	{"strict", always, func(w *Worker) { demandAlignment(&w.draft) }},
 	{"anticipation", 1<<ReasonAnticipate | 1<<ReasonPartial | 1<<ReasonInvariant, func(w *Worker) { w.anticipation.run(&w.analysis) }},

@@ -4,6 +4,7 @@ import (
 	"iter"
 
 	"hoist/abi"
+	"hoist/memcheck/objects"
 	"hoist/regstate"
 	"hoist/x86"
 	"hoist/x86/cfg"
@@ -36,6 +37,9 @@ type Plan struct {
 	Points []Point // indexed by cfg.InstID
 	// Reentries is sorted by Inst. An emitter may ignore it, at some cost in speed.
 	Reentries []Reentry
+	// Bounds is sorted as Guards is. Frame, if not nil, holds the objects that the runtime must know of.
+	Bounds []Bound
+	Frame  *objects.Frame
 }
 
 // Point describes the moment before an instruction. It also holds on every edge that leads there.

@@ -11,10 +11,11 @@ const maxOptimized = 200_000
 
 // Planner plans the functions of one program. It is safe for concurrent use.
 type Planner struct {
-	prog      *cfg.Program
-	options   Options
-	summaries *summary.Table
-	pools     bool
+	prog        *cfg.Program
+	options     Options
+	summaries   *summary.Table
+	pools       bool
+	movesStacks bool // the image may run code on a stack from malloc
 }
 
 // NewPlanner summarises the program's functions, once for all plans.
@@ -22,7 +23,7 @@ func NewPlanner(prog *cfg.Program, options Options) *Planner {
 	if options.Hooks == nil {
 		options.Hooks = hooks.Default(prog)
 	}
-	return &Planner{prog, options, summary.New(prog, options.Hooks), options.Pools.AppliesTo(prog)}
+	return &Planner{prog, options, summary.New(prog, options.Hooks), options.Pools.AppliesTo(prog), movesStacks(prog.Image)}
 }
 
 // Hooks returns those that the plans assume.
@@ -42,6 +43,7 @@ type Worker struct {
 	waits        summary.WaitFinder
 	loops        loopSurvey
 	ranges       rangeHoister
+	bounds       bounder
 	neighbours   neighbours
 	anticipation anticipation
 	hints        alignmentHints

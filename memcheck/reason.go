@@ -31,6 +31,8 @@ const (
 	ReasonKnown
 	ReasonProcessor
 	ReasonProtection
+
+	ReasonBounded // for a Bound
 	numReasons
 )
 
@@ -58,6 +60,7 @@ var reasons = [numReasons]struct {
 	ReasonKnown:      {"known", None, "follows from the stack, a global's address, an allocation, a mask or a stride"},
 	ReasonProcessor:  {"processor", None, "the processor tests it, and its fault is reported"},
 	ReasonProtection: {"protection", None, "page protection finds writes to code"},
+	ReasonBounded:    {"bounded", None, "the index is too small to leave the variable"},
 }
 
 // acrossBlocks holds the optimisations that rely on facts from other blocks.

@@ -80,7 +80,7 @@ func (s *Span) String() string {
 func (p *Plan) Listing(prog *cfg.Program) string {
 	f := prog.Funcs[p.Func]
 	var out strings.Builder
-	guard, accesses, reentries := 0, p.Accesses, p.Reentries
+	guard, accesses, reentries, bounds := 0, p.Accesses, p.Reentries, p.Bounds
 	for i := range f.Insts {
 		id, in := cfg.InstID(i), &f.Insts[i]
 		for ; guard < len(p.Guards) && p.Guards[guard].Inst == id; guard++ {
@@ -90,6 +90,9 @@ func (p *Plan) Listing(prog *cfg.Program) string {
 			for j := range reentries[0].Guards {
 				fmt.Fprintf(&out, "%10s   reenter if %s\n", "", &reentries[0].Guards[j])
 			}
+		}
+		for ; len(bounds) > 0 && bounds[0].Inst == id; bounds = bounds[1:] {
+			fmt.Fprintf(&out, "%10s   %s: %s\n", "", &bounds[0], bounds[0].Verdict)
 		}
 		var verdicts []string
 		for ; len(accesses) > 0 && accesses[0].Inst == id; accesses = accesses[1:] {

@@ -65,8 +65,10 @@ func (e Expr) IsBased() bool {
 	return len(e.Terms) == 1 && e.Terms[0].IsRegister() && e.Terms[0].Coef == 1 && 2*e.Const == int64(int32(2*e.Const))
 }
 
-// IsRegister reports whether a term's operand is all of a register other than rsp.
-func (t Term) IsRegister() bool { return !t.Slot && t.Ext == Whole && t.Reg != x86.RSP }
+// IsRegister reports whether a term's operand is all of a register other than rsp or rip.
+func (t Term) IsRegister() bool {
+	return !t.Slot && t.Ext == Whole && t.Reg != x86.RSP && t.Reg != x86.RIP
+}
 
 // ExprOf returns the address that an operand names.
 func ExprOf(m x86.Mem) Expr {

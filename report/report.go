@@ -23,11 +23,12 @@ type Report struct {
 	CharSize    uintptr // not 0 if Access is the whole range of a string function
 	Parameter   string  // of a system call, such as write(buf)
 
-	Source Access // for Overlap
-	Given  Form   // what the releasing or allocating call has passed
-	Leak   Total
-	Loss   Loss
-	Block  Block // the nearest to Address
+	Source   Access // for Overlap
+	Given    Form   // what the releasing or allocating call has passed
+	Leak     Total
+	Loss     Loss
+	Block    Block // the nearest to Address
+	Variable Variable
 
 	Creations []Creation // of the threads that the report mentions, but for the main one
 
@@ -67,6 +68,11 @@ const (
 	TypeMismatch
 	Overlap
 	NegativeSize
+	StackBufferOverflow
+	StackUnderflow
+	DynamicOverflow
+	GlobalOverflow
+	UseAfterReturn
 	DirectLeak
 	IndirectLeak
 	PossibleLeak
@@ -94,27 +100,32 @@ var kinds = [KindCount]struct {
 	traits Traits
 	title  string // starts the headline
 }{
-	Overflow:           {"heap-buffer-overflow", AtInstruction | HasAccess, "heap-buffer-overflow on address "},
-	UseAfterFree:       {"heap-use-after-free", AtInstruction | HasAccess, "heap-use-after-free on address "},
-	Misaligned:         {"misaligned-access", AtInstruction | HasAccess, "misaligned-access on address "},
-	StackOverflow:      {"stack-overflow", AtInstruction | HasAccess | Crash, "stack-overflow on address "},
-	WildAccess:         {"SEGV", AtInstruction | HasAccess | Crash, "SEGV on unknown address "},
-	BusError:           {"BUS", AtInstruction | HasAccess | Crash, "BUS on unknown address "},
-	Arithmetic:         {"FPE", AtInstruction | Crash, "FPE on unknown address "},
-	IllegalInstruction: {"ILL", AtInstruction | Crash, "ILL on unknown address "},
-	DoubleFree:         {"double-free", 0, "attempting double-free on "},
-	BadFree:            {"bad-free", 0, "attempting free on address which was not malloc()-ed: "},
-	Mismatch:           {"alloc-dealloc-mismatch", 0, "alloc-dealloc-mismatch ("},
-	TypeMismatch:       {"new-delete-type-mismatch", 0, "new-delete-type-mismatch on "},
-	Overlap:            {"param-overlap", HasAccess, "param-overlap: the destination and the source share address "},
-	NegativeSize:       {"negative-allocation-size", Warning, "negative-allocation-size: the allocation fails, for the size -"},
-	DirectLeak:         {"direct-leak", Leaked, "Direct leak of "},
-	IndirectLeak:       {"indirect-leak", Leaked, "Indirect leak of "},
-	PossibleLeak:       {"possible-leak", Leaked, "Possible leak of "},
-	ReachableMemory:    {"reachable-memory", Leaked, "Reachable memory of "},
-	NoAccess:           {"use-after-poison", AtInstruction | HasAccess, "use-after-poison on address "},
-	FailedCheck:        {"failed-client-check", 0, "failed-client-check: the program may not access "},
-	BadPool:            {"bad-memory-pool", 0, "bad-memory-pool: the request cannot name a pool by "},
+	Overflow:            {"heap-buffer-overflow", AtInstruction | HasAccess, "heap-buffer-overflow on address "},
+	UseAfterFree:        {"heap-use-after-free", AtInstruction | HasAccess, "heap-use-after-free on address "},
+	Misaligned:          {"misaligned-access", AtInstruction | HasAccess, "misaligned-access on address "},
+	StackOverflow:       {"stack-overflow", AtInstruction | HasAccess | Crash, "stack-overflow on address "},
+	WildAccess:          {"SEGV", AtInstruction | HasAccess | Crash, "SEGV on unknown address "},
+	BusError:            {"BUS", AtInstruction | HasAccess | Crash, "BUS on unknown address "},
+	Arithmetic:          {"FPE", AtInstruction | Crash, "FPE on unknown address "},
+	IllegalInstruction:  {"ILL", AtInstruction | Crash, "ILL on unknown address "},
+	DoubleFree:          {"double-free", 0, "attempting double-free on "},
+	BadFree:             {"bad-free", 0, "attempting free on address which was not malloc()-ed: "},
+	Mismatch:            {"alloc-dealloc-mismatch", 0, "alloc-dealloc-mismatch ("},
+	TypeMismatch:        {"new-delete-type-mismatch", 0, "new-delete-type-mismatch on "},
+	Overlap:             {"param-overlap", HasAccess, "param-overlap: the destination and the source share address "},
+	NegativeSize:        {"negative-allocation-size", Warning, "negative-allocation-size: the allocation fails, for the size -"},
+	StackBufferOverflow: {"stack-buffer-overflow", AtInstruction | HasAccess, "stack-buffer-overflow on address "},
+	StackUnderflow:      {"stack-buffer-underflow", AtInstruction | HasAccess, "stack-buffer-underflow on address "},
+	DynamicOverflow:     {"dynamic-stack-buffer-overflow", AtInstruction | HasAccess, "dynamic-stack-buffer-overflow on address "},
+	GlobalOverflow:      {"global-buffer-overflow", AtInstruction | HasAccess, "global-buffer-overflow on address "},
+	UseAfterReturn:      {"stack-use-after-return", AtInstruction | HasAccess, "stack-use-after-return on address "},
+	DirectLeak:          {"direct-leak", Leaked, "Direct leak of "},
+	IndirectLeak:        {"indirect-leak", Leaked, "Indirect leak of "},
+	PossibleLeak:        {"possible-leak", Leaked, "Possible leak of "},
+	ReachableMemory:     {"reachable-memory", Leaked, "Reachable memory of "},
+	NoAccess:            {"use-after-poison", AtInstruction | HasAccess, "use-after-poison on address "},
+	FailedCheck:         {"failed-client-check", 0, "failed-client-check: the program may not access "},
+	BadPool:             {"bad-memory-pool", 0, "bad-memory-pool: the request cannot name a pool by "},
 }
 
 // String returns the kind's name in summaries and in JSON.

@@ -12,7 +12,7 @@ type Text struct {
 
 // Phrase returns a short piece of a report, such as its headline, for the other formats.
 func Phrase(write func(Text)) string {
-	text := sys.NewText(make([]byte, 256))
+	text := sys.NewText(make([]byte, 4*sys.MaxPath))
 	write(Text{Text: &text})
 	return text.String()
 }
@@ -100,6 +100,14 @@ func (t Text) error(r *Report) {
 	}
 	if t.stack(r.Stack); r.Block.Start != 0 {
 		t.block(r)
+	} else if r.Variable.Start != 0 {
+		t.address("", r.Address)
+		t.Add(" is located ")
+		t.Variable(r.Address, &r.Variable)
+		t.Add("\n\n")
+	} else if r.Kind == UseAfterReturn {
+		t.address("", r.Address)
+		t.Add(" is below the stack pointer, in a frame that has returned\n\n")
 	} else if !r.Kind.Is(Crash | Warning) {
 		t.address("", r.Address)
 		t.Add(" is not in or near a heap block\n\n")

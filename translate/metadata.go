@@ -41,6 +41,7 @@ func (j *job) metadata(fragments []placedFragment, linker *asm.Linker, l *layout
 		rows = append(rows, f.Rows.Data...)
 	}
 	symbols, names := j.functionNames()
+	objects := j.listObjects(fragments, names)
 	patches, writable, demands := j.writePatches(linker), j.writablePages(), j.demandTable(linker)
 
 	notice := j.notice()
@@ -54,7 +55,11 @@ func (j *job) metadata(fragments []placedFragment, linker *asm.Linker, l *layout
 		Patches:  table(len(patches), bytesOf(patches)),
 		Writable: table(len(writable), bytesOf(writable)),
 		Demands:  table(len(demands), bytesOf(demands)),
-		Names:    table(len(names), names),
+		Names:    table(len(objects.names), objects.names),
+		Frames:   table(len(objects.frames), bytesOf(objects.frames)),
+		Locals:   table(len(objects.locals), bytesOf(objects.locals)),
+		Globals:  table(len(objects.globals), bytesOf(objects.globals)),
+		Data:     objects.data,
 		Notice:   table(len(notice), []byte(notice)),
 		Entry:    abi.Addr(j.img.Entry),
 	}

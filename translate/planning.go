@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"hoist/memcheck"
+	"hoist/memcheck/objects"
 	"hoist/platform"
 	"hoist/platform/hooks"
 	"hoist/x86"
@@ -15,6 +16,9 @@ import (
 // hooks do not exempt. It also serves a program that Image refuses.
 func NewPlanner(prog *cfg.Program, options Options) *memcheck.Planner {
 	set, _ := hooks.Find(prog, hooks.Options{Allocator: options.Allocator})
+	if !options.NoBounds {
+		options.Checks.Objects = objects.Read(prog.Image)
+	}
 	return newPlanner(prog, set, options)
 }
 

@@ -19,6 +19,8 @@ type Summary struct {
 	Contracts int         // of those functions, the string functions that are checked at their calls
 	Checks    CheckCounts // of addresses
 	Alignment CheckCounts // zero unless strict alignment covers the image
+	Bounds    CheckCounts // of variables
+	Variables string      // where their extents come from; empty if they are not checked
 	Unchecked []Gap       // by reason, then address
 	NoDWARF   string      // why the image's DWARF is not carried over
 }
@@ -77,6 +79,16 @@ func countChecks(plan *memcheck.Plan) (address, alignment CheckCounts) {
 	return address, alignment
 }
 
+func countBounds(plan *memcheck.Plan) (bounds CheckCounts) {
+	for i := range plan.Bounds {
+		bounds.count(plan.Bounds[i].Fate)
+		if plan.Bounds[i].Fate == memcheck.Guarded {
+			bounds.Placed++
+		}
+	}
+	return bounds
+}
+
 func (c *CheckCounts) count(fate memcheck.Fate) {
 	switch fate {
 	case memcheck.NotRequired:
@@ -93,6 +105,9 @@ func (c *CheckCounts) count(fate memcheck.Fate) {
 
 func (j *job) summarize() {
 	s := &j.result.Summary
+	if known := j.objects(); known != nil {
+		s.Variables = known.Source.String()
+	}
 	gap := func(addr x86.Addr, size uint64, name, reason string) {
 		s.Unchecked = append(s.Unchecked, Gap{addr, size, name, reason})
 	}
@@ -114,6 +129,7 @@ func (j *job) summarize() {
 			s.Bytes += size
 			s.Checks.Add(outcome.checks)
 			s.Alignment.Add(outcome.alignment)
+			s.Bounds.Add(outcome.bounds)
 			if j.Hooks.ByContract(fn) {
 				s.Contracts++
 			}

@@ -14,6 +14,7 @@ import (
 	"hoist/abi"
 	"hoist/internal/parallel"
 	"hoist/memcheck"
+	"hoist/memcheck/objects"
 	"hoist/memcheck/verify"
 	"hoist/platform"
 	"hoist/platform/hooks"
@@ -40,6 +41,8 @@ type Options struct {
 	Checks memcheck.Options
 	// NoChecks checks nothing and keeps the program's own allocator, which shows the cost of translation alone.
 	NoChecks bool
+	// NoBounds leaves out the checks of variables on the stack and in the image.
+	NoBounds bool
 	// Verify proves each plan again, and fails the translation if it cannot.
 	Verify bool
 	// Count makes the program print, as it exits, how many checks it has executed.
@@ -74,6 +77,7 @@ type job struct {
 	role    Role
 	options Options
 
+	objects  func() *objects.Map // nil without bounds
 	flags    abi.ModuleFlags
 	source   *debuginfo.Module // nil unless its DWARF is carried over
 	patches  []patch
@@ -88,6 +92,8 @@ type outcome struct {
 	unit      *emit.Unit
 	checks    CheckCounts
 	alignment CheckCounts
+	bounds    CheckCounts
+	frame     *objects.Frame
 	failure   error // why the unit only forwards to the original
 }
 
@@ -96,7 +102,7 @@ func Image(img *image.Image, role Role, options Options) (*Result, error) {
 	j := &job{img: img, role: role, options: options}
 	j.report(0, 1)
 	defer j.report(1, 1)
-	for _, step := range []func() error{j.admit, j.recover, j.findDWARF, j.findHooks, j.selectFunctions, j.planPatches, j.emitFunctions, j.emitGlue, j.link} {
+	for _, step := range []func() error{j.admit, j.readObjects, j.recover, j.findDWARF, j.findHooks, j.selectFunctions, j.planPatches, j.emitFunctions, j.emitGlue, j.link} {
 		if err := step(); err != nil {
 			return nil, fmt.Errorf("%s: %w", img.Path, err)
 		}
@@ -169,6 +175,8 @@ func (j *job) report(done, total int) {
 func (j *job) emitFunctions() error {
 	funcs := j.Program.Funcs
 	j.outcomes = make([]outcome, len(funcs))
+	j.options.Checks.Objects = j.objects()
+	j.Bounded = j.options.Checks.Objects != nil
 	var planner *memcheck.Planner
 	var verifier *verify.Verifier
 	if !j.options.NoChecks && !j.Hooks.LoaderOnly() {
@@ -223,7 +231,9 @@ func (w worker) translate(fn *cfg.Func, out *outcome) (err error) {
 		}
 	}
 	if out.unit, out.failure = w.emitter.Function(fn, plan); out.failure == nil {
-		out.checks, out.alignment = countChecks(plan)
+		if out.checks, out.alignment = countChecks(plan); plan != nil {
+			out.frame, out.bounds = plan.Frame, countBounds(plan)
+		}
 		return nil
 	}
 	if slices.ContainsFunc(fn.Entries, func(e cfg.Entry) bool { return w.emitter.Hooks.Has(e.Addr) }) {

@@ -18,6 +18,7 @@ type profile struct {
 	align     string
 	verify    bool
 	noChecks  bool
+	noBounds  bool
 	disabled  string
 	count     bool
 	debug     bool
@@ -29,6 +30,7 @@ func newProfile() *profile {
 	p.flags.StringVar(&p.level, "opt", "full", "how hard to optimise the checks: none, local or full")
 	p.flags.StringVar(&p.align, "align", "default", "default, or strict to report every scalar access that is not naturally aligned")
 	p.flags.BoolVar(&p.verify, "verify", false, "prove again, by other means, that the checks cover every access")
+	p.flags.BoolVar(&p.noBounds, "no-bounds", false, "do not look for overflows of variables on the stack and of globals")
 	p.flags.BoolVar(&p.noChecks, "no-checks", false, "check nothing and keep the program's allocator, to measure translation alone")
 	p.flags.Lookup("no-checks").Hidden = true
 	p.flags.StringVar(&p.disabled, "disable-pass", "", "passes not to run, with commas between them, to measure what they gain")
@@ -77,6 +79,7 @@ func (p *profile) options() (translate.Options, error) {
 		Checks:    memcheck.Options{Level: level, Disabled: disabled, Policy: policy},
 		Allocator: allocator,
 		Verify:    p.verify,
+		NoBounds:  p.noBounds,
 		NoChecks:  p.noChecks,
 		Debug:     debug,
 		Count:     p.count,

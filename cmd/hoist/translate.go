@@ -58,6 +58,10 @@ func printSummary(w io.Writer, s translate.Summary, verbose bool) {
 		if s.Alignment.Accesses > 0 {
 			printCounts(w, "must be aligned", s.Alignment)
 		}
+		if s.Variables != "" {
+			printCounts(w, "may leave a variable", s.Bounds)
+			fmt.Fprintf(w, "  variables are bounded by %s\n", s.Variables)
+		}
 	}
 	if s.NoDWARF != "" {
 		fmt.Fprintf(w, "  no source lines for gdb: %s\n", printable(s.NoDWARF))

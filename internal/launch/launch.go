@@ -51,7 +51,7 @@ const ServeCommand = "serve\x00"
 const (
 	AsProgram = "program\x00"
 	AsLibrary = "library\x00"
-	AsLoader        = "loader\x00"
+	AsLoader  = "loader\x00"
 
 	// In a process that has pools.
 	AsPooledProgram = "pooled-program\x00"
@@ -97,7 +97,7 @@ func AppendEntry(t *sys.Text, cache, role string, file *syscall.Stat_t) {
 	}
 }
 
-// OpenEntry opens a translation, unless it has been cut short. Its section headers come last.
+// OpenEntry opens a translation, unless it has been cut short or its debug files have changed. Its section headers come last.
 func OpenEntry(path string) sys.FD {
 	file := sys.Open(path, syscall.O_RDONLY)
 	if file < 0 {
@@ -106,7 +106,7 @@ func OpenEntry(path string) sys.FD {
 	var stat syscall.Stat_t
 	file.Stat(&stat)
 	header := ReadHeader(file)
-	if header.Shnum == 0 || header.Shoff+uint64(header.Shnum)*uint64(header.Shentsize) != uint64(stat.Size) {
+	if header.Shnum == 0 || header.Shoff+uint64(header.Shnum)*uint64(header.Shentsize) != uint64(stat.Size) || !hasSameDebugFiles(path) {
 		file.Close()
 		return sys.FD(sys.Failure(syscall.ENOEXEC))
 	}

@@ -112,6 +112,9 @@ func (w *dataflow) block(b cfg.BlockID) {
 			w.checkAccess(k, b, i)
 			w.checkAlignment(k, i)
 		}
+		if w.checking {
+			w.checkBounds(k, b, id)
+		}
 		if w.mayFree(id) {
 			k.free()
 		}

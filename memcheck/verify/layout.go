@@ -17,6 +17,7 @@ type layout struct {
 	accesses    []x86.Access      // parallel to Plan.Accesses
 	firstAccess []int             // by instruction, and one more
 	firstGuard  []int             // likewise
+	firstBound  []int             // likewise
 	calls       []summary.Summary // by instruction; zero unless it is a call
 	reentries   map[cfg.InstID][]memcheck.Guard
 }
@@ -32,7 +33,10 @@ func (p *proof) checkLayout() error {
 			p.calls[id] = p.summaries.At(p.fn, cfg.InstID(id))
 		}
 	}
-	return cmp.Or(p.listAccesses(), p.listGuards(), p.listReentries())
+	if err := cmp.Or(p.listAccesses(), p.listGuards(), p.listReentries()); err != nil {
+		return err
+	}
+	return p.listBounds()
 }
 
 func (p *proof) listAccesses() error {

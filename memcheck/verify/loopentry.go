@@ -32,16 +32,20 @@ func (p *proof) loopEntryBy(in entryEdge, outer *loopEntry) *loopEntry {
 	if e := p.loopEntries[key]; e != nil {
 		return e
 	}
+	first, end := p.guardsOn(in)
+	p.loopEntries[key] = p.newLoopEntry(key, p.claims[first:end])
+	return p.loopEntries[key]
+}
+
+func (p *proof) newLoopEntry(key loopEntryKey, claims []claim) *loopEntry {
 	e := &loopEntry{proof: p, loopEntryKey: key, bounds: []bound{{test: cfg.NoBlock}}}
-	for i, end := p.guardsOn(in); i < end; i++ {
-		c := p.claims[i]
+	for _, c := range claims {
 		c.subject, c.length, c.steps, c.stride = p.simplify(c.subject), p.simplify(c.length), p.simplify(c.steps), p.simplify(c.stride)
 		if e.claims = append(e.claims, c); c.Kind == memcheck.Multiple || c.Kind == memcheck.Align {
 			e.multiples = p.withClaim(e.multiples, &c)
 		}
 	}
 	e.findBounds()
-	p.loopEntries[key] = e
 	return e
 }
 

@@ -59,6 +59,7 @@ func (m *machine) observe() {
 			m.addresses[i] = m.unknown(64)
 		}
 	}
+	m.observeBounds()
 	m.surveyFrame(x86.RSP)
 	m.surveyFrame(x86.RBP)
 }

@@ -57,7 +57,7 @@ func (p *proof) needsAtEnd(b cfg.BlockID, atStart []needs, atLabels needs) (n ne
 	}
 	for _, succ := range block.Succs {
 		first, end := p.guardsAt(p.fn.Blocks[succ].First, b)
-		n = n.with(atStart[succ]).with(needs{regs: readBy(p.plan.Guards[first:end])})
+		n = n.with(atStart[succ]).with(needs{regs: readBy(p.plan.Guards[first:end]) | p.readByBounds(p.fn.Blocks[succ].First, b)})
 	}
 	return n
 }
@@ -71,7 +71,7 @@ func (p *proof) needsThrough(b cfg.BlockID, n needs) (needs, error) {
 			n.regs = x86.GPRs
 		}
 		first, end := p.guardsAt(id, cfg.NoBlock)
-		n.regs |= readBy(p.plan.Guards[first:end]) | readBy(p.reentries[id])
+		n.regs |= readBy(p.plan.Guards[first:end]) | readBy(p.reentries[id]) | p.readByBounds(id, cfg.NoBlock)
 		onEdges := readBy(p.plan.Guards[p.firstGuard[id]:first])
 		if lost := (n.regs | onEdges) & x86.GPRs & point.DeadRegs; lost != 0 {
 			return n, p.flaw(id, "the registers %v are called dead, but an instruction or a guard reads them", lost)

@@ -172,7 +172,11 @@ func (p *proof) touchesBothEnds(c *claim) bool {
 		return false
 	}
 	e := p.loopEntryBy(entryEdge{loop, c.From}, nil)
-	own := &e.claims[slices.IndexFunc(e.claims, func(d claim) bool { return d.Guard == c.Guard })]
+	return e.touchesBothEnds(&e.claims[slices.IndexFunc(e.claims, func(d claim) bool { return d.Guard == c.Guard })])
+}
+
+func (e *loopEntry) touchesBothEnds(own *claim) bool {
+	p, loop := e.proof, e.loop
 	if !e.runsToCompletion() {
 		return e.isDead()
 	}

@@ -23,6 +23,7 @@ type trace struct {
 	phis        map[term]bool // those that are needed for the sake of edges that come later
 	addresses   []value       // by access
 	claims      []claim       // by guard
+	extentTests [][]value     // by bound and extent
 	comparisons []comparison  // by block: what the flags describe at its end
 	sizes       map[term]bool // atoms that were taken from rsp, as by alloca, and so are no pointers
 	allocations map[cfg.InstID]span
@@ -42,7 +43,7 @@ func (p *proof) execute() {
 	p.ids, p.bounds = map[node]int32{}, newInference(anything(), p.narrow)
 	p.phis, p.sizes, p.allocations = map[term]bool{}, map[term]bool{}, map[cfg.InstID]span{}
 	p.addresses, p.claims = make([]value, len(p.accesses)), make([]claim, len(p.plan.Guards))
-	p.comparisons = make([]comparison, len(p.fn.Blocks))
+	p.comparisons, p.extentTests = make([]comparison, len(p.fn.Blocks)), make([][]value, len(p.plan.Bounds))
 	p.findFrameAtEntries()
 	if p.runUntilStable(); p.chooseSlots() {
 		clear(p.phis)
@@ -211,6 +212,9 @@ func (p *proof) evaluate(g *memcheck.Guard, vars variables) claim {
 }
 
 func (p *proof) operand(t memcheck.Term, vars variables) (value, bool) {
+	if t.Reg == x86.RIP {
+		return p.address(vars, x86.Mem{Base: x86.RIP}), true
+	}
 	v := vars.reg(t.Reg)
 	if t.Slot {
 		size := uint8(4)

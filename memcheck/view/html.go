@@ -97,6 +97,9 @@ func appendPageLines(listing []pageLine, f *cfg.Func, l *line) []pageLine {
 	for _, r := range l.reentries {
 		listing = append(listing, pageLine{Text: describeReentry(r), Depth: l.depth})
 	}
+	for i := range l.bounds {
+		listing = append(listing, pageLine{Text: describeBound(f, &l.bounds[i]), Depth: l.depth})
+	}
 	inst := pageLine{Address: l.addr.String(), Text: l.text, Depth: l.depth, StartsLoop: l.startsLoop}
 	for i := range l.accesses {
 		for c, v := range listedVerdictsOf(&l.accesses[i]) {

@@ -50,6 +50,7 @@ type functionJSON struct {
 	Guards    []guardJSON   `json:"guards"`
 	NoResume  []string      `json:"no_resume"`
 	Reentries []reentryJSON `json:"reentries"`
+	Bounds    []boundJSON   `json:"bounds,omitempty"`
 }
 
 type accessJSON struct {
@@ -138,6 +139,9 @@ func newFunctionJSON(f *cfg.Func, plan *memcheck.Plan) functionJSON {
 	for _, r := range plan.Reentries {
 		out.Reentries = append(out.Reentries, reentryJSON{f.Insts[r.Inst].Addr.String(), newGuardsJSON(f, plan, r.Guards)})
 	}
+	for i := range plan.Bounds {
+		out.Bounds = append(out.Bounds, newBoundJSON(f, &plan.Bounds[i]))
+	}
 	return out
 }
 
@@ -161,7 +165,7 @@ func newGuardsJSON(f *cfg.Func, plan *memcheck.Plan, guards []memcheck.Guard) []
 			DeadRegs: members(point.DeadRegs), LiveFlags: members(point.LiveFlags),
 		}
 		if g.From != cfg.NoBlock {
-			out.From = edgeSource(f, g).String()
+			out.From = edgeSource(f, g.From).String()
 		}
 		out.setClaim(g)
 	}
@@ -176,12 +180,17 @@ func (out *guardJSON) setClaim(g *memcheck.Guard) {
 		out.Value, out.Limit = newExprJSON(memcheck.Expr{Terms: []memcheck.Term{{Coef: 1, Reg: g.Reg}}}), new(uint64(g.Modulus))
 	case memcheck.Range:
 		out.Start, out.Length, out.Certain = newExprJSON(g.Span.Start), newExprJSON(g.Span.Length), g.Span.Certain
-		if s := g.Span.Sweep; s != nil {
-			out.Sweep = &sweepJSON{newExprJSON(s.Steps), s.Shift, newExprJSON(s.Stride), s.Down}
-		}
+		out.Sweep = newSweepJSON(g.Span.Sweep)
 	case memcheck.AtMost, memcheck.Multiple:
 		out.Value, out.Limit = newExprJSON(g.Test.Value), &g.Test.Limit
 	}
+}
+
+func newSweepJSON(s *memcheck.Sweep) *sweepJSON {
+	if s == nil {
+		return nil
+	}
+	return &sweepJSON{newExprJSON(s.Steps), s.Shift, newExprJSON(s.Stride), s.Down}
 }
 
 func newExprJSON(e memcheck.Expr) *exprJSON {

@@ -17,6 +17,7 @@ type line struct {
 	firstGuard memcheck.GuardID
 	guards     []memcheck.Guard
 	reentries  []memcheck.Reentry
+	bounds     []memcheck.Bound
 	accesses   []memcheck.Access
 }
 
@@ -24,7 +25,7 @@ type line struct {
 func lines(prog *cfg.Program, f *cfg.Func, plan *memcheck.Plan) iter.Seq[*line] {
 	return func(yield func(*line) bool) {
 		loops := f.Dominators().Loops()
-		guards, reentries, accesses := plan.Guards, plan.Reentries, plan.Accesses
+		guards, reentries, bounds, accesses := plan.Guards, plan.Reentries, plan.Bounds, plan.Accesses
 		var l line
 		for b := range f.Blocks {
 			l.depth, l.startsLoop = 0, false
@@ -37,6 +38,7 @@ func lines(prog *cfg.Program, f *cfg.Func, plan *memcheck.Plan) iter.Seq[*line] 
 				l.firstGuard = memcheck.GuardID(len(plan.Guards) - len(guards))
 				l.guards = takeWhile(&guards, func(g *memcheck.Guard) bool { return g.Inst == id })
 				l.reentries = takeWhile(&reentries, func(r *memcheck.Reentry) bool { return r.Inst == id })
+				l.bounds = takeWhile(&bounds, func(b *memcheck.Bound) bool { return b.Inst == id })
 				l.accesses = takeWhile(&accesses, func(a *memcheck.Access) bool { return a.Inst == id })
 				if !yield(&l) {
 					return
@@ -61,12 +63,21 @@ func takeWhile[T any](list *[]T, matches func(*T) bool) (taken []T) {
 func describeGuard(f *cfg.Func, g *memcheck.Guard) string {
 	text := g.String()
 	if g.From != cfg.NoBlock {
-		text += ", coming from " + edgeSource(f, g).String()
+		text += ", coming from " + edgeSource(f, g.From).String()
 	}
 	if g.Reason != memcheck.NoReason {
 		text += " (" + g.Reason.String() + ")"
 	}
 	return text
+}
+
+// describeBound gives what a bound checks, its edge if it stands on one, and its verdict.
+func describeBound(f *cfg.Func, b *memcheck.Bound) string {
+	text := b.String()
+	if b.From != cfg.NoBlock {
+		text += ", coming from " + edgeSource(f, b.From).String()
+	}
+	return text + ": " + b.Verdict.String()
 }
 
 func describeReentry(r memcheck.Reentry) string {
@@ -77,9 +88,9 @@ func describeReentry(r memcheck.Reentry) string {
 	return text
 }
 
-// edgeSource returns the address of the instruction from which a guard's edge leads.
-func edgeSource(f *cfg.Func, g *memcheck.Guard) x86.Addr {
-	return f.Insts[f.Blocks[g.From].Last()].Addr
+// edgeSource returns the address of the instruction from which the edges of a block lead.
+func edgeSource(f *cfg.Func, from cfg.BlockID) x86.Addr {
+	return f.Insts[f.Blocks[from].Last()].Addr
 }
 
 // listedVerdictsOf leaves out the verdict that every store has. The totals give it once.

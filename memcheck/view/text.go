@@ -41,6 +41,9 @@ func (t textFormat) function(out *bytes.Buffer, f *cfg.Func, plan *memcheck.Plan
 		for _, r := range l.reentries {
 			fmt.Fprintf(out, "%*s%s\n", codeColumn, "", describeReentry(r))
 		}
+		for i := range l.bounds {
+			fmt.Fprintf(out, "%*s%s\n", codeColumn, "", describeBound(f, &l.bounds[i]))
+		}
 		writeLine(out, l)
 	}
 	return out.WriteByte('\n')

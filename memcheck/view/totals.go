@@ -9,16 +9,19 @@ import (
 	"hoist/memcheck"
 )
 
-// A check is one of the three kinds of verdict that an access has.
+// A check is one of the three kinds of verdict that an access has, or that of a bound.
 type check uint8
 
 const (
 	address check = iota
 	alignment
 	invalidation
+	bound
 )
 
-func (c check) String() string { return [...]string{"address", "alignment", "invalidation"}[c] }
+func (c check) String() string {
+	return [...]string{"address", "alignment", "invalidation", "bound"}[c]
+}
 
 // verdictsOf yields the verdicts of the checks that an access requires.
 func verdictsOf(a *memcheck.Access) iter.Seq2[check, memcheck.Verdict] {
@@ -62,6 +65,12 @@ func count(plan *memcheck.Plan) *totals {
 			if v.Fate == memcheck.InPlace {
 				t.remaining++
 			}
+		}
+	}
+	for i := range plan.Bounds {
+		b := &plan.Bounds[i]
+		if t.outcomes[outcome{bound, b.Fate, b.Reason}]++; b.Fate == memcheck.InPlace {
+			t.remaining++
 		}
 	}
 	for i := range plan.Guards {

@@ -10,21 +10,22 @@ import (
 // A Report is one error, or one group of leaked blocks. Addresses are hexadecimal strings,
 // since many readers of JSON cannot hold 64-bit numbers.
 type Report struct {
-	Kind        string   `json:"kind"`
-	Message     string   `json:"message"`
-	Warning     bool     `json:"warning,omitempty"` // it does not fail the run
-	Pid         uintptr  `json:"pid"`
-	Thread      string   `json:"thread,omitempty"`
-	Address     string   `json:"address,omitempty"`
-	Access      *Access  `json:"access,omitempty"`
-	Instruction string   `json:"instruction,omitempty"`
-	Leak        *Leak    `json:"leak,omitempty"`
-	Stack       []Frame  `json:"stack"`
-	Block       *Block   `json:"block,omitempty"`
-	Freed       *Event   `json:"freed,omitempty"`
-	Allocated   *Event   `json:"allocated,omitempty"`
-	Threads     []Thread `json:"threads,omitempty"`
-	Suppression string   `json:"suppression,omitempty"`
+	Kind        string    `json:"kind"`
+	Message     string    `json:"message"`
+	Warning     bool      `json:"warning,omitempty"` // it does not fail the run
+	Pid         uintptr   `json:"pid"`
+	Thread      string    `json:"thread,omitempty"`
+	Address     string    `json:"address,omitempty"`
+	Access      *Access   `json:"access,omitempty"`
+	Instruction string    `json:"instruction,omitempty"`
+	Leak        *Leak     `json:"leak,omitempty"`
+	Stack       []Frame   `json:"stack"`
+	Block       *Block    `json:"block,omitempty"`
+	Variable    *Variable `json:"variable,omitempty"`
+	Freed       *Event    `json:"freed,omitempty"`
+	Allocated   *Event    `json:"allocated,omitempty"`
+	Threads     []Thread  `json:"threads,omitempty"`
+	Suppression string    `json:"suppression,omitempty"`
 }
 
 // An Access is a read or a write.
@@ -46,6 +47,16 @@ type Block struct {
 	Size     uintptr `json:"size"`
 	Position string  `json:"position"`
 	Distance uintptr `json:"distance"`
+}
+
+// A Variable is the one on the stack or in an image that is nearest to a report's address, as a Block is.
+type Variable struct {
+	Storage string `json:"storage"`
+	Block
+	Name     string `json:"name,omitempty"`
+	Function string `json:"function,omitempty"`
+	File     string `json:"file,omitempty"`
+	Line     int    `json:"line,omitempty"`
 }
 
 // An Event is the allocation or the release of a block, or the creation of a thread.
@@ -87,6 +98,10 @@ func From(r *report.Report) Report {
 	}
 	if r.Kind.Is(report.HasAccess) {
 		out.Access = &Access{map[bool]string{false: "read", true: "write"}[r.Access.Write], r.Access.Size, hex(r.Access.Addr)}
+	}
+	if v := &r.Variable; v.Start != 0 {
+		distance, where := v.Position(r.Address)
+		out.Variable = &Variable{v.Storage.String(), Block{hex(v.Start), v.Size, where, distance}, v.Name, v.Function, v.File, v.Line}
 	}
 	if b := &r.Block; b.Start != 0 {
 		distance, where := b.Position(r.Address)

@@ -59,6 +59,11 @@ func (b *Builder) Add(l Line) {
 		*b.stack = append(*b.stack, l.Frames...)
 	case l.Role == Position:
 		r.Address, r.Block.Start, r.Block.Size = address(f[1]), address(f[3]), number(f[2])
+	case l.Role == Variable:
+		r.Address, r.Variable = address(f[1]), report.Variable{
+			Storage: storage(f[2]), Name: unescape(f[3]), Function: unescape(f[4]), File: unescape(f[5]), Line: int(number(f[6])),
+			Start: address(f[7]), Size: number(f[8]),
+		}
 	case l.Role == Event && f[1] == "freed":
 		r.Block.Freed, r.Block.Free.Thread, b.stack = true, thread(f[2]), &r.Block.Free.Stack
 	case l.Role == Event:
@@ -91,6 +96,13 @@ func thread(digits string) report.Thread {
 		return report.UnknownThread
 	}
 	return report.Thread(number(digits))
+}
+
+func storage(phrase string) (s report.Storage) {
+	for s < report.StorageCount-1 && s.Phrase() != phrase {
+		s++
+	}
+	return s
 }
 
 func family(names []string, name string) report.Family {

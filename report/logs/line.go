@@ -25,6 +25,7 @@ const (
 	Form                    //   the allocated type has ...
 	Frame                   //     #0 0x... in main (/bin/prog+0x1234)
 	Position                // 0x... is located 0 bytes after 8-byte region [...)
+	Variable                // 0x... is located 0 bytes after variable 'a' ...
 	Event                   // freed by thread T0 here:
 	Creation                // Thread T1 (name) created by T0 here:
 	Leak                    // Direct leak of 8 byte(s) in 1 object(s) allocated from:
@@ -38,7 +39,7 @@ const PlainColor = "\x1b[0m"
 
 // keywords are a quick filter, so that most lines are not tried against the patterns.
 var keywords = [RoleCount]string{
-	Headline: "==", Access: " thread T", Form: " type has ", Frame: "    #", Position: " is located ", Event: " here:", Creation: " created by T",
+	Headline: "==", Access: " thread T", Form: " type has ", Frame: "    #", Position: " is located ", Variable: ") of size ", Event: " here:", Creation: " created by T",
 	Leak: " allocated from:", Instruction: report.InstructionLabel, Summary: "SUMMARY: ",
 }
 
@@ -54,6 +55,7 @@ var patterns = sync.OnceValue(func() (compiled [RoleCount]*regexp.Regexp) {
 		// The first release gave the module after the line.
 		Frame:       `    #(\d+) ` + hex + `(?: in (.*?))??(?:` + line + `(?:` + module + `)?|` + module + `)$`,
 		Position:    hex + ` is located \d+ bytes \w+(?: of)? (\d+)-byte region \[` + hex + `,`,
+		Variable:    hex + ` is located \d+ bytes \w+(?: of)? ([a-z ]+?)(?: '(.*?)')??(?: in function '(.*?)')??(?: defined in '(.*):(\d+)')? \(` + hex + `\) of size (\d+)$`,
 		Event:       `(?:previously )?(freed|allocated) by thread ` + thread + ` here:$`,
 		Creation:    `Thread T(\d+)(?: \((.*)\))? created by T([\d?]+) here:$`,
 		Leak:        `\w+ (?:leak|memory) of (\d+) byte\(s\) in (\d+) object\(s\) allocated from:$`,

@@ -83,6 +83,9 @@ func Result(r *report.Report) string {
 	case r.Kind == report.ReachableMemory:
 		out.Level = "note"
 	}
+	if v := &r.Variable; v.Start != 0 {
+		out.Message.Text += ", " + report.Phrase(func(t report.Text) { t.Variable(r.Address, v) })
+	}
 	if b := &r.Block; b.Start != 0 {
 		distance, where := b.Position(r.Address)
 		out.Message.Text += fmt.Sprintf(", %d bytes %s a block of %d bytes", distance, where, b.Size)

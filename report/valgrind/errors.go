@@ -137,6 +137,10 @@ func (l *Layout) describeAddress(r *report.Report) {
 	}
 	l.open(" ", "auxwhat")
 	l.address("Address ", a)
+	if r.Variable.Start != 0 || r.Kind == report.UseAfterReturn {
+		l.describeVariable(a, r)
+		return
+	}
 	if b.Start == 0 {
 		l.Add(" is not stack'd, malloc'd or (recently) free'd")
 		l.close("auxwhat")

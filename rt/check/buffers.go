@@ -28,7 +28,7 @@ func Buffers(r *self.Regs) (exposedCode bool) {
 		if b.Write && watch.Expose(b.Addr, b.Size) {
 			exposedCode = true
 		}
-		return Range(r.Frame(), access)
+		return Range(r.Frame(), access) && inVariable(r.Frame(), access, 0)
 	}).Visit(r.AX, &args)
 	return exposedCode
 }

@@ -6,6 +6,7 @@ import (
 	"hoist/report"
 	"hoist/rt/failure"
 	"hoist/rt/heap"
+	"hoist/rt/objects"
 	"hoist/rt/pool"
 	"hoist/rt/self"
 	"hoist/rt/stack"
@@ -16,11 +17,12 @@ const unlimited = ^uintptr(0) >> 3
 // An operand is a pointer argument. Reading it through char stops at the end of its block, where
 // the error is reported, so checking never touches memory that the program may not.
 type operand struct {
-	from  stack.Frame
-	start sys.Addr
-	width uintptr // of a character
-	room  uintptr // how many characters are known to be accessible
-	most  uintptr // how many the heap allows, which is more while hidden bytes have not been looked for
+	from   stack.Frame
+	start  sys.Addr
+	width  uintptr  // of a character
+	room   uintptr  // how many characters are known to be accessible
+	most   uintptr  // how many the heap allows, which is more while hidden bytes have not been looked for
+	source sys.Addr // of a copy to it
 
 	byKernel, endsAtNUL bool
 	call                uint16 // as in failure.Access
@@ -31,6 +33,8 @@ func newOperand(r *self.Regs, start, width uintptr) operand {
 	o := operand{from: r.Frame(), start: sys.Addr(start), width: width, room: unlimited, endsAtNUL: true}
 	if heap.Holds(o.start) {
 		o.room = heap.Room(o.start) >> (width / 2)
+	} else {
+		o.room = min(objects.Room(o.from, o.start), unlimited) >> (width / 2)
 	}
 	if o.most = o.room; pool.Hiding {
 		o.room = 0
@@ -60,10 +64,11 @@ func (o *operand) use(n uintptr, write bool) bool {
 
 //go:noinline
 func (o *operand) check(n uintptr, write, unterminated bool) bool {
-	return !isLookAhead(o.from) && Range(o.from, failure.Access{
+	access := failure.Access{
 		Addr: o.start, Size: n * o.width, Write: write, ByKernel: o.byKernel, Call: o.call, Argument: o.argument,
 		CharSize: uint8(o.width), Unterminated: unterminated,
-	})
+	}
+	return !isLookAhead(o.from) && Range(o.from, access) && inVariable(o.from, access, o.source)
 }
 
 // isLookAhead recognises a call by which the C library's search for a substring measures more of
@@ -125,6 +130,9 @@ func Call(r *self.Regs) {
 		limit = min(r.DX, unlimited)
 	}
 	first, second := newOperand(r, r.DI, width), newOperand(r, r.SI, width)
+	if contract&^abi.Bounded <= abi.CopyApartOrSame {
+		first.source = second.start
+	}
 	wanted := uint32(r.SI) & mask
 	switch kind := contract &^ (abi.Bounded | abi.Wide); kind {
 	case abi.CopyMemory:

@@ -9,7 +9,7 @@ import (
 )
 
 var (
-	counterNames = [abi.Counters]string{"probes", "alignments", "ranges", "exact"}
+	counterNames = [abi.Counters]string{"probes", "alignments", "ranges", "exact", "bounds", "lookups"}
 	counters     [abi.Counters]uintptr
 	Counting     bool
 )

@@ -14,14 +14,15 @@ import (
 
 // An Error is what a failed check has found. It becomes a report only if it is shown.
 type Error struct {
-	Kind   report.Kind
-	Fatal  bool        // a signal is about to end the process
-	Access Access      // for a free, only Addr is set
-	Source Access      // for report.Overlap
-	Bad    sys.Addr    // the first byte that is wrong
-	Given  report.Form // by a call of the allocator
-	Frame  stack.Frame
-	Stack  stack.Trace
+	Kind     report.Kind
+	Fatal    bool        // a signal is about to end the process
+	Access   Access      // for a free, only Addr is set
+	Source   Access      // for report.Overlap
+	Bad      sys.Addr    // the first byte that is wrong
+	Given    report.Form // by a call of the allocator
+	Variable report.Variable
+	Frame    stack.Frame
+	Stack    stack.Trace
 }
 
 // An Access is a read or a write of memory.
@@ -53,6 +54,7 @@ func describe(e *Error) *report.Report {
 	r := newReport(e.Kind, e.Stack)
 	r.Thread, r.Address, r.Given, r.BP, r.SP = threadNumber(threads.OwnID()), e.Bad, e.Given, e.Frame.BP, e.Frame.SP
 	r.Access = report.Access{Addr: e.Access.Addr, Size: e.Access.Size, Write: e.Access.Write}
+	r.Variable = e.Variable
 	r.Source = report.Access{Addr: e.Source.Addr, Size: e.Source.Size}
 	if r.CharSize = uintptr(e.Access.CharSize); e.Access.ByKernel {
 		name := sys.NewText(described.parameter[:])

@@ -11,6 +11,7 @@ import (
 	"hoist/rt/debugger"
 	"hoist/rt/failure"
 	"hoist/rt/mem"
+	"hoist/rt/objects"
 	"hoist/rt/self"
 	"hoist/rt/signals"
 	"hoist/rt/threads"
@@ -24,6 +25,7 @@ const selfExe = "/proc/self/exe\x00"
 func Boot(r *self.Regs) {
 	header := sys.At[abi.Header](sys.Addr(r.AX))
 	relocateRuntime(header)
+	objects.Start(sys.Addr(r.BX))
 	argv := sys.Addr(r.BX) + 8
 	envp := argv.Plus(8 * uintptr(len(sys.Vector(argv))+1))
 	aux := takeSettings(envp, header.Flags&abi.Standalone == 0)

@@ -8,6 +8,7 @@ import (
 	"hoist/rt/alloc"
 	"hoist/rt/check"
 	"hoist/rt/mem"
+	"hoist/rt/objects"
 	"hoist/rt/pool"
 	"hoist/rt/self"
 	"hoist/rt/stack"
@@ -43,6 +44,7 @@ func relocate(header *abi.Header) {
 // register sets up a module that has just been mapped.
 func register(header *abi.Header, path string) {
 	stack.Register(header, path)
+	objects.Register(header)
 	relocate(header)
 	watchModule(header)
 	if header.Flags&abi.CustomNew != 0 {

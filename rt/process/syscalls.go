@@ -12,6 +12,7 @@ import (
 	"hoist/rt/failure"
 	"hoist/rt/heap"
 	"hoist/rt/mem"
+	"hoist/rt/objects"
 	"hoist/rt/pool"
 	"hoist/rt/self"
 	"hoist/rt/signals"
@@ -105,6 +106,7 @@ func intercept(r *self.Regs) (result sys.Result, made bool) {
 			return sys.Failure(syscall.EBADF), true
 		}
 	case syscall.SYS_MUNMAP:
+		objects.Forget()
 		stack.Unregister(sys.Addr(r.DI), r.SI)
 	case syscall.SYS_RT_SIGACTION:
 		return signals.ChangeAction(r), true

@@ -107,7 +107,10 @@ func Fill(entry string, original *os.File, role string, translate func() (io.Wri
 	if err != nil {
 		return err
 	}
-	notes := notesFor(folder, role, contents)
+	path, _ := os.Readlink("/proc/self/fd/" + strconv.Itoa(int(original.Fd())))
+	debugFiles, inputs := listDebugFiles(path, original, contents)
+	forgetNotes(entry)
+	notes := notesFor(folder, role, inputs)
 	var translation io.WriterTo
 	twin := openTwin(notes)
 	if twin != nil {
@@ -119,10 +122,12 @@ func Fill(entry string, original *os.File, role string, translate func() (io.Wri
 	if err := write(entry, translation); err != nil {
 		return err
 	}
+	if err := renameio.WriteFile(debugListOf(entry), debugFiles, 0o600); err != nil {
+		return fmt.Errorf("cannot write to the cache: %w", err)
+	}
 	// An original that was rewritten during its translation has an entry that matches neither contents for certain.
 	if twin != nil || stillHolds(original, contents) {
-		path, _ := os.Readlink("/proc/self/fd/" + strconv.Itoa(int(original.Fd())))
-		if err := os.WriteFile(noteFor(entry, contents), []byte(path), 0o600); err != nil {
+		if err := os.WriteFile(noteFor(entry, inputs), []byte(path), 0o600); err != nil {
 			return fmt.Errorf("cannot write to the cache: %w", err)
 		}
 		dropSuperseded(notes, role)

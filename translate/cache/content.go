@@ -3,6 +3,7 @@ package cache
 import (
 	"crypto/sha256"
 	"encoding/hex"
+	"fmt"
 	"io"
 	"math"
 	"os"
@@ -14,6 +15,8 @@ import (
 	"github.com/google/renameio/v2"
 
 	"hoist/internal/launch"
+	"hoist/internal/sys"
+	"hoist/x86/debuginfo"
 )
 
 // A file's identity finds its entry with no reading, but is lost when the file or the cache is copied.
@@ -34,6 +37,34 @@ func digestOf(file *os.File) (digest, error) {
 func stillHolds(file *os.File, contents digest) bool {
 	now, _ := digestOf(file)
 	return now == contents
+}
+
+func debugListOf(entry string) string {
+	text := sys.NewText(make([]byte, sys.MaxPath))
+	launch.AppendDebugList(&text, entry)
+	return text.String()
+}
+
+// listDebugFiles returns the text of an entry's list of debug files, and a digest of the original with its debug files.
+func listDebugFiles(path string, original *os.File, contents digest) (list []byte, inputs digest) {
+	inputs = contents
+	for _, candidate := range debuginfo.DebugFiles(path, original, debuginfo.SystemDir) {
+		size := launch.DebugFileSize(candidate + "\x00")
+		if list = fmt.Appendf(list, "%d %s\x00", size, candidate); size != 0 {
+			inputs = digest(fmt.Sprintf("%x", sha256.Sum256(fmt.Append(nil, inputs, size))))
+		}
+	}
+	return list, inputs
+}
+
+// forgetNotes deletes the notes of an entry that is about to be made again, perhaps with other debug files.
+func forgetNotes(entry string) {
+	files, _ := os.ReadDir(filepath.Dir(entry))
+	for _, file := range files {
+		if note := filepath.Join(filepath.Dir(entry), file.Name()); entryOfNote(note) == entry {
+			os.Remove(note)
+		}
+	}
 }
 
 func noteFor(entry string, contents digest) string {
@@ -81,6 +112,7 @@ func dropSuperseded(notes []string, role string) {
 		}
 		if syscall.Stat(string(original), &stat) != nil || Entry(filepath.Dir(entry), role, &stat) != entry {
 			os.Remove(entry)
+			os.Remove(debugListOf(entry))
 			os.Remove(note)
 		}
 	}

@@ -12,6 +12,8 @@ import (
 	"time"
 
 	"github.com/google/renameio/v2"
+
+	"hoist/internal/launch"
 )
 
 const (
@@ -70,6 +72,9 @@ func (c Cache) Files() ([]File, error) {
 			notes[entry] = path // its name, in hexadecimal, sorts before the entry's
 			continue
 		}
+		if entry, isList := strings.CutPrefix(filepath.Base(path), launch.DebugListPrefix); isList && syscall.Access(filepath.Join(filepath.Dir(path), entry), syscall.F_OK) == nil {
+			continue
+		}
 		var stat syscall.Stat_t
 		if syscall.Lstat(path, &stat) != nil || stat.Mode&syscall.S_IFMT != syscall.S_IFREG {
 			continue
@@ -110,6 +115,7 @@ func remove(files []File) error {
 			return err
 		}
 		os.Remove(file.note)
+		os.Remove(debugListOf(file.Path))
 		os.Remove(filepath.Dir(file.Path)) // once it is empty
 	}
 	return nil

@@ -70,7 +70,7 @@ func (e *Emitter) branch(b cfg.BlockID, in *x86.Inst) {
 			return
 		}
 		target = e.destination(in.Target())
-	case in.Flow == x86.Branch && len(e.guardsAt(e.fn.Blocks[taken].First, b)) > 0:
+	case in.Flow == x86.Branch && len(e.guardsAt(e.fn.Blocks[taken].First, b))+len(e.boundsAt(e.fn.Blocks[taken].First, b)) > 0:
 		target = e.later(&e.detours, func() { e.Jmp(e.crossEdge(b, taken)) })
 	default:
 		target = e.crossEdge(b, taken)
@@ -98,9 +98,10 @@ func (e *Emitter) branch(b cfg.BlockID, in *x86.Inst) {
 	}
 }
 
-// crossEdge emits the guards of an edge, and returns where the edge leads.
+// crossEdge emits the bounds and guards of an edge, and returns where the edge leads.
 func (e *Emitter) crossEdge(from, to cfg.BlockID) asm.Label {
 	first := e.fn.Blocks[to].First
+	e.checkBounds(first, from)
 	e.guardGroup(e.guardsAt(first, from), first)
 	return e.blockLabel(e.current, to)
 }

@@ -64,6 +64,9 @@ func (e *Emitter) checkCall(contract abi.Contract, body asm.Label) {
 		exact()
 		e.Jmp(body)
 	})
+	if e.Bounded {
+		e.boundArguments(contract, questions, decide)
+	}
 	kind := contract &^ abi.Bounded
 	apart := kind == abi.CopyApart || kind == abi.CopyApartOrSame
 	if apart || contract == abi.Copy|abi.Bounded {

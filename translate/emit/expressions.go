@@ -141,6 +141,10 @@ func (e *Emitter) literal(n int64) asm.Label {
 
 // operandOf returns a register that holds a term's extended operand: its own, or else into.
 func (e *Emitter) operandOf(term memcheck.Term, into x86.Reg) x86.Reg {
+	if term.Reg == x86.RIP {
+		e.Lea(asm.R64(into), asm.At(e.Abs(0).Expr()))
+		return into
+	}
 	size := 4
 	if term.Ext == regstate.Whole {
 		size = 8

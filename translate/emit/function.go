@@ -25,6 +25,8 @@ type Module struct {
 	Stranded map[x86.Addr]bool
 	// Frames describes the code that has no unwind entry.
 	Frames []cfg.FrameRow
+	// Bounded has the string functions check variables too.
+	Bounded bool
 	// Counting adds code that counts the executed checks.
 	Counting bool
 	// KeepPlaces fills in the Places of each fragment.

@@ -13,6 +13,7 @@ import (
 // checkInPlace checks exactly those accesses of an instruction that the current copy has no guards for.
 // Errors of address come before those of alignment.
 func (e *Emitter) checkInPlace(id cfg.InstID) {
+	e.checkBounds(id, cfg.NoBlock)
 	e.checkAddresses(id)
 	for i := e.firstAccess[id]; i < e.firstAccess[id+1]; i++ {
 		if planned := &e.plan.Accesses[i]; e.current.makes(planned.Alignment) {

@@ -27,6 +27,7 @@ const (
 	precedesC
 	preservesAll
 	leaf
+	variable // no code, but data that translated code reads
 )
 
 var conventions = map[abi.Entry]convention{
@@ -46,6 +47,9 @@ var conventions = map[abi.Entry]convention{
 	abi.CheckBitString: preservesAll, abi.CheckRepeated: preservesAll, abi.CheckContract: preservesAll, abi.Offer: preservesAll,
 	abi.Misaligned: preservesAll, abi.StartThread: preservesAll, abi.MapAddress: preservesAll, abi.MapAddresses: preservesAll,
 	abi.CheckVDSOCall: preservesAll, abi.Tune: preservesAll, abi.ClientRequest: preservesAll,
+
+	abi.CheckBound: preservesAll, abi.RecentVariables: variable,
+	abi.FitsVariable: leaf, abi.Together: leaf, abi.Follows: leaf, abi.Reassign: leaf, abi.Ends: leaf, abi.CopyStays: leaf,
 
 	abi.Addressable: leaf, abi.Accessible: leaf, abi.Terminated: leaf, abi.CopyFits: leaf,
 }

@@ -136,11 +136,13 @@ func link(object *extract.Object) (*Runtime, error) {
 	}
 	slices.Reverse(r.Rules)
 	for entry, kind := range conventions {
-		if kind != leaf {
+		if kind != leaf && kind != variable {
 			r.entries[entry], _ = linker.Lookup(asm.Named(thunkName(entry)))
 			continue
 		}
-		r.entries[entry], _ = linker.Lookup(asm.Named(goName(entry)))
+		if r.entries[entry], _ = linker.Lookup(asm.Named(goName(entry))); kind == variable {
+			continue
+		}
 		if r.leaves[entry], err = describeLeaf(object, goName(entry), x86.Vectors); err != nil {
 			return nil, fmt.Errorf("%s cannot be called as a leaf: %w", goName(entry), err)
 		}

@@ -48,7 +48,11 @@ func TestEntriesLieInTheImage(t *testing.T) {
 	r, err := Load()
 	require.NoError(t, err)
 	for _, entry := range Entries() {
-		assert.Less(t, r.Addr(entry), x86.Addr(r.CodeSize), entry)
+		if conventions[entry] == variable {
+			assert.Less(t, r.Addr(entry), x86.Addr(r.Size), entry)
+		} else {
+			assert.Less(t, r.Addr(entry), x86.Addr(r.CodeSize), entry)
+		}
 	}
 	// Range checks run before loops, so their leaf must stay lean.
 	assert.LessOrEqual(t, r.Leaf(abi.Addressable).Clobbers.Len(), 7)

@@ -62,7 +62,7 @@ func (s *Symbolizer) JSON(w io.Writer, log io.Reader) error {
 
 // colors holds the parameters of a terminal's SGR sequence for each role that stands out.
 var colors = [logs.RoleCount]string{
-	logs.Headline: "1;31", logs.Access: "1;34", logs.Leak: "1;34", logs.Position: "1;32", logs.Event: "1;35",
+	logs.Headline: "1;31", logs.Access: "1;34", logs.Leak: "1;34", logs.Position: "1;32", logs.Variable: "1;32", logs.Event: "1;35",
 	logs.Creation: "1;35", logs.Summary: "1",
 }
 

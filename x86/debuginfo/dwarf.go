@@ -10,6 +10,7 @@ import (
 // share are reached through Follow and Text.
 type DWARF struct {
 	*dwarf.Data
+	roots         []*dwarf.Entry // of the units
 	shared        *DWARF
 	sharedStrings []byte
 }
@@ -44,6 +45,13 @@ func readWithShared(file *elfFile, debugDirs []string) *DWARF {
 		return nil
 	}
 	d := &DWARF{Data: data}
+	for r := data.Reader(); ; r.SkipChildren() {
+		entry, err := r.Next()
+		if entry == nil || entry.Tag == 0 || err != nil {
+			break
+		}
+		d.roots = append(d.roots, entry)
+	}
 	if shared := file.sharedFile(debugDirs); shared != nil {
 		defer shared.Close()
 		d.sharedStrings = shared.data(".debug_str")

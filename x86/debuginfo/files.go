@@ -32,8 +32,22 @@ func openELF(path string) *elfFile {
 	if err != nil {
 		return nil
 	}
+	return &elfFile{file, folderOf(path)}
+}
+
+func parseELF(path string, contents io.ReaderAt) *elfFile {
+	defer ignorePanic()
+	file, err := elf.NewFile(contents)
+	if err != nil {
+		return nil
+	}
+	return &elfFile{file, folderOf(path)}
+}
+
+func folderOf(path string) string {
 	real, _ := filepath.EvalSymlinks(path)
-	return &elfFile{file, filepath.Dir(real)}
+	folder, _ := filepath.Abs(filepath.Dir(real))
+	return folder
 }
 
 func (f *elfFile) data(section string) []byte {
@@ -51,15 +65,21 @@ func (f *elfFile) buildID() []byte {
 	return note[min(noteHeader, len(note)):]
 }
 
+func pathsByID(id []byte, debugDirs []string) (paths []string) {
+	for _, dir := range debugDirs {
+		if len(id) >= 2 {
+			paths = append(paths, filepath.Join(dir, ".build-id", hex.EncodeToString(id[:1]), hex.EncodeToString(id[1:])+".debug"))
+		}
+	}
+	return paths
+}
+
 // openByID opens the file with a build id, in the debug folders or at one of the other paths.
 func openByID(id []byte, debugDirs []string, paths ...string) *elfFile {
 	if len(id) < 2 {
 		return nil
 	}
-	for _, dir := range debugDirs {
-		paths = append(paths, filepath.Join(dir, ".build-id", hex.EncodeToString(id[:1]), hex.EncodeToString(id[1:])+".debug"))
-	}
-	for _, path := range paths {
+	for _, path := range append(paths, pathsByID(id, debugDirs)...) {
 		if file := openELF(path); file != nil {
 			if bytes.Equal(file.buildID(), id) {
 				return file
@@ -75,25 +95,33 @@ func (f *elfFile) debugFile(debugDirs []string) *elfFile {
 	if debug := openByID(f.buildID(), debugDirs); debug != nil {
 		return debug
 	}
-	link := f.data(".gnu_debuglink")
-	name, _, _ := bytes.Cut(link, []byte{0})
-	if len(link) < len(name)+5 {
-		return nil
-	}
-	folders := []string{f.folder, filepath.Join(f.folder, ".debug")}
-	for _, dir := range debugDirs {
-		folders = append(folders, filepath.Join(dir, f.folder), dir)
-	}
-	for _, dir := range folders {
-		candidate := filepath.Join(dir, string(name))
+	paths, checksum := f.linkedPaths(debugDirs)
+	for _, candidate := range paths {
 		if debug := openELF(candidate); debug != nil {
-			if hasChecksum(candidate, binary.LittleEndian.Uint32(link[len(link)-4:])) {
+			if hasChecksum(candidate, checksum) {
 				return debug
 			}
 			debug.Close()
 		}
 	}
 	return nil
+}
+
+// linkedPaths returns where the debug link may lead, and the checksum of the file there.
+func (f *elfFile) linkedPaths(debugDirs []string) (paths []string, checksum uint32) {
+	link := f.data(".gnu_debuglink")
+	name, _, _ := bytes.Cut(link, []byte{0})
+	if len(link) < len(name)+5 {
+		return nil, 0
+	}
+	folders := []string{f.folder, filepath.Join(f.folder, ".debug")}
+	for _, dir := range debugDirs {
+		folders = append(folders, filepath.Join(dir, f.folder), dir)
+	}
+	for _, dir := range folders {
+		paths = append(paths, filepath.Join(dir, string(name)))
+	}
+	return paths, binary.LittleEndian.Uint32(link[len(link)-4:])
 }
 
 // sharedFile opens the file to which dwz has moved what several debug files have in common.

@@ -3,8 +3,10 @@
 package debuginfo
 
 import (
+	"bytes"
 	"cmp"
 	"debug/elf"
+	"io"
 	"slices"
 	"strings"
 	"sync"
@@ -24,11 +26,30 @@ type Module struct {
 }
 
 // Open looks for separate debug files beside the file, and in the given folders.
-func Open(path string, debugDirs ...string) *Module {
-	m := &Module{}
+func Open(path string, debugDirs ...string) *Module { return newModule(openELF(path), debugDirs) }
+
+// OpenImage is Open for a file that has been read.
+func OpenImage(path string, contents []byte, debugDirs ...string) *Module {
+	return newModule(parseELF(path, bytes.NewReader(contents)), debugDirs)
+}
+
+// DebugFiles returns the paths at which the separate debug file of an open file would be found. One that has
+// its own DWARF has none.
+func DebugFiles(path string, contents io.ReaderAt, debugDirs ...string) []string {
+	defer ignorePanic()
+	file := parseELF(path, contents)
+	if file == nil || file.Section(".debug_info") != nil {
+		return nil
+	}
+	linked, _ := file.linkedPaths(debugDirs)
+	return append(pathsByID(file.buildID(), debugDirs), linked...)
+}
+
+func newModule(file *elfFile, debugDirs []string) *Module {
+	m := &Module{file: file}
 	m.dwarf = sync.OnceValue(func() *DWARF { return readWithShared(m.debug, debugDirs) })
 	m.symbols, m.source = sync.OnceValue(m.readSymbols), sync.OnceValue(m.readSourceIndex)
-	if m.file = openELF(path); m.file != nil && m.file.Section(".debug_info") == nil {
+	if m.file != nil && m.file.Section(".debug_info") == nil {
 		m.debug = m.file.debugFile(debugDirs)
 	}
 	m.debug = cmp.Or(m.debug, m.file)

@@ -3,6 +3,7 @@ package debuginfo
 import (
 	"cmp"
 	"debug/dwarf"
+	"iter"
 	"path/filepath"
 	"slices"
 	"sync"
@@ -56,11 +57,7 @@ func (m *Module) readSourceIndex() *sourceIndex {
 		return nil
 	}
 	index := &sourceIndex{data: data}
-	for r := data.Reader(); ; r.SkipChildren() {
-		entry, err := r.Next()
-		if entry == nil || entry.Tag == 0 || err != nil {
-			break
-		}
+	for _, entry := range data.roots {
 		read := sync.OnceValue(func() *unit { return index.readUnit(entry) })
 		ranges, _ := data.Ranges(entry)
 		for _, r := range ranges {
@@ -166,15 +163,23 @@ func (u *unit) callSite(inlined *dwarf.Entry) (f Source) {
 	return f
 }
 
-// namesOf follows a definition to its abstract instance, and that to a declaration, which may have the names.
+// origins yields a definition, its abstract instance, and the declaration of that.
+func (d *DWARF) origins(entry *dwarf.Entry) iter.Seq2[*DWARF, *dwarf.Entry] {
+	const maxHops = 8
+	return func(yield func(*DWARF, *dwarf.Entry) bool) {
+		for hops := 0; entry != nil && hops < maxHops && yield(d, entry); hops++ {
+			var offset dwarf.Offset
+			d, offset = d.Follow(cmp.Or(entry.AttrField(dwarf.AttrAbstractOrigin), entry.AttrField(dwarf.AttrSpecification)))
+			entry = d.At(offset)
+		}
+	}
+}
+
 func (d *DWARF) namesOf(entry *dwarf.Entry) (linkage, name string) {
-	const oldLinkageName, maxHops = dwarf.Attr(0x2007), 8
-	for hops := 0; entry != nil && hops < maxHops; hops++ {
+	const oldLinkageName = dwarf.Attr(0x2007)
+	for d, entry := range d.origins(entry) {
 		linkage = cmp.Or(linkage, d.Text(entry, dwarf.AttrLinkageName), d.Text(entry, oldLinkageName))
 		name = cmp.Or(name, d.Text(entry, dwarf.AttrName))
-		var offset dwarf.Offset
-		d, offset = d.Follow(cmp.Or(entry.AttrField(dwarf.AttrAbstractOrigin), entry.AttrField(dwarf.AttrSpecification)))
-		entry = d.At(offset)
 	}
 	return cmp.Or(linkage, name), name
 }

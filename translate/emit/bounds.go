@@ -1,0 +1,270 @@
+package emit
+
+import (
+	"slices"
+	"sort"
+	"unsafe"
+
+	"hoist/abi"
+	"hoist/memcheck"
+	"hoist/regstate"
+	"hoist/x86"
+	"hoist/x86/asm"
+	"hoist/x86/cfg"
+)
+
+// A bound makes one test in line. What fails it goes out of line, to a leaf that knows recent
+// objects, and then to the runtime's exact check.
+//
+//	cmp  rcx, 9       ; a known object        lea  r11, [rdi+rcx]   ; any other
+//	ja   lookup                               shr  r11, 44
+//	                                          cmp  r11, 4           ; the heap?
+//	                                          jne  lookup
+
+// The bits of an address from heapShift up tell that it lies in the heap, or just above.
+const heapShift = 44
+
+// deadStack is how far below rsp an access is taken to be aimed at a frame that has returned.
+const deadStack = 1 << 16
+
+// boundLeaves holds the leaf that can tell that a bound holds, and whether it takes the access's last byte and not its first.
+var boundLeaves = map[abi.Bounding]struct {
+	leaf abi.Entry
+	last bool
+}{
+	abi.Derived: {abi.Together, true}, abi.Tracked: {abi.Follows, true}, abi.Assigned: {leaf: abi.Reassign},
+	abi.Swept: {leaf: abi.FitsVariable}, abi.SweptDown: {leaf: abi.FitsVariable}, abi.Framed: {leaf: abi.Addressable},
+}
+
+// boundsAt returns the bounds that the current copy checks before an instruction: on the edge from a
+// block, or with NoBlock on every path.
+func (e *Emitter) boundsAt(id cfg.InstID, from cfg.BlockID) (made []*memcheck.Bound) {
+	if e.plan == nil {
+		return nil
+	}
+	all := e.plan.Bounds
+	for i := sort.Search(len(all), func(i int) bool { return all[i].Inst >= id }); i < len(all) && all[i].Inst == id; i++ {
+		if b := &all[i]; b.From == from && (b.Fate == memcheck.InPlace || b.Fate == memcheck.Guarded && !e.current.guarded) {
+			made = append(made, b)
+		}
+	}
+	return made
+}
+
+// checkBounds emits the bounds of one place.
+func (e *Emitter) checkBounds(id cfg.InstID, from cfg.BlockID) {
+	bounds := e.boundsAt(id, from)
+	if len(bounds) == 0 {
+		return
+	}
+	var used x86.RegSet
+	for _, b := range bounds {
+		used |= b.Regs()
+	}
+	point, origin := e.plan.Points[id], e.origin
+	s, restore := site{dead: point.DeadRegs & x86.GPRs.Without(x86.RSP) &^ used}, func() {}
+	if from != cfg.NoBlock {
+		for _, g := range e.guardsAt(id, from) {
+			s.dead &^= g.Regs()
+		}
+	}
+	if point.LiveFlags&x86.StatusFlags != 0 {
+		restore = e.saveFlags(&s, used, point.LiveFlags)
+	}
+	for _, b := range bounds {
+		if blamed := e.fn.Insts[b.Blamed].Addr; e.part.Contains(blamed) {
+			e.at(blamed, e.shift)
+		}
+		e.checkBound(b, s)
+	}
+	e.at(origin, e.shift)
+	restore()
+}
+
+func (e *Emitter) checkBound(b *memcheck.Bound, s site) {
+	if b.By == abi.Allocated || b.By == abi.Presumed && len(b.Extents) == 0 {
+		e.lookUpBound(b, s)
+		return
+	}
+	done := e.NewLabel()
+	lookup := e.later(&e.stubs, func() {
+		for _, other := range b.Extents[min(1, len(b.Extents)):] {
+			e.compareWith(other.Test, b.Regs(), s)
+			e.Jcc(x86.CondBE, done)
+		}
+		e.lookUpBound(b, s)
+		e.Jmp(done)
+	})
+	e.count(abi.CountBounds, 1)
+	switch address := b.Operands[0]; {
+	case len(b.Extents) > 0:
+		e.compareWith(b.Extents[0].Test, b.Regs(), s)
+		e.Jcc(x86.CondA, lookup)
+	case b.By == abi.Live:
+		depth := address.Times(-1)
+		if depth.Terms, depth.Const = append(depth.Terms, memcheck.Term{Coef: 1, Reg: x86.RSP}), depth.Const-1; !e.plan.Frame.Calls {
+			depth.Const -= redZone
+		}
+		e.compareWith(memcheck.Test{Value: depth, Limit: deadStack}, b.Regs(), s)
+		e.Jcc(x86.CondBE, lookup)
+	case b.By == abi.Framed:
+		e.compareWithHeap(address, b.Regs(), s)
+		e.Jcc(x86.CondE, lookup)
+	default:
+		e.compareWithHeap(address, b.Regs(), s)
+		e.Jcc(x86.CondNE, lookup)
+	}
+	e.Bind(done)
+}
+
+// compareWith compares a test's value with its limit.
+func (e *Emitter) compareWith(t memcheck.Test, used x86.RegSet, s site) {
+	if t.Value.IsBased() && t.Value.Const == 0 {
+		e.Cmp(asm.R64(t.Value.Terms[0].Reg), asm.Imm(int64(t.Limit)))
+		return
+	}
+	regs, release := e.borrow(&s, registersFor(t.Value), used)
+	e.evaluate(regs[0], regs[len(regs)-1], t.Value)
+	e.Cmp(asm.R64(regs[0]), asm.Imm(int64(t.Limit)))
+	release()
+}
+
+// compareWithHeap sets ZF if an address lies in the heap.
+func (e *Emitter) compareWithHeap(address memcheck.Expr, used x86.RegSet, s site) {
+	regs, release := e.borrow(&s, registersFor(address), used)
+	e.evaluate(regs[0], regs[len(regs)-1], address)
+	e.Shr(asm.R64(regs[0]), asm.Imm(heapShift))
+	e.Cmp(asm.R32(regs[0]), asm.Imm(int64(abi.HeapBase>>heapShift)))
+	release()
+}
+
+// lookUpBound leaves a bound to the runtime, if its premises hold.
+func (e *Emitter) lookUpBound(b *memcheck.Bound, s site) {
+	const first, second, use = x86.RAX, x86.RBX, x86.RCX
+	before, quick := e.shift, boundLeaves[b.By]
+	leaf := e.runtime.Leaf(quick.leaf)
+	saved := x86.Regs(first, second, use, x86.RDX) &^ s.dead
+	e.clearRedZone()
+	frame, skip := e.save(saved), e.NewLabel()
+	var premises []*memcheck.Guard
+	for _, g := range slices.Clone(b.Premises) {
+		g.Test = &memcheck.Test{Value: frame.restate(g.Test.Value), Limit: g.Test.Limit}
+		premises = append(premises, &g)
+	}
+	(&calculator{Emitter: e, result: first, spare: use}).test(premises, skip)
+	e.passSpan(&memcheck.Span{Start: b.Operands[0], Length: b.Operands[1], Sweep: b.Sweep}, frame)
+
+	if quick.leaf == abi.FitsVariable {
+		unknown := e.NewLabel()
+		e.loadRecents(use)
+		e.testRecent(first, second, use, x86.RDX, use, unknown)
+		e.Jmp(skip)
+		e.Bind(unknown)
+	}
+
+	// Both calls leave their return address in one place, by which the leaf knows this frame again.
+	clobbered := leaf.Clobbers &^ x86.Regs(first, second, use, x86.RDX)
+	e.count(abi.CountLookups, 1)
+	e.pushAll(clobbered)
+	unchanged, holds := e.shift, e.NewLabel()
+	if quick.leaf != "" {
+		operands := e.save(x86.Regs(first, second))
+		if e.lower(int32(leaf.Scratch)); quick.last && b.Size > 1 {
+			e.Add(asm.R64(first), asm.Imm(int64(b.Size-1)))
+		}
+		e.callRuntime(quick.leaf)
+		e.Test(asm.R8(x86.RAX), asm.R8(x86.RAX))
+		e.Jcc(x86.CondNE, holds)
+		e.Mov(asm.R64(first), operands.of(first))
+		e.Mov(asm.R64(second), operands.of(second))
+	}
+	e.Mov(asm.R32(use), asm.Imm(int64(abi.Use(useOf(x86.Access{Write: b.Write}, int(b.Size))).WithBounding(b.By))))
+	e.callRuntime(abi.CheckBound)
+	e.Bind(holds)
+	e.lower(unchanged - e.shift)
+	e.popAll(clobbered)
+	e.Bind(skip)
+	e.popAll(saved)
+	e.lower(before - e.shift)
+}
+
+func (e *Emitter) loadRecents(into x86.Reg) {
+	e.Mov(asm.R64(into), asm.At(e.Extern(slotSymbol(abi.RecentVariables)).Expr()))
+}
+
+// testRecent goes to unknown unless a span lies in the abi.Recent of its first word. It overwrites entry, and then spare.
+func (e *Emitter) testRecent(start, length, recents, entry, spare x86.Reg, unknown asm.Label) {
+	const word = 8
+	var r abi.Recent
+	field := func(offset uintptr) asm.Operand { return asm.Qword(asm.Base(entry, int64(offset))) }
+	value := asm.R64(spare)
+	e.Mov(asm.R32(entry), asm.R32(start))
+	e.And(asm.R32(entry), asm.Imm((abi.RecentCount-1)*word))
+	e.Lea(asm.R64(entry), asm.Ptr(x86.Mem{Base: recents, Index: entry, Scale: uint8(unsafe.Sizeof(r) / word)}))
+	e.Cmp(asm.R64(start), field(unsafe.Offsetof(r.Low)))
+	e.Jcc(x86.CondB, unknown)
+	e.Mov(value, field(unsafe.Offsetof(r.High)))
+	e.Sub(value, asm.R64(start))
+	e.Jcc(x86.CondBE, unknown)
+	e.Cmp(value, asm.R64(length))
+	e.Jcc(x86.CondB, unknown)
+	e.Mov(value, field(unsafe.Offsetof(r.Slot)))
+	e.Cmp(value, asm.R64(x86.RSP))
+	e.Jcc(x86.CondB, unknown)
+	e.Mov(value, asm.Qword(asm.Base(spare, 0)))
+	e.Sub(value, field(unsafe.Offsetof(r.Code)))
+	e.Cmp(value, field(unsafe.Offsetof(r.CodeSize)))
+	e.Jcc(x86.CondAE, unknown)
+}
+
+// variableLeaves holds, for each question about the heap, the leaf that answers it for variables.
+var variableLeaves = map[abi.Entry]abi.Entry{abi.Addressable: abi.FitsVariable, abi.Terminated: abi.Ends, abi.CopyFits: abi.CopyStays}
+
+// nearStack is how much of the stack is looked up for a string function that writes, if no image has more
+// than its frames to go by.
+const nearStack = 1 << 20
+
+// boundArguments stands at the entry of a string function. It goes to decide unless the arguments stay in their variables.
+func (e *Emitter) boundArguments(contract abi.Contract, questions []question, decide asm.Label) {
+	rax, scratch, done := asm.R64(x86.RAX), site{dead: x86.Regs(x86.RAX)}, e.NewLabel()
+	questions = slices.Clone(questions)
+	for i := range questions {
+		questions[i].leaf = variableLeaves[questions[i].leaf]
+	}
+	lookup := e.later(&e.detours, func() {
+		e.count(abi.CountLookups, len(questions))
+		e.ask(questions)
+		e.Jcc(x86.CondE, decide)
+		e.Jmp(done)
+	})
+	described := e.later(&e.detours, func() {
+		for _, q := range questions {
+			if q.leaf == abi.CopyStays {
+				e.compareWithHeap(regstate.ExprOf(asm.Base(q.other, 0)), 0, scratch)
+				e.Jcc(x86.CondNE, lookup)
+			}
+			next := e.NewLabel()
+			if e.compareWithHeap(regstate.ExprOf(asm.Base(q.pointer, 0)), 0, scratch); q.leaf != abi.FitsVariable {
+				e.Jcc(x86.CondNE, lookup)
+				continue
+			}
+			e.Jcc(x86.CondE, next)
+			e.testRecent(q.pointer, q.other, x86.R11, x86.RAX, x86.R10, lookup)
+			e.Bind(next)
+		}
+		e.Jmp(done)
+	})
+	e.count(abi.CountBounds, 1)
+	e.loadRecents(x86.R11)
+	e.Cmp(asm.Byte(asm.Base(x86.R11, int64(unsafe.Offsetof(abi.Recents{}.Known)))), asm.Imm(0))
+	e.Jcc(x86.CondNE, described)
+	for _, q := range questions {
+		if contract.Writes() && q.leaf != abi.Ends {
+			e.Lea(rax, asm.Ptr(asm.Base(q.pointer, deadStack)))
+			e.Sub(rax, asm.R64(x86.RSP))
+			e.Cmp(rax, asm.Imm(nearStack))
+			e.Jcc(x86.CondB, described)
+		}
+	}
+	e.Bind(done)
+}
