@@ -23,6 +23,7 @@ type profile struct {
 	count     bool
 	debug     bool
 	allocator string
+	pools     string
 }
 
 func newProfile() *profile {
@@ -38,6 +39,7 @@ func newProfile() *profile {
 	p.flags.BoolVar(&p.count, "count-checks", false, "print, as the program exits, how many checks it executed")
 	p.flags.BoolVarP(&p.debug, "debug", "g", false, "give gdb the source lines and variables of every module, and keep each check at its line")
 	p.flags.StringVar(&p.allocator, "allocator", "", "for a stripped static program: malloc=ADDR,free=ADDR,realloc=ADDR and so on")
+	p.flags.StringVar(&p.pools, "pools", "auto", "check the bytes that Valgrind's client requests make inaccessible: yes, no, or auto if the program makes any")
 	return p
 }
 
@@ -74,9 +76,13 @@ func (p *profile) options() (translate.Options, error) {
 	if p.debug {
 		debug = translate.ForDebugger
 	}
+	pools, err := memcheck.ParsePools(p.pools)
+	if err != nil {
+		return translate.Options{}, fmt.Errorf("--pools: %w", err)
+	}
 	disabled, err := parsePasses(p.disabled)
 	return translate.Options{
-		Checks:    memcheck.Options{Level: level, Disabled: disabled, Policy: policy},
+		Checks:    memcheck.Options{Level: level, Disabled: disabled, Policy: policy, Pools: pools},
 		Allocator: allocator,
 		Verify:    p.verify,
 		NoBounds:  p.noBounds,

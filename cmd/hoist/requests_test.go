@@ -93,10 +93,12 @@ func TestALibrarysPoolIsCheckedInEveryModule(t *testing.T) {
 	log := testprog.Run(t, testprog.Hoist(t), "valgrind", withoutValues, program, "overflow").Stderr
 	assert.Equal(t, 1, strings.Count(log, "Command: "), "the process begins again unseen")
 	assert.Contains(t, log, "ERROR SUMMARY: 1 errors from 1 contexts")
+	assert.Equal(t, testprog.Outcome{Stdout: "done\n"}, testprog.RunChecked(t, "--pools=no", program, "overflow"))
 
 	late := buildRequests(t, "gcc", "user.c", "-O2")
 	assert.Contains(t, testprog.RunChecked(t, late, "overflow", library).Stderr, "checked only in that library's own code")
 	assert.Contains(t, testprog.RunChecked(t, late, "peek", library).Stderr, "heap-buffer-overflow")
+	assert.Contains(t, testprog.RunChecked(t, "--pools=yes", late, "overflow", library).Stderr, "heap-buffer-overflow")
 }
 
 func TestMessagesArePrintedAsByValgrind(t *testing.T) {
