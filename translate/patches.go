@@ -43,7 +43,6 @@ type patcher struct {
 
 // planPatches decides the patches, and marks as stranded the entries that need one and have no room.
 func (j *job) planPatches() error {
-	j.findPools()
 	p := patcher{job: j, taken: map[x86.Addr]bool{}, redirected: map[x86.Addr]bool{}, rows: map[*unwind.FDE]unwind.Rows{}}
 	for _, addr := range []x86.Addr{j.Hooks.GoSyscall, j.Hooks.GoExit} {
 		if addr != 0 {

@@ -18,6 +18,7 @@ import (
 	"hoist/memcheck/verify"
 	"hoist/platform"
 	"hoist/platform/hooks"
+	"hoist/platform/libc"
 	"hoist/translate/elfout"
 	"hoist/translate/emit"
 	"hoist/translate/rtlink"
@@ -102,7 +103,7 @@ func Image(img *image.Image, role Role, options Options) (*Result, error) {
 	j := &job{img: img, role: role, options: options}
 	j.report(0, 1)
 	defer j.report(1, 1)
-	for _, step := range []func() error{j.admit, j.readObjects, j.recover, j.findDWARF, j.findHooks, j.selectFunctions, j.planPatches, j.emitFunctions, j.emitGlue, j.link} {
+	for _, step := range []func() error{j.admit, j.readObjects, j.recover, j.findDWARF, j.findHooks, j.findPools, j.selectFunctions, j.planPatches, j.emitFunctions, j.emitGlue, j.link} {
 		if err := step(); err != nil {
 			return nil, fmt.Errorf("%s: %w", img.Path, err)
 		}
@@ -150,9 +151,14 @@ func (j *job) recover() (err error) {
 	if j.Runtime, err = rtlink.Load(); err != nil {
 		return err
 	}
-	if j.Program, err = cfg.Recover(j.img); err != nil {
+	recoverCode := libc.Recover
+	if j.options.Allocator != nil {
+		recoverCode = cfg.Recover
+	}
+	if j.Program, err = recoverCode(j.img); err != nil {
 		return err
 	}
+	j.img = j.Program.Image
 	j.Frames = j.Program.InferFrames()
 	if j.options.Standalone {
 		j.flags |= abi.Standalone

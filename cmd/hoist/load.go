@@ -6,6 +6,7 @@ import (
 
 	"github.com/ianlancetaylor/demangle"
 
+	"hoist/platform/libc"
 	"hoist/x86/cfg"
 	"hoist/x86/image"
 )
@@ -20,7 +21,7 @@ func loadProgram(path, nameOrAddr string) (*cfg.Program, []*cfg.Func, error) {
 	if err != nil {
 		return nil, nil, err
 	}
-	prog, err := cfg.Recover(img)
+	prog, err := libc.Recover(img)
 	if err != nil {
 		return nil, nil, fmt.Errorf("%s: %w", path, err)
 	}

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"bytes"
 	"os"
 	"path/filepath"
 	"slices"
@@ -109,7 +110,13 @@ func TestStrippedStaticProgram(t *testing.T) {
 		}
 	}
 	testprog.Output(t, "strip", program)
+	checkCases(t, program)
 
+	// Without the message by which hoist finds it, the allocator could be any.
+	raw, err := os.ReadFile(program)
+	require.NoError(t, err)
+	program += ".changed"
+	require.NoError(t, os.WriteFile(program, bytes.ReplaceAll(raw, []byte("smallbin double"), []byte("SMALLBIN DOUBLE")), 0o755))
 	refused := testprog.RunChecked(t, program)
 	assert.Equal(t, 125, refused.Status)
 	assert.Contains(t, refused.Stderr, "its heap cannot be checked")
@@ -119,6 +126,25 @@ func TestStrippedStaticProgram(t *testing.T) {
 	flag := "--allocator=" + strings.Join(addresses, ",")
 	checkCases(t, program, flag)
 	assert.Contains(t, testprog.Output(t, testprog.Hoist(t), "translate", flag, program, "-o", program+".out"), "a string function that reads ahead")
+}
+
+func TestRecognisedFunctionsAreCheckedAsIfNamed(t *testing.T) {
+	testprog.SkipIfShort(t)
+	t.Parallel()
+	for _, command := range []string{"gcc -O2 -w -static -s", "musl-gcc -O2 -w -static -s"} {
+		program := buildProgram(t, "lookalikes.c", command)
+		assert.Contains(t, testprog.RequireAsNative(t, program).Stdout, "5 calls")
+		assert.Regexp(t, `(?s)heap-buffer-overflow.*allocated by.* in (memalign|aligned_alloc) `, testprog.RunChecked(t, program, "slip").Stderr)
+		checkCases(t, buildProgram(t, "libc.c", command+" -O1 -fno-builtin"))
+	}
+}
+
+func TestStaticBusybox(t *testing.T) {
+	testprog.SkipIfShort(t)
+	t.Parallel()
+	const script = `seq 3000 | sort -r | sed 's/1/one/g' | gzip | gunzip | awk '{ n[length($0)]++ } END { print n[4], NR }'
+		echo Static | tr a-z A-Z | grep -i static; printf '%s\n' "$(ls /usr)" | md5sum; expr length checked`
+	assert.Contains(t, testprog.RequireAsNative(t, testprog.Unpacked(t, "bin/busybox"), "sh", "-c", script).Stdout, " 3000\nSTATIC\n")
 }
 
 // Such code needs its own return addresses, so it stays as it is, and the user is told.

@@ -127,8 +127,8 @@ func (h *finder) hookMemcpy(s *image.Symbol) {
 	}
 }
 
-// skipStringFunctions leaves untranslated the string functions of a stripped glibc that read ahead. With
-// no name they have no contract, so they are recognised by their vector compares and shifts. Most are
+// skipStringFunctions leaves untranslated the string functions of a stripped glibc that read ahead. Those with
+// no name have no contract, so they are recognised by their vector compares and shifts. Most are
 // reached through an IFUNC. Before 2.26 some are not: those call nothing, and align a pointer down.
 func (h *finder) skipStringFunctions() {
 	has := func(fn *cfg.Func, mnemonics ...string) bool {
@@ -141,9 +141,12 @@ func (h *finder) skipStringFunctions() {
 	roundsDown := func(in x86.Inst) bool {
 		return in.Op == x86.AND && in.Args[0].Size == 8 && in.Args[0].Reg != x86.RSP && (in.Imm == -16 || in.Imm == -64)
 	}
+	readers := map[*cfg.Func]bool{}
 	skip := func(code ...*cfg.Func) {
 		for _, fn := range code {
-			h.LeftAlone[fn.ID] = "a string function that reads ahead, and has no name to show what it may read"
+			if readers[fn] = true; !h.ByContract(fn) {
+				h.LeftAlone[fn.ID] = "a string function that reads ahead, and has no name to show what it may read"
+			}
 		}
 	}
 	isGlibc := false
@@ -159,7 +162,7 @@ func (h *finder) skipStringFunctions() {
 		}
 	}
 	// The test could also match the program's own code, so it is not applied to later versions, which use AVX2.
-	usesAVX2 := func(fn *cfg.Func) bool { return h.LeftAlone[fn.ID] != "" && has(fn, "vpminub") }
+	usesAVX2 := func(fn *cfg.Func) bool { return readers[fn] && has(fn, "vpminub") }
 	if !isGlibc || slices.ContainsFunc(h.prog.Funcs, usesAVX2) {
 		return
 	}

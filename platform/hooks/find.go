@@ -71,7 +71,8 @@ func (h *finder) find() error {
 	}
 	if platform.IsCLibrary(h.img) {
 		h.hookStringFunctions()
-	} else if h.needsAllocator() {
+	}
+	if malloc := h.img.Lookup("malloc"); malloc != nil && malloc.Inferred || h.needsAllocator() && !platform.IsCLibrary(h.img) {
 		h.skipStringFunctions()
 	}
 	h.hookGo()
