@@ -51,7 +51,7 @@ func (bd *bounder) run(dr *draft, p *Planner, loops *loopSurvey, ranges *rangeHo
 		case a.Shape != x86.Plain || a.Implicit || a.Mem.Base == x86.RIP || probesStack(&bd.fn.Insts[bd.sites[i].inst]):
 		case bd.isLiteral() && bd.boundLiteral(i, a, tracked):
 		case bd.boundByBlocks(i, a) || bd.boundFixed(i, a):
-		case bd.isDescribed():
+		default:
 			bd.boundArgument(i, a)
 			bd.boundResult(i, a, results)
 		}

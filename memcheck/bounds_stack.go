@@ -210,14 +210,14 @@ func (bd *bounder) boundResult(i int32, a x86.Access, tested map[regstate.Value]
 	}
 }
 
-// callsWithFrame reports whether an instruction calls a function of the image whose prologue makes room for variables.
+// callsWithFrame reports whether an instruction calls a function of the image that begins by taking an address in its frame.
 func (bd *bounder) callsWithFrame(in *x86.Inst) bool {
-	const prologue = 16
+	const beginning = 24
 	if !in.IsCall() {
 		return false
 	}
 	callee := bd.prog.Callee(in).Func
-	return callee != nil && slices.ContainsFunc(callee.Insts[:min(len(callee.Insts), prologue)], func(in x86.Inst) bool {
-		return in.Op == x86.SUB && in.Args[0].Reg == x86.RSP && in.Imm > 8
+	return callee != nil && slices.ContainsFunc(callee.Insts[:min(len(callee.Insts), beginning)], func(in x86.Inst) bool {
+		return in.Op == x86.LEA && in.Mem.Base == x86.RSP || in.Op == x86.MOV && in.Args[1].Reg == x86.RSP
 	})
 }

@@ -104,7 +104,7 @@ func (bd *bounder) boundSweep(k *accessGroup, at place) {
 // which optimisers do not move. One through which a field is accessed leads to a structure, and is not worth a lookup.
 func (bd *bounder) boundArgument(i int32, a x86.Access) {
 	s := &bd.sites[i]
-	if bd.state.Loops.Of[s.block] != cfg.NoLoop || !a.Mem.Base.IsGPR() || !a.Mem.Index.IsGPR() || a.Mem.Disp != 0 {
+	if !bd.isDescribed() || bd.state.Loops.Of[s.block] != cfg.NoLoop || !a.Mem.Base.IsGPR() || !a.Mem.Index.IsGPR() || a.Mem.Disp != 0 {
 		return
 	}
 	isArgument := func(r x86.Reg) bool {

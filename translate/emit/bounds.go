@@ -102,7 +102,7 @@ func (e *Emitter) checkBound(b *memcheck.Bound, s site) {
 		e.Jcc(x86.CondA, lookup)
 	case b.By == abi.Live:
 		depth := address.Times(-1)
-		if depth.Terms, depth.Const = append(depth.Terms, memcheck.Term{Coef: 1, Reg: x86.RSP}), depth.Const-1; !e.plan.Frame.Calls {
+		if depth.Terms, depth.Const = append(depth.Terms, memcheck.Term{Coef: 1, Reg: x86.RSP}), depth.Const-1; e.plan.Frame != nil && !e.plan.Frame.Calls {
 			depth.Const -= redZone
 		}
 		e.compareWith(memcheck.Test{Value: depth, Limit: deadStack}, b.Regs(), s)
