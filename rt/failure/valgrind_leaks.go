@@ -4,6 +4,7 @@ import (
 	"hoist/internal/options"
 	"hoist/report"
 	"hoist/rt/leak"
+	"hoist/rt/pool"
 	"hoist/rt/self"
 	"hoist/rt/threads"
 )
@@ -16,7 +17,9 @@ func showHeap(groups []leak.Group) {
 		for i := range groups {
 			inUse.Add(groups[i].Total)
 		}
-		if l.HeapSummary(inUse, threads.Allocated()); o.Leaks == options.NoLeaks {
+		allocated := threads.Allocated()
+		allocated.Add(pool.Allocated)
+		if l.HeapSummary(inUse, allocated); o.Leaks == options.NoLeaks {
 			l.NoLeakCheck()
 		}
 		flushValgrind()

@@ -57,9 +57,13 @@ func (p Pool) Destroy() {
 // A Live refers to a live block. The zero value is none.
 type Live struct{ id id }
 
+// Allocated is the total of the blocks that were ever added.
+var Allocated report.Total
+
 // Allocate adds a block.
 func (p Pool) Allocate(start sys.Addr, size, redzone uintptr, by heap.Event) {
 	dropFreed(start, endOf(start, max(size, 1)))
+	Allocated.Add(report.Total{Bytes: size, Blocks: 1})
 	i := newNode(node{start: start, size: size, redzone: redzone, pool: p.id, state: live, allocation: by})
 	if i == 0 {
 		return
