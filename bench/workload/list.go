@@ -7,8 +7,8 @@ import (
 	"hoist/abi"
 )
 
-// All returns every workload. The split into Tuning and HeldOut was made before any was measured,
-// and must not change. docs/performance.md says what each does.
+// All returns every workload. Each was given to Tuning or HeldOut before it was measured, and
+// must stay there. docs/performance.md says what each does.
 func All() []Workload {
 	return slices.Concat(Debian(), drivers(), numeric(), special(), heapPatterns())
 }
@@ -26,6 +26,10 @@ func Debian() []Workload {
 		{"perl", HeldOut, "perl", "perl @concordance.pl @text", [2]int{50, 2000}, nil},
 		{"python3", Tuning, "python3", "/usr/bin/python3 -I -S @mixed.py N", [2]int{1, 28}, nil},
 		{"cc1plus", HeldOut, "g++", compilerProper + " -quiet -imultiarch x86_64-linux-gnu -O2 -frandom-seed=1 -DCOPIES=N @templates.cc -o -", [2]int{1, 4}, nil},
+		{"bash", HeldOut, "bash", "bash @tally.bash @text", [2]int{10, 250}, nil},
+		{"sed", HeldOut, "sed", "sed -E -f @rewrite.sed @text", [2]int{20, 6000}, nil},
+		{"mawk", HeldOut, "mawk", "mawk -f @columns.awk @text", [2]int{50, 6000}, nil},
+		{"tcl", HeldOut, "tcl", "tclsh @index.tcl @text", [2]int{50, 1500}, nil},
 	}
 }
 

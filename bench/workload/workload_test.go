@@ -55,14 +55,14 @@ func TestDriversRunAsNative(t *testing.T) {
 	}
 }
 
-func TestTheHalvesAreEqual(t *testing.T) {
+func TestAtLeastHalfIsHeldOut(t *testing.T) {
 	sizes, names := map[Set]int{}, map[string]bool{}
 	for _, w := range All() {
 		sizes[w.Set]++
 		names[w.Name] = true
 	}
 	assert.Len(t, names, len(All()), "names are unique")
-	assert.Equal(t, sizes[Tuning], sizes[HeldOut])
+	assert.LessOrEqual(t, sizes[Tuning], sizes[HeldOut])
 	assert.GreaterOrEqual(t, sizes[Tuning]+sizes[HeldOut], 14)
 }
 
