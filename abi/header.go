@@ -31,6 +31,11 @@ const (
 	// system, that has their symbols or DWARF.
 	HasBounds
 	HasVariables
+	// Shadowed marks a module that tracks uninitialised values, and Origins one that records where they were made.
+	Shadowed
+	Origins
+	// WritesUnseen marks such a module if some of its functions are not translated.
+	WritesUnseen
 	// Pools marks code that checks its accesses against HiddenMap too.
 	Pools
 )
@@ -43,27 +48,29 @@ type Table struct {
 
 // Header starts the added segment. Every field is eight bytes wide.
 type Header struct {
-	Magic    uint64
-	Flags    ModuleFlags
-	Low      Addr // where the original image starts
-	Self     Addr // where this header is
-	End      Addr // where the added segment ends
-	Index    Table
-	Rows     Table
-	Symbols  Table
-	Names    Table
-	Notice   Table // what to tell the user of code that is not checked
-	Patches  Table
-	Writable Table
-	Demands  Table
-	Frames   Table
-	Locals   Table // the objects of the frames
-	Globals  Table
-	Data     Table // the bytes of the original's sections of variables
-	Pointers Table // link-time addresses, on pages of their own, to which the runtime adds the bias
-	Slots    Table // addresses in the runtime, just after Pointers, to which it adds its own
-	Opener   Table // the function by which a static program opens libraries, and its size
-	ErrnoFor Addr  // __errno_location, if the module defines it
+	Magic     uint64
+	Flags     ModuleFlags
+	Low       Addr // where the original image starts
+	Self      Addr // where this header is
+	End       Addr // where the added segment ends
+	Index     Table
+	Rows      Table
+	Symbols   Table
+	Names     Table
+	Notice    Table // what to tell the user of code that is not checked
+	Patches   Table
+	Writable  Table
+	Demands   Table
+	Crossings Table
+	Tracking  Table // the bytes of the tracking copies
+	Frames    Table
+	Locals    Table // the objects of the frames
+	Globals   Table
+	Data      Table // the bytes of the original's sections of variables
+	Pointers  Table // link-time addresses, on pages of their own, to which the runtime adds the bias
+	Slots     Table // addresses in the runtime, just after Pointers, to which it adds its own
+	Opener    Table // the function by which a static program opens libraries, and its size
+	ErrnoFor  Addr  // __errno_location, if the module defines it
 
 	// For a program: what it would have found in its auxiliary vector, and its loader.
 	Entry       Addr

@@ -18,13 +18,14 @@ const (
 	Hoist
 	Sanitizer // the subject's AddressSanitizer build
 	Valgrind
+	MemorySanitizer // its MemorySanitizer build
 )
 
 // A Variant is one way to run a subject.
 type Variant struct {
 	Name  string
 	Tool  Tool
-	Flags []string // for hoist run
+	Flags []string // for hoist run, or for Valgrind
 	// Options are what Flags mean, if that is known. Placed checks are counted with them.
 	Options *translate.Options
 	// Count asks for the checks to be counted, in a run of its own.
@@ -40,6 +41,11 @@ const (
 	StrictName    = "strict"
 	SanitizerName = "asan"
 	ValgrindName  = "valgrind"
+
+	// These three find uninitialised values.
+	UndefinedName       = "undefined"
+	MemorySanitizerName = "msan"
+	MemcheckName        = "valgrind-undefined"
 )
 
 // AtLevel returns hoist at one level, under the level's name.
@@ -66,7 +72,10 @@ func parseVariant(text string) (Variant, error) {
 		{Name: NoChecksName, Tool: Hoist, Flags: []string{"--no-checks"}},
 		{Name: StrictName, Tool: Hoist, Flags: []string{"--align=strict"}},
 		{Name: SanitizerName, Tool: Sanitizer},
-		{Name: ValgrindName, Tool: Valgrind, Slow: true},
+		{Name: ValgrindName, Tool: Valgrind, Slow: true, Flags: []string{"--undef-value-errors=no"}},
+		{Name: UndefinedName, Tool: Hoist, Flags: []string{"--undef-value-errors=yes"}},
+		{Name: MemorySanitizerName, Tool: MemorySanitizer},
+		{Name: MemcheckName, Tool: Valgrind, Slow: true},
 	} {
 		if v.Name == text {
 			return v, nil
@@ -98,14 +107,16 @@ func ParseVariants(texts []string) ([]Variant, error) {
 type Subject struct {
 	Name string
 	Command
-	// Sanitized is the program rebuilt with AddressSanitizer, if there is such a build.
-	Sanitized string
+	// Sanitized is the program rebuilt with AddressSanitizer, and MemorySanitized with MemorySanitizer, if there is such a build.
+	Sanitized, MemorySanitized string
 	// WarmUp, if not nil, is a shorter command line that loads the same files.
 	WarmUp []string
 }
 
 // Supports reports whether the subject can be run as v.
-func (s Subject) Supports(v Variant) bool { return v.Tool != Sanitizer || s.Sanitized != "" }
+func (s Subject) Supports(v Variant) bool {
+	return (v.Tool != Sanitizer || s.Sanitized != "") && (v.Tool != MemorySanitizer || s.MemorySanitized != "")
+}
 
 // Under returns the command that runs the subject as v, given the path of hoist.
 func (s Subject) Under(v Variant, hoist string) Command {
@@ -116,9 +127,11 @@ func (s Subject) Under(v Variant, hoist string) Command {
 	case Sanitizer:
 		c.Argv = slices.Concat([]string{s.Sanitized}, c.Argv[1:])
 		c.Env = slices.Concat(c.Env, []string{"ASAN_OPTIONS=detect_leaks=0"})
+	case MemorySanitizer:
+		c.Argv = slices.Concat([]string{s.MemorySanitized}, c.Argv[1:])
 	case Valgrind:
 		// It follows children because hoist does.
-		c.Argv = slices.Concat([]string{"valgrind", "-q", "--undef-value-errors=no", "--leak-check=no", "--trace-children=yes"}, c.Argv)
+		c.Argv = slices.Concat([]string{"valgrind", "-q", "--leak-check=no", "--trace-children=yes"}, v.Flags, c.Argv)
 	}
 	return c
 }

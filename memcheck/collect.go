@@ -95,7 +95,7 @@ func (co *collector) addSite(b cfg.BlockID, id cfg.InstID, index int) {
 		verdict.Fate = InPlace
 	}
 	alignment, invalidation := freeVerdicts(&co.fn.Insts[id], a)
-	co.accesses = append(co.accesses, Access{id, uint8(index), descriptor, verdict, alignment, invalidation})
+	co.accesses = append(co.accesses, Access{id, uint8(index), descriptor, verdict, alignment, invalidation, none})
 	co.sites = append(co.sites, site{
 		extent: co.extentAt(addr, int32(a.Size)), mem: a.Mem, addr: addr, inst: id, block: b,
 		open: verdict == none, heap: descriptor.Space.MayBeHeap(),

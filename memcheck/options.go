@@ -42,6 +42,8 @@ type Options struct {
 	Disabled ReasonSet
 	// Policy says which accesses must be aligned.
 	Policy Policy
+	// Definedness says whether uses of uninitialised values are checked.
+	Definedness Definedness
 	// Pools says whether each access is checked in place, since client requests may make any byte inaccessible.
 	Pools Pools
 	// Hooks says which functions the runtime takes over. nil stands for hooks.Default.

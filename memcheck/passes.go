@@ -14,7 +14,11 @@ type pass struct {
 	run func(w *Worker)
 }
 
-const always ReasonSet = 0
+const (
+	always ReasonSet = 0
+	// withShadow is on whenever definedness is checked.
+	withShadow ReasonSet = 1 << ReasonConstant
+)
 
 // passes is the pipeline, in order.
 var passes = [...]pass{
@@ -33,6 +37,10 @@ var passes = [...]pass{
 	{"cover", always, func(w *Worker) { w.coverage.run(&w.draft, &w.loops, &w.neighbours, &w.anticipation, &w.hints) }},
 	{"resume", always, func(w *Worker) { w.resumption.run(&w.draft, w.coverage.atHeaders) }},
 	{"reentry", acrossBlocks, func(w *Worker) { offerReentries(&w.draft, w.coverage.atHeaders, w.resumption.relianceIn) }},
+	{"demands", withShadow, func(w *Worker) { w.demands.run(&w.draft, w.planner.summaries) }},
+	{"frames", withShadow, func(w *Worker) { w.frameMarks.run(&w.draft) }},
+	{"shadows", withShadow, func(w *Worker) { w.shadowOps.run(&w.draft, &w.demands, w.planner.spares[w.draft.plan.Func]) }},
+	{"pairs", withShadow, func(w *Worker) { findPairs(&w.draft) }},
 	{"sort", always, func(w *Worker) { w.draft.sortGuards() }},
 	{"lower", always, func(w *Worker) { lower(w.analysis.fn, w.draft.plan) }},
 }

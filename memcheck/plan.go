@@ -37,6 +37,8 @@ type Plan struct {
 	Points []Point // indexed by cfg.InstID
 	// Reentries is sorted by Inst. An emitter may ignore it, at some cost in speed.
 	Reentries []Reentry
+	// Shadow is nil unless definedness is checked.
+	Shadow *Shadow
 	// Bounds is sorted as Guards is. Frame, if not nil, holds the objects that the runtime must know of.
 	Bounds []Bound
 	Frame  *objects.Frame
@@ -68,6 +70,7 @@ type Access struct {
 	Address      Verdict // no byte lies in a redzone or a freed block
 	Alignment    Verdict // the address is a multiple of what the policy demands
 	Invalidation Verdict // no byte that is written lies in translated code
+	Definedness  Verdict // no byte that is read is undefined, or else it is tracked
 }
 
 // Verdict says what became of one check, and why.

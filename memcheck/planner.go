@@ -3,6 +3,7 @@ package memcheck
 import (
 	"hoist/callconv/summary"
 	"hoist/platform/hooks"
+	"hoist/x86"
 	"hoist/x86/cfg"
 )
 
@@ -15,7 +16,8 @@ type Planner struct {
 	options     Options
 	summaries   *summary.Table
 	pools       bool
-	movesStacks bool // the image may run code on a stack from malloc
+	movesStacks bool         // the image may run code on a stack from malloc
+	spares      []x86.RegSet // by function, if definedness is checked
 }
 
 // NewPlanner summarises the program's functions, once for all plans.
@@ -23,7 +25,11 @@ func NewPlanner(prog *cfg.Program, options Options) *Planner {
 	if options.Hooks == nil {
 		options.Hooks = hooks.Default(prog)
 	}
-	return &Planner{prog, options, summary.New(prog, options.Hooks), options.Pools.AppliesTo(prog), movesStacks(prog.Image)}
+	p := &Planner{prog, options, summary.New(prog, options.Hooks), options.Pools.AppliesTo(prog), movesStacks(prog.Image), nil}
+	if options.Definedness != IgnoreUndefined {
+		p.spares = findSpares(prog)
+	}
+	return p
 }
 
 // Hooks returns those that the plans assume.
@@ -49,6 +55,9 @@ type Worker struct {
 	hints        alignmentHints
 	coverage     coverage
 	resumption   resumption
+	demands      demands
+	frameMarks   frameMarks
+	shadowOps    shadowOps
 }
 
 // NewWorker returns a new Worker.
@@ -66,6 +75,9 @@ func (w *Worker) Plan(f *cfg.Func) *Plan {
 	}
 	plan := &Plan{Func: f.ID, Level: level, Policy: options.Policy, Pools: w.planner.pools, Points: make([]Point, len(f.Insts))}
 	w.analysis.fn, w.analysis.on, w.analysis.points = f, enabled(level, options.Disabled), plan.Points
+	if options.Definedness != IgnoreUndefined {
+		plan.Shadow, w.analysis.on = w.planner.newShadow(f), w.analysis.on|withShadow
+	}
 	w.draft.start(&w.analysis, plan)
 	w.runPasses()
 	return plan

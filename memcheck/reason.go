@@ -33,6 +33,11 @@ const (
 	ReasonProtection
 
 	ReasonBounded // for a Bound
+
+	// These are for verdicts on definedness.
+	ReasonConstant
+	ReasonUnused
+	ReasonCopied
 	numReasons
 )
 
@@ -60,6 +65,9 @@ var reasons = [numReasons]struct {
 	ReasonKnown:      {"known", None, "follows from the stack, a global's address, an allocation, a mask or a stride"},
 	ReasonProcessor:  {"processor", None, "the processor tests it, and its fault is reported"},
 	ReasonProtection: {"protection", None, "page protection finds writes to code"},
+	ReasonConstant:   {"constant", None, "a constant or a return address"},
+	ReasonUnused:     {"unused", None, "nothing reads the result"},
+	ReasonCopied:     {"copied", Local, "the value only reaches stores, and its shadow goes with it"},
 	ReasonBounded:    {"bounded", None, "the index is too small to leave the variable"},
 }
 

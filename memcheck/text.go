@@ -102,6 +102,9 @@ func (p *Plan) Listing(prog *cfg.Program) string {
 			if verdict := accesses[0].Alignment; verdict.Fate != NotRequired && p.Policy == Strict {
 				verdicts = append(verdicts, "alignment "+verdict.String())
 			}
+			if verdict := accesses[0].Definedness; verdict.Fate != NotRequired {
+				verdicts = append(verdicts, "definedness "+verdict.String())
+			}
 		}
 		mark := '|'
 		if p.Points[id].Resume {

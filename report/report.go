@@ -29,6 +29,8 @@ type Report struct {
 	Loss     Loss
 	Block    Block // the nearest to Address
 	Variable Variable
+	Use      Use // for Uninitialized
+	Origin   Origin
 
 	Creations []Creation // of the threads that the report mentions, but for the main one
 
@@ -80,6 +82,7 @@ const (
 	NoAccess
 	FailedCheck
 	BadPool
+	Uninitialized
 	KindCount
 )
 
@@ -126,6 +129,7 @@ var kinds = [KindCount]struct {
 	NoAccess:            {"use-after-poison", AtInstruction | HasAccess, "use-after-poison on address "},
 	FailedCheck:         {"failed-client-check", 0, "failed-client-check: the program may not access "},
 	BadPool:             {"bad-memory-pool", 0, "bad-memory-pool: the request cannot name a pool by "},
+	Uninitialized:       {"use-of-uninitialized-value", AtInstruction, "use-of-uninitialized-value"},
 }
 
 // String returns the kind's name in summaries and in JSON.

@@ -94,6 +94,10 @@ func (t Text) error(r *Report) {
 	if r.Kind.Is(HasAccess) {
 		t.access(&r.Access, r)
 	}
+	if r.Kind == Uninitialized {
+		t.Use(r)
+		t.Add("\n")
+	}
 	if r.Kind == TypeMismatch {
 		t.form("allocated", &r.Block.Form)
 		t.form("deallocated", &r.Given)
@@ -108,9 +112,14 @@ func (t Text) error(r *Report) {
 	} else if r.Kind == UseAfterReturn {
 		t.address("", r.Address)
 		t.Add(" is below the stack pointer, in a frame that has returned\n\n")
-	} else if !r.Kind.Is(Crash | Warning) {
+	} else if !r.Kind.Is(Crash|Warning) && r.Kind != Uninitialized {
 		t.address("", r.Address)
 		t.Add(" is not in or near a heap block\n\n")
+	}
+	if r.Origin.Kind != NoOrigin {
+		t.Origin(&r.Origin)
+		t.Add(":\n")
+		t.stack(r.Origin.Stack)
 	}
 	for i := range r.Creations {
 		t.Creation(r, &r.Creations[i])
@@ -134,6 +143,7 @@ func (t Text) Headline(r *Report) {
 		t.number(" byte(s) in ", r.Leak.Blocks)
 		t.Add(" object(s)")
 		return
+	case r.Kind == Uninitialized:
 	case r.Kind == NegativeSize:
 		t.number("", -r.Given.Size)
 	case r.Kind == Mismatch:

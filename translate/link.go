@@ -41,7 +41,7 @@ func (l *layout) name(name string, r image.Range, isCode bool) {
 	}
 }
 
-var codeSections = []string{emit.Hot, emit.Cold, emit.Slow}
+var codeSections = []string{emit.Hot, emit.Cold, emit.Slow, emit.Tracking}
 
 // link builds the added segment: sizes, then addresses, then bytes.
 func (j *job) link() error {
@@ -85,9 +85,12 @@ func (j *job) link() error {
 	fragments := j.placeFragments(linker)
 	frames, addresses := j.unwindTables(fragments, linker, l)
 	tables := j.metadata(fragments, linker, l)
+	if j.role == Loader {
+		j.extendLoader(pointers.Start)
+	}
 	file := &j.result.file
 	*file = elfout.File{
-		Original: j.img, Patches: file.Patches, Entry: j.img.Entry, Headers: headers.Start, Sections: l.sections,
+		Original: j.img, Patches: file.Patches, Entry: j.img.Entry, Headers: headers.Start, IsLoader: j.role == Loader, Sections: l.sections,
 		Added:        elfout.Segment{Addr: start, Bytes: make([]byte, l.next-start)},
 		UnwindHeader: partOf(addresses.Tables, frames.Header),
 		Symbols:      j.symbols(fragments),
@@ -99,6 +102,9 @@ func (j *job) link() error {
 			addresses.Fragments = append(addresses.Fragments, file.Runtime.Addr+fn.Start)
 		}
 		file.Entry, _ = linker.Lookup(emit.StartSymbol)
+		if j.flags&abi.Shadowed != 0 && j.img.PositionIndependent() {
+			file.Span = uint64(abi.ProgramSpan)
+		}
 	}
 
 	for _, section := range linker.Sections() {

@@ -10,6 +10,7 @@ import (
 	"hoist/abi"
 	"hoist/platform"
 	"hoist/translate/elfout"
+	"hoist/translate/emit"
 	"hoist/x86"
 	"hoist/x86/asm"
 	"hoist/x86/cfg"
@@ -44,24 +45,26 @@ func (j *job) metadata(fragments []placedFragment, linker *asm.Linker, l *layout
 	objects := j.listObjects(fragments, names)
 	patches, writable, demands := j.writePatches(linker), j.writablePages(), j.demandTable(linker)
 
-	notice := j.notice()
+	notice, crossings, tracking := j.notice(), j.crossingTable(linker), linker.Section(emit.Tracking)
 
 	start := l.next
 	m.header = abi.Header{
 		Magic: abi.Magic, Flags: j.flags, Low: abi.Addr(j.img.Span().Start),
-		Index:    table(len(index), bytesOf(index)),
-		Rows:     table(len(rows), rows),
-		Symbols:  table(len(symbols), bytesOf(symbols)),
-		Patches:  table(len(patches), bytesOf(patches)),
-		Writable: table(len(writable), bytesOf(writable)),
-		Demands:  table(len(demands), bytesOf(demands)),
-		Names:    table(len(objects.names), objects.names),
-		Frames:   table(len(objects.frames), bytesOf(objects.frames)),
-		Locals:   table(len(objects.locals), bytesOf(objects.locals)),
-		Globals:  table(len(objects.globals), bytesOf(objects.globals)),
-		Data:     objects.data,
-		Notice:   table(len(notice), []byte(notice)),
-		Entry:    abi.Addr(j.img.Entry),
+		Index:     table(len(index), bytesOf(index)),
+		Rows:      table(len(rows), rows),
+		Symbols:   table(len(symbols), bytesOf(symbols)),
+		Patches:   table(len(patches), bytesOf(patches)),
+		Writable:  table(len(writable), bytesOf(writable)),
+		Demands:   table(len(demands), bytesOf(demands)),
+		Names:     table(len(objects.names), objects.names),
+		Frames:    table(len(objects.frames), bytesOf(objects.frames)),
+		Locals:    table(len(objects.locals), bytesOf(objects.locals)),
+		Globals:   table(len(objects.globals), bytesOf(objects.globals)),
+		Data:      objects.data,
+		Crossings: table(len(crossings), bytesOf(crossings)),
+		Tracking:  abi.Table{Addr: abi.Addr(tracking.Addr), Count: tracking.Size},
+		Notice:    table(len(notice), []byte(notice)),
+		Entry:     abi.Addr(j.img.Entry),
 	}
 	if j.role == Program {
 		m.header.Interpreter = table(len(j.img.Interp), []byte(j.img.Interp))

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"slices"
 
+	"hoist/abi"
 	"hoist/memcheck"
 	"hoist/memcheck/objects"
 	"hoist/platform"
@@ -44,10 +45,14 @@ func makesSystemCall(fn *cfg.Func) bool {
 
 // selectFunctions decides which functions are translated. Those that the runtime needs always are.
 func (j *job) selectFunctions() error {
+	if j.flags&abi.Shadowed != 0 && (len(j.Hooks.LeftAlone) > 0 || j.options.Only != nil) {
+		j.flags |= abi.WritesUnseen
+	}
 	j.Translated = make([]bool, len(j.Program.Funcs))
 	for _, fn := range j.Program.Funcs {
-		isWanted := !j.Hooks.LoaderOnly() && (j.options.Only == nil || j.options.Only(fn))
-		j.Translated[fn.ID] = j.Hooks.LeftAlone[fn.ID] == "" &&
+		// The loader's stores must define what they write.
+		isWanted := (!j.Hooks.LoaderOnly() || j.flags&abi.Shadowed != 0) && (j.options.Only == nil || j.options.Only(fn))
+		j.Translated[fn.ID] = j.Hooks.LeftAlone[fn.ID] == "" && (j.role != Loader || j.ownEnd(fn) == nil) &&
 			(isWanted || makesSystemCall(fn) || slices.ContainsFunc(fn.Entries, func(e cfg.Entry) bool { return j.Hooks.Replaces(e.Addr) }))
 	}
 	return nil

@@ -166,6 +166,10 @@ func (j *job) recover() (err error) {
 			j.flags |= abi.Payload
 		}
 	}
+	if !j.options.NoChecks {
+		j.Definedness = j.options.Checks.Definedness
+		j.flags |= [...]abi.ModuleFlags{memcheck.TrackUndefined: abi.Shadowed, memcheck.TrackOrigins: abi.Shadowed | abi.Origins}[j.Definedness]
+	}
 	if j.Counting = j.options.Count; j.Counting {
 		j.flags |= abi.Counting
 	}
@@ -185,7 +189,7 @@ func (j *job) emitFunctions() error {
 	j.Bounded = j.options.Checks.Objects != nil
 	var planner *memcheck.Planner
 	var verifier *verify.Verifier
-	if !j.options.NoChecks && !j.Hooks.LoaderOnly() {
+	if !j.options.NoChecks && (!j.Hooks.LoaderOnly() || j.flags&abi.Shadowed != 0) {
 		if planner = newPlanner(j.Program, j.Hooks, j.options); j.options.Verify {
 			verifier = verify.For(planner)
 		}
@@ -236,6 +240,10 @@ func (w worker) translate(fn *cfg.Func, out *outcome) (err error) {
 			return err
 		}
 	}
+	// The hook of memcpy copies the shadow. Any other code that is not checked still defines what it stores.
+	if plan == nil && w.emitter.Definedness != memcheck.IgnoreUndefined && !w.emitter.Hooks.Copies(fn) {
+		plan = w.planner.PlanStores(fn)
+	}
 	if out.unit, out.failure = w.emitter.Function(fn, plan); out.failure == nil {
 		if out.checks, out.alignment = countChecks(plan); plan != nil {
 			out.frame, out.bounds = plan.Frame, countBounds(plan)
@@ -251,14 +259,16 @@ func (w worker) translate(fn *cfg.Func, out *outcome) (err error) {
 
 func (j *job) emitGlue() error {
 	var thunks []emit.Thunk
+	var steps []emit.Step
 	for id, outcome := range j.outcomes {
 		if outcome.unit != nil {
 			j.units, j.owners = append(j.units, outcome.unit), append(j.owners, j.Program.Funcs[id])
-			thunks = append(thunks, outcome.unit.Thunks...)
+			thunks, steps = append(thunks, outcome.unit.Thunks...), append(steps, outcome.unit.Steps...)
 		}
 	}
 	slices.Sort(thunks)
-	glue, err := j.NewEmitter().Glue(slices.Compact(thunks), j.role == Program)
+	slices.Sort(steps)
+	glue, err := j.NewEmitter().Glue(slices.Compact(thunks), slices.Compact(steps), j.role == Program)
 	j.units = append(j.units, glue)
 	return err
 }

@@ -20,6 +20,9 @@ func (c config) packages() (names []string) {
 		if slices.ContainsFunc(c.variantsOf(w), func(v bench.Variant) bool { return v.Tool == bench.Valgrind }) {
 			names = append(names, "valgrind")
 		}
+		if slices.ContainsFunc(c.variantsOf(w), func(v bench.Variant) bool { return v.Tool == bench.MemorySanitizer }) {
+			names = append(names, "clang", "libclang-rt-dev")
+		}
 	}
 	if len(c.costs) > 0 {
 		names = append(names, "valgrind", "python3", "g++")

@@ -32,11 +32,11 @@ type config struct {
 	work, hoist string
 	workloads   []workload.Workload
 	costs       []string
-	// variants are for the workloads in the mean, and extraVariants for the others.
-	variants, extraVariants []bench.Variant
-	runs                    int
-	scale                   workload.Scale
-	passes, print, docs     bool
+	// variants are for the workloads in the mean, heapVariants for the heap's patterns, and extraVariants for the others.
+	variants, heapVariants, extraVariants []bench.Variant
+	runs                                  int
+	scale                                 workload.Scale
+	passes, print, docs                   bool
 }
 
 func main() {
@@ -55,7 +55,7 @@ func parseFlags(args []string) (c config, err error) {
 	flags.StringVar(&c.work, "work", "", "keep drivers, inputs and translations in this `folder`")
 	flags.StringVar(&c.hoist, "hoist", "", "measure this `binary`, not a new build")
 	selection := flags.String("workloads", "", "a `list` of workloads, sets (tuning, held-out, numeric, special, heap) and costs (start, translation, tools); all if empty")
-	variants := flags.String("variants", "", "a `list` of none, local, full, no-checks, strict, asan, valgrind and NAME=FLAGS; all the named ones if empty")
+	variants := flags.String("variants", "", "a `list` of none, local, full, no-checks, strict, asan, valgrind, undefined, msan, valgrind-undefined and NAME=FLAGS; all the named ones if empty")
 	counted := flags.String("count", "", "a `list` of the variants whose checks are counted; none and full if -variants is empty")
 	flags.IntVar(&c.runs, "runs", 3, "timed runs of each variant")
 	small := flags.Bool("small", false, "do a hundredth of the work, to try the suite")
@@ -75,7 +75,7 @@ func parseFlags(args []string) (c config, err error) {
 		if *variants != "" || *counted != "" {
 			return c, errors.New("-passes chooses its own variants")
 		}
-		c.variants, c.extraVariants = passVariants(), passVariants()
+		c.variants, c.heapVariants, c.extraVariants = passVariants(), passVariants(), passVariants()
 	} else if err := c.chooseVariants(list(*variants), list(*counted)); err != nil {
 		return c, err
 	}
@@ -87,10 +87,11 @@ func list(text string) []string {
 }
 
 func (c *config) chooseVariants(names, counted []string) (err error) {
-	extra := names
-	if len(names) == 0 {
-		names = []string{none, local, full, bench.NoChecksName, bench.StrictName, bench.SanitizerName, bench.ValgrindName}
-		extra, counted = []string{local, full}, append(counted, none, full)
+	isDefault := len(names) == 0
+	if isDefault {
+		names = []string{none, local, full, bench.NoChecksName, bench.StrictName, bench.SanitizerName, bench.ValgrindName,
+			bench.UndefinedName, bench.MemorySanitizerName, bench.MemcheckName}
+		counted = append(counted, none, full)
 	}
 	if c.variants, err = bench.ParseVariants(names); err != nil {
 		return err
@@ -102,10 +103,11 @@ func (c *config) chooseVariants(names, counted []string) (err error) {
 		}
 		c.variants[i].Count = true
 	}
-	if c.extraVariants = c.variants; len(extra) < len(names) {
-		c.extraVariants, err = bench.ParseVariants(extra)
+	if c.heapVariants, c.extraVariants = c.variants, c.variants; isDefault {
+		c.heapVariants, _ = bench.ParseVariants([]string{full})
+		c.extraVariants, _ = bench.ParseVariants([]string{local, full})
 	}
-	return err
+	return nil
 }
 
 func (c *config) chooseWorkloads(names []string) error {
@@ -131,8 +133,8 @@ func (c config) variantsOf(w workload.Workload) []bench.Variant {
 	switch {
 	case w.InMean():
 		return c.variants
-	case w.Set == workload.Heap && len(c.extraVariants) < len(c.variants):
-		return slices.DeleteFunc(slices.Clone(c.extraVariants), func(v bench.Variant) bool { return v.Name == local })
+	case w.Set == workload.Heap:
+		return c.heapVariants
 	}
 	return c.extraVariants
 }

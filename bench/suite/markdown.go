@@ -111,7 +111,9 @@ func spread(s *bench.Series) string {
 func (rs rows) resourceTable() bench.Table {
 	variants := rs.variants()
 	if slices.ContainsFunc(variants, func(v bench.Variant) bool { return v.Name == full }) {
-		variants = slices.DeleteFunc(variants, func(v bench.Variant) bool { return v.Tool == bench.Hoist && v.Name != full })
+		variants = slices.DeleteFunc(variants, func(v bench.Variant) bool {
+			return v.Tool == bench.Hoist && v.Name != full && v.Name != bench.UndefinedName
+		})
 	}
 	variants = slices.Insert(variants, 0, bench.Variant{Name: bench.NativeName})
 	table := bench.Table{{"workload"}}

@@ -79,8 +79,13 @@ func (s *session) environment() []string {
 func (s *session) prepare(w workload.Workload) (bench.Subject, error) {
 	s.runner.Progress(w.Name + ": preparing")
 	defer s.runner.Progress("")
-	sanitized := slices.ContainsFunc(s.variantsOf(w), func(v bench.Variant) bool { return v.Tool == bench.Sanitizer })
-	subject, err := w.Prepare(workload.Folder(s.work), s.scale, sanitized)
+	uses := func(tool bench.Tool) bool {
+		return slices.ContainsFunc(s.variantsOf(w), func(v bench.Variant) bool { return v.Tool == tool })
+	}
+	subject, err := w.Prepare(workload.Folder(s.work), s.scale, uses(bench.Sanitizer))
+	if err == nil && uses(bench.MemorySanitizer) {
+		err = w.AddMemorySanitized(workload.Folder(s.work), &subject)
+	}
 	subject.Env = s.environment()
 	return subject, err
 }

@@ -63,6 +63,8 @@ func (f Folder) entry(name string, recipe []byte) (path string, present bool) {
 	return path, err == nil
 }
 
+const memorySanitizer = "-fsanitize=memory"
+
 // build returns the path of a driver, compiled and stripped.
 func (f Folder) build(d driver, extra ...string) (string, error) {
 	source, err := f.file(d.source, 0)
@@ -71,6 +73,9 @@ func (f Folder) build(d driver, extra ...string) (string, error) {
 	}
 	name, language, _ := strings.Cut(d.source, ".")
 	compiler := map[string]string{"c": "gcc", "cc": "g++"}[language]
+	if slices.Contains(extra, memorySanitizer) {
+		compiler = map[string]string{"c": "clang", "cc": "clang++"}[language]
+	}
 	argv := slices.Concat([]string{compiler, "-s", source}, strings.Fields(d.flags), extra)
 	path, present := f.entry(name, fmt.Append(nil, argv, d.writable))
 	if present {

@@ -67,6 +67,22 @@ func (w Workload) Prepare(folder Folder, scale Scale, sanitized bool) (s bench.S
 	return s, err
 }
 
+// AddMemorySanitized gives a driver's subject its MemorySanitizer build, unless that reports on the
+// libraries, which are not rebuilt.
+func (w Workload) AddMemorySanitized(folder Folder, s *bench.Subject) error {
+	if !w.IsDriver() {
+		return nil
+	}
+	program, err := folder.build(*w.driver, memorySanitizer)
+	if err != nil {
+		return err
+	}
+	if _, err := (bench.Command{Argv: append([]string{program}, s.WarmUp[1:]...)}).Succeed(); err == nil {
+		s.MemorySanitized = program
+	}
+	return nil
+}
+
 func (w Workload) argv(folder Folder, scale Scale) (argv []string, err error) {
 	size := w.sizes[scale]
 	argv = strings.Fields(w.line)

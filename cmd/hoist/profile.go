@@ -1,11 +1,14 @@
 package main
 
 import (
+	"errors"
 	"fmt"
+	"strconv"
 	"strings"
 
 	"github.com/spf13/pflag"
 
+	"hoist/internal/options"
 	"hoist/memcheck"
 	"hoist/platform/hooks"
 	"hoist/translate"
@@ -13,17 +16,18 @@ import (
 
 // A profile holds the flags that change what a translation contains.
 type profile struct {
-	flags     *pflag.FlagSet
-	level     string
-	align     string
-	verify    bool
-	noChecks  bool
-	noBounds  bool
-	disabled  string
-	count     bool
-	debug     bool
-	allocator string
-	pools     string
+	flags              *pflag.FlagSet
+	level              string
+	align              string
+	verify             bool
+	noChecks           bool
+	undefined, origins yesNo
+	noBounds           bool
+	disabled           string
+	count              bool
+	debug              bool
+	allocator          string
+	pools              string
 }
 
 func newProfile() *profile {
@@ -32,6 +36,8 @@ func newProfile() *profile {
 	p.flags.StringVar(&p.align, "align", "default", "default, or strict to report every scalar access that is not naturally aligned")
 	p.flags.BoolVar(&p.verify, "verify", false, "prove again, by other means, that the checks cover every access")
 	p.flags.BoolVar(&p.noBounds, "no-bounds", false, "do not look for overflows of variables on the stack and of globals")
+	p.flags.VarPF(&p.undefined, "undef-value-errors", "", "report uses of uninitialised values").NoOptDefVal = "yes"
+	p.flags.VarPF(&p.origins, "track-origins", "", "report those, and say where each value was made").NoOptDefVal = "yes"
 	p.flags.BoolVar(&p.noChecks, "no-checks", false, "check nothing and keep the program's allocator, to measure translation alone")
 	p.flags.Lookup("no-checks").Hidden = true
 	p.flags.StringVar(&p.disabled, "disable-pass", "", "passes not to run, with commas between them, to measure what they gain")
@@ -46,6 +52,7 @@ func newProfile() *profile {
 // String spells the flags for parseProfile, the same way however the user did.
 func (p *profile) String() string {
 	var words []string
+	p.origins = p.definedness() == memcheck.TrackOrigins
 	p.flags.VisitAll(func(f *pflag.Flag) {
 		if f.Value.String() != f.DefValue {
 			words = append(words, "--"+f.Name+"="+f.Value.String())
@@ -82,7 +89,7 @@ func (p *profile) options() (translate.Options, error) {
 	}
 	disabled, err := parsePasses(p.disabled)
 	return translate.Options{
-		Checks:    memcheck.Options{Level: level, Disabled: disabled, Policy: policy, Pools: pools},
+		Checks:    memcheck.Options{Level: level, Disabled: disabled, Policy: policy, Pools: pools, Definedness: p.definedness()},
 		Allocator: allocator,
 		Verify:    p.verify,
 		NoBounds:  p.noBounds,
@@ -91,6 +98,30 @@ func (p *profile) options() (translate.Options, error) {
 		Count:     p.count,
 		Progress:  terminalProgress(),
 	}, err
+}
+
+func (p *profile) definedness() memcheck.Definedness {
+	switch {
+	case p.flags.Changed("undef-value-errors") && !bool(p.undefined):
+	case bool(p.origins):
+		return memcheck.TrackOrigins
+	case bool(p.undefined):
+		return memcheck.TrackUndefined
+	}
+	return memcheck.IgnoreUndefined
+}
+
+// yesNo is a flag that takes the same words as the run-time options do.
+type yesNo bool
+
+func (b *yesNo) String() string { return strconv.FormatBool(bool(*b)) }
+func (b *yesNo) Type() string   { return "bool" }
+
+func (b *yesNo) Set(word string) error {
+	if problem := options.Truth((*bool)(b), word, true); problem != "" {
+		return errors.New(problem)
+	}
+	return nil
 }
 
 func parsePasses(list string) (set memcheck.ReasonSet, err error) {

@@ -49,8 +49,6 @@ var runFlags = []runFlag{
 	{"exit-on-first-error", "", yesOrNo},
 	{"show-reachable", "", yesOrNo},
 	{"show-possibly-lost", "", yesOrNo},
-	{"undef-value-errors", "", yesOrNo},
-	{"track-origins", "", yesOrNo},
 	{"tool", "", ""},
 }
 

@@ -60,3 +60,19 @@ func TestStacksPassThroughCodeWithoutUnwindTables(t *testing.T) {
 		})
 	}
 }
+
+// A thread may be cancelled while the loader binds a function for it.
+func TestUnwindingPassesThroughTheLoader(t *testing.T) {
+	t.Parallel()
+	library := testprog.BuildText(t, "gcc", "lazy.c", `#include <pthread.h>
+		static void *choose(void) { pthread_exit(0); }
+		int lazy(void) __attribute__((ifunc("choose")));`, "-shared", "-fPIC")
+	program := testprog.BuildText(t, "gcc", "main.c", `#include <pthread.h>
+		#include <stdio.h>
+		int lazy(void);
+		static void clean(int *unused) { puts("cleaned"); }
+		static void *run(void *unused) { int guard __attribute__((cleanup(clean))) = 0; lazy(); return 0; }
+		int main(void) { pthread_t id; pthread_create(&id, 0, run, 0); pthread_join(id, 0); }`, library, "-fexceptions", "-pthread", "-Wl,-z,lazy")
+	assert.Equal(t, "cleaned\n", testprog.RequireAsNative(t, program).Stdout)
+	assert.Equal(t, "cleaned\n", testprog.RunChecked(t, undefined, program).Stdout)
+}

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -21,8 +22,8 @@ var honouredFlags = []valgrindFlag{
 	{"error-exitcode", "N", "the status after an error [0: the program's own]", (*valgrindLine).setExitCode},
 	{"exit-on-first-error", "no|yes", "stop at the first error, with that status [no]", nil},
 	{"error-limit", "no|yes", "show only the first 1000 different errors [yes]", nil},
-	{"undef-value-errors", "no|yes", "report uses of uninitialised values [yes]", oneOf("no", "yes")},
-	{"track-origins", "no|yes", "say where such values came from [no]", oneOf("no", "yes")},
+	{"undef-value-errors", "no|yes", "report uses of uninitialised values [yes]", (*valgrindLine).setProfile},
+	{"track-origins", "no|yes", "say where such values came from [no]", (*valgrindLine).setProfile},
 	{"show-mismatched-frees", "no|yes", "report a block of new that goes to free, and the like [yes]", nil},
 	{"track-fds", "no|yes|all", "list the files that are open at exit [no]", nil},
 	{"suppressions", "FILE", "ignore the errors that it lists", nil},
@@ -100,6 +101,10 @@ var refusedFlags = map[string]struct{ harmless, reason string }{
 
 // otherTools may start an option, as in --massif:depth=3, which then is not for Memcheck.
 var otherTools = strings.Fields("cachegrind callgrind helgrind drd massif dhat lackey none exp-bbv exp-dhat exp-sgcheck")
+
+func (line *valgrindLine) setProfile(name, value string) error {
+	return cmp.Or(oneOf("no", "yes")(line, name, value), line.profile.flags.Set(name, value))
+}
 
 func oneOf(values ...string) func(*valgrindLine, string, string) error {
 	return func(_ *valgrindLine, _, value string) error {

@@ -16,6 +16,8 @@ type Buffer struct {
 	Write bool
 	// IsString says that the buffer ends early at a NUL.
 	IsString bool
+	// IsPadded marks a structure of which only parts count, and IsCounted a buffer whose length is the caller's choice.
+	IsPadded, IsCounted bool
 }
 
 // A Visitor is shown each buffer. It returns false if the pointers in that one are not to be followed.
@@ -57,7 +59,7 @@ func (visit Visitor) parameter(p parameter, args *Args) {
 	count := p.count.in(args)
 	switch size := count * uintptr(p.unit); p.use {
 	case in, out:
-		visit.bytes(at, size, p.use == out)
+		visit.some(Buffer{Addr: at, Size: size, Write: p.use == out, IsCounted: p.count != one})
 	case text:
 		if size == 0 {
 			size = sys.MaxPath
@@ -117,8 +119,10 @@ func (visit Visitor) follows(at sys.Addr, size uintptr, write bool) bool {
 }
 
 func (visit Visitor) bytes(at sys.Addr, size uintptr, write bool) bool {
-	return size == 0 || visit(Buffer{Addr: at, Size: size, Write: write})
+	return visit.some(Buffer{Addr: at, Size: size, Write: write})
 }
+
+func (visit Visitor) some(b Buffer) bool { return b.Size == 0 || visit(b) }
 
 func (visit Visitor) text(at sys.Addr, limit uintptr) {
 	visit(Buffer{Addr: at, Size: limit, IsString: true})
@@ -169,7 +173,7 @@ type vector struct {
 func (visit Visitor) vectors(at sys.Addr, count uintptr, write bool) {
 	if count-1 < maxVectors && visit.follows(at, count*vectorSize, false) {
 		for _, v := range sys.Slice[vector](at, count) {
-			visit.bytes(v.start, v.size, write)
+			visit.some(Buffer{Addr: v.start, Size: v.size, Write: write, IsCounted: true})
 		}
 	}
 }
@@ -182,7 +186,7 @@ type message struct {
 }
 
 func (visit Visitor) message(at sys.Addr, size uintptr, write bool) {
-	if !visit.follows(at, size, write) {
+	if !visit(Buffer{Addr: at, Size: size, Write: write, IsPadded: true}) || !holds(at, size) {
 		return
 	}
 	m := sys.At[message](at)
@@ -192,7 +196,7 @@ func (visit Visitor) message(at sys.Addr, size uintptr, write bool) {
 		visit.address(m.name, nameSize)
 	}
 	visit.vectors(m.vectors.start, m.vectors.size, write)
-	visit.bytes(m.control.start, m.control.size, write)
+	visit.some(Buffer{Addr: m.control.start, Size: m.control.size, Write: write, IsPadded: true})
 }
 
 // address visits what a socket address of its family needs. Many callers give a larger size.

@@ -94,19 +94,19 @@ func (o *Options) Set(name, value string) (problem string) {
 	case "exitcode", "error_exitcode":
 		return number(&o.ExitCode, value, 0, 255, "takes a number from 0 to 255")
 	case "keep_going":
-		return truth(&o.KeepGoing, value, true)
+		return Truth(&o.KeepGoing, value, true)
 	case "halt_on_error", "exit_on_first_error":
-		return truth(&o.KeepGoing, value, false)
+		return Truth(&o.KeepGoing, value, false)
 	case "abort_on_error":
-		return truth(&o.Abort, value, true)
+		return Truth(&o.Abort, value, true)
 	case "alloc_dealloc_mismatch":
-		return truth(&o.Mismatch, value, true)
+		return Truth(&o.Mismatch, value, true)
 	case "new_delete_type_mismatch":
-		return truth(&o.TypeMismatch, value, true)
+		return Truth(&o.TypeMismatch, value, true)
 	case "running_on_valgrind":
-		return truth(&o.RunningOnValgrind, value, true)
+		return Truth(&o.RunningOnValgrind, value, true)
 	case "trace_children":
-		return truth(&o.TraceChildren, value, true)
+		return Truth(&o.TraceChildren, value, true)
 	case "redzone", "redzone_size":
 		return number(&o.Redzone, value, 0, MaxRedzone, "takes a number of bytes up to 4096")
 	case "malloc_fill":
@@ -126,7 +126,7 @@ func (o *Options) Set(name, value string) (problem string) {
 	case "tool":
 		return demand(value == "memcheck", "can only be memcheck")
 	case "undef_value_errors", "track_origins":
-		return demand(value == "no", "can only be no: hoist does not track uninitialised values")
+		return demand(value == "no", "can only be no here, since it changes the translation: give it as a flag")
 	}
 	return o.setLeaks(name, value)
 }
@@ -140,7 +140,7 @@ func (o *Options) setLeaks(name, value string) (problem string) {
 		return demand(choose((*uint8)(&o.Leaks), value, "no", "summary", "full"), "takes no, summary or full")
 	case "detect_leaks":
 		var detect bool
-		if problem, o.Leaks = truth(&detect, value, true), NoLeaks; detect {
+		if problem, o.Leaks = Truth(&detect, value, true), NoLeaks; detect {
 			o.Leaks = FullLeaks
 		}
 		return problem
@@ -167,9 +167,9 @@ func (o *Options) setOutput(name, value string) (problem string) {
 	case "num_callers":
 		return number(&o.Callers, value, 1, MaxCallers, "takes a number from 1 to 500")
 	case "quiet":
-		return truth(&o.Quiet, value, true)
+		return Truth(&o.Quiet, value, true)
 	case "symbolize":
-		return truth(&o.Symbolize, value, true)
+		return Truth(&o.Symbolize, value, true)
 	case "format":
 		return demand(choose((*uint8)(&o.Format), value, "text", "json", "sarif"), "takes text, json or sarif")
 	case "color":
@@ -202,7 +202,7 @@ func (o *Options) addSuppressions(path string) (problem string) {
 
 func (o *Options) show(set report.LeakKinds, value string) (problem string) {
 	var shown bool
-	if problem, o.ShownLeaks = truth(&shown, value, true), o.ShownLeaks&^set; shown {
+	if problem, o.ShownLeaks = Truth(&shown, value, true), o.ShownLeaks&^set; shown {
 		o.ShownLeaks |= set
 	}
 	return problem
@@ -225,7 +225,8 @@ func choose(to *uint8, value string, choices ...string) (found bool) {
 	return found
 }
 
-func truth(to *bool, value string, ifYes bool) (problem string) {
+// Truth reads a word for yes or no, and sets a variable to ifYes or its opposite.
+func Truth(to *bool, value string, ifYes bool) (problem string) {
 	yes := value == "1" || value == "yes" || value == "true"
 	*to = yes == ifYes
 	return demand(yes || value == "0" || value == "no" || value == "false", "takes yes or no")

@@ -69,7 +69,7 @@ func (o *Options) ResetForValgrind(version string) {
 func (o *Options) setValgrind(name, value string) (problem string, known bool) {
 	v := &o.Valgrind
 	if to := v.switchNamed(name); to != nil {
-		return truth(to, value, true), true
+		return Truth(to, value, true), true
 	}
 	switch name {
 	case "log_fd":
@@ -107,7 +107,7 @@ func (o *Options) setValgrind(name, value string) (problem string, known bool) {
 	case "leak_check_heuristics":
 		return o.setHeuristics(value), true
 	case "show_mismatched_frees":
-		problem = truth(&o.Mismatch, value, true)
+		problem = Truth(&o.Mismatch, value, true)
 		o.TypeMismatch = o.Mismatch
 	case "show_reachable":
 		if problem = o.show(1<<report.Reachable, value); o.ShownLeaks.Has(report.Reachable) {

@@ -73,7 +73,7 @@ func (s *entry) covers(e Error) bool {
 	switch {
 	case s.class != e.Class:
 		return s.class == Addr && e.RunsAway
-	case s.class == Addr:
+	case s.class == Addr || s.class == Value:
 		return s.size == e.Size || !hasOwnKind(e.Size)
 	}
 	return s.class != Leak || s.leaks.Has(e.Leak)
@@ -158,11 +158,18 @@ func glob(pattern, name string) bool {
 func Generate(t *sys.Text, e Error, stack []Frame) {
 	t.Add("{\n   <insert_a_suppression_name_here>\n   Memcheck:")
 	switch e.Class {
-	case Addr:
-		if t.Add("Addr"); !hasOwnKind(e.Size) {
+	case Addr, Value:
+		if e.Class == Addr {
+			t.Add("Addr")
+		} else {
+			t.Add("Value")
+		}
+		if !hasOwnKind(e.Size) {
 			e.Size = 1
 		}
 		t.Decimal(e.Size)
+	case Cond:
+		t.Add("Cond")
 	case Param:
 		t.Add("Param\n   syscall(buf)")
 	case Free:

@@ -22,6 +22,8 @@ const (
 	Free
 	Overlap
 	FishyValue
+	Cond
+	Value
 	Leak
 	User
 	Mempool
@@ -30,7 +32,7 @@ const (
 // An Error is what an entry sees of an error, beside its stack.
 type Error struct {
 	Class Class
-	Size  uintptr         // for Addr; 0 for the range of a string function
+	Size  uintptr         // for Addr and Value; 0 for the range of a string function
 	Leak  report.LeakKind // for Leak
 	// RunsAway marks an Overlap that Valgrind reports as an invalid access, since its copy overruns the block.
 	RunsAway bool
@@ -160,11 +162,15 @@ func (e *entry) readKind(l *lines) (ours bool, problem string) {
 	case "FishyValue":
 		e.class = FishyValue
 		return true, skipExtra(l)
-	case "Cond", "Value0", "Jump", "CoreMem", "ReallocZero", "BadAlign", "BadSize":
+	case "Cond", "Value0":
+		e.class = Cond
+	case "Jump", "CoreMem", "ReallocZero", "BadAlign", "BadSize":
 	default:
 		if e.size = sizeAfter(kind, "Addr"); e.size != 0 {
 			e.class = Addr
-		} else if sizeAfter(kind, "Value") == 0 {
+		} else if e.size = sizeAfter(kind, "Value"); e.size != 0 {
+			e.class = Value
+		} else {
 			return true, "unknown kind of suppression"
 		}
 	}

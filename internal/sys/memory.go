@@ -86,3 +86,10 @@ const (
 
 // ReadWrite is the protection of ordinary data.
 const ReadWrite = syscall.PROT_READ | syscall.PROT_WRITE
+
+// ThreadPointer returns the word at fs:0. It works only in the runtime, whose linker supplies it.
+//
+//go:noinline
+func ThreadPointer() Addr { return threadPointer }
+
+var threadPointer Addr

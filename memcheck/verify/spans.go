@@ -53,10 +53,16 @@ func (set spans) covers(s span) bool {
 }
 
 // with may overwrite the set.
-func (set spans) with(s span) spans {
-	first := set.from(s.root, s.lo-memcheck.Redzone+1)
+func (set spans) with(s span) spans { return set.bridging(s, memcheck.Redzone) }
+
+// joined is with for a set that holds only the bytes that were put in it.
+func (set spans) joined(s span) spans { return set.bridging(s, 1) }
+
+// bridging adds a span, and any gap beside it that is shorter than some bytes.
+func (set spans) bridging(s span, gap int64) spans {
+	first := set.from(s.root, s.lo-gap+1)
 	end := first
-	for ; end < len(set) && set[end].root == s.root && set[end].lo-s.hi < memcheck.Redzone; end++ {
+	for ; end < len(set) && set[end].root == s.root && set[end].lo-s.hi < gap; end++ {
 		s.lo, s.hi = min(s.lo, set[end].lo), max(s.hi, set[end].hi)
 	}
 	return slices.Replace(set, first, end, s)

@@ -81,6 +81,9 @@ func (v *Verifier) Verify(plan *memcheck.Plan) error {
 		return err
 	}
 	p.execute()
+	if err := p.checkShadow(); err != nil {
+		return err
+	}
 	p.findSpinTests()
 	return p.checkCoverage()
 }

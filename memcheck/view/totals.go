@@ -9,24 +9,25 @@ import (
 	"hoist/memcheck"
 )
 
-// A check is one of the three kinds of verdict that an access has, or that of a bound.
+// A check is one of the four kinds of verdict that an access has, or that of a bound.
 type check uint8
 
 const (
 	address check = iota
 	alignment
 	invalidation
+	definedness
 	bound
 )
 
 func (c check) String() string {
-	return [...]string{"address", "alignment", "invalidation", "bound"}[c]
+	return [...]string{"address", "alignment", "invalidation", "definedness", "bound"}[c]
 }
 
 // verdictsOf yields the verdicts of the checks that an access requires.
 func verdictsOf(a *memcheck.Access) iter.Seq2[check, memcheck.Verdict] {
 	return func(yield func(check, memcheck.Verdict) bool) {
-		for c, v := range [...]memcheck.Verdict{a.Address, a.Alignment, a.Invalidation} {
+		for c, v := range [...]memcheck.Verdict{a.Address, a.Alignment, a.Invalidation, a.Definedness} {
 			if v.Fate != memcheck.NotRequired && !yield(check(c), v) {
 				return
 			}
@@ -62,7 +63,7 @@ func count(plan *memcheck.Plan) *totals {
 	for i := range plan.Accesses {
 		for c, v := range verdictsOf(&plan.Accesses[i]) {
 			t.outcomes[outcome{c, v.Fate, v.Reason}]++
-			if v.Fate == memcheck.InPlace {
+			if v.Fate == memcheck.InPlace || c == definedness && v.Fate == memcheck.Guarded {
 				t.remaining++
 			}
 		}

@@ -104,7 +104,7 @@ func (h *finder) hookBzero() {
 func (h *finder) checkByContract(addr x86.Addr, contract abi.Contract, name string) {
 	h.At[addr] = Hook{Kind: ByContract, Contract: contract}
 	for _, fn := range h.reachedByJumps(h.prog.FuncAt(addr)) {
-		h.byContract[fn.ID] = true
+		h.byContract[fn.ID] = contract
 	}
 	h.nameHook(addr, name)
 }

@@ -28,7 +28,7 @@ var ErrHiddenAllocator = errors.New("its heap cannot be checked: it is staticall
 // Find returns the hooks of a program. After an error they still serve to analyse it.
 func Find(prog *cfg.Program, options Options) (*Set, error) {
 	h := &finder{prog: prog, img: prog.Image, options: options, Set: Set{
-		At: map[x86.Addr]Hook{}, Names: map[x86.Addr]string{}, LeftAlone: map[cfg.FuncID]string{}, byContract: map[cfg.FuncID]bool{},
+		At: map[x86.Addr]Hook{}, Names: map[x86.Addr]string{}, LeftAlone: map[cfg.FuncID]string{}, byContract: map[cfg.FuncID]abi.Contract{},
 	}}
 	return &h.Set, h.find()
 }

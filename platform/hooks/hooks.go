@@ -47,7 +47,7 @@ type Set struct {
 	// Opener is the function with which a static program's dlopen opens a file.
 	Opener *cfg.Func
 
-	byContract map[cfg.FuncID]bool
+	byContract map[cfg.FuncID]abi.Contract
 }
 
 // Has reports whether a hook stands at addr.
@@ -57,7 +57,13 @@ func (s *Set) Has(addr x86.Addr) bool { return s.At[addr].Kind != 0 }
 func (s *Set) Replaces(addr x86.Addr) bool { return s.Has(addr) && s.At[addr].Kind <= Offered }
 
 // ByContract reports whether a function is part of a string function.
-func (s *Set) ByContract(fn *cfg.Func) bool { return s.byContract[fn.ID] }
+func (s *Set) ByContract(fn *cfg.Func) bool {
+	_, found := s.byContract[fn.ID]
+	return found
+}
+
+// Copies reports whether a function is part of memcpy or one of its kin.
+func (s *Set) Copies(fn *cfg.Func) bool { return s.ByContract(fn) && s.byContract[fn.ID].Copies() }
 
 // LoaderOnly reports whether the image is a loader and nothing more, as glibc's is. Such a loader has
 // private, nameless copies of the string functions that read ahead, so its accesses cannot be

@@ -24,6 +24,9 @@ type Report struct {
 	Variable    *Variable `json:"variable,omitempty"`
 	Freed       *Event    `json:"freed,omitempty"`
 	Allocated   *Event    `json:"allocated,omitempty"`
+	Use         string    `json:"use,omitempty"`
+	Parameter   string    `json:"parameter,omitempty"`
+	Origin      *Origin   `json:"origin,omitempty"`
 	Threads     []Thread  `json:"threads,omitempty"`
 	Suppression string    `json:"suppression,omitempty"`
 }
@@ -65,6 +68,14 @@ type Event struct {
 	Stack  []Frame `json:"stack"`
 }
 
+// An Origin says where an uninitialised value was made.
+type Origin struct {
+	Kind     string  `json:"kind"`
+	Size     uintptr `json:"size,omitempty"`
+	Variable string  `json:"variable,omitempty"`
+	Stack    []Frame `json:"stack"`
+}
+
 // A Thread is one that the report mentions, other than the main thread.
 type Thread struct {
 	Thread  string `json:"thread"`
@@ -93,7 +104,7 @@ func From(r *report.Report) Report {
 		out.Leak = &Leak{r.Leak.Bytes, r.Leak.Blocks}
 		return out
 	}
-	if out.Thread = thread(r.Thread); r.Kind != report.NegativeSize {
+	if out.Thread = thread(r.Thread); r.Kind != report.NegativeSize && (r.Kind != report.Uninitialized || r.Block.Start != 0 || r.Variable.Start != 0) {
 		out.Address = hex(r.Address)
 	}
 	if r.Kind.Is(report.HasAccess) {
@@ -108,6 +119,12 @@ func From(r *report.Report) Report {
 		if out.Block, out.Allocated = (&Block{hex(b.Start), b.Size, where, distance}), event(b.Allocation); b.Freed {
 			out.Freed = event(b.Free)
 		}
+	}
+	if r.Kind == report.Uninitialized {
+		out.Use, out.Parameter = r.Use.String(), r.Parameter
+	}
+	if o := &r.Origin; o.Kind != report.NoOrigin {
+		out.Origin = &Origin{o.Kind.String(), o.Size, o.Variable, stack(o.Stack)}
 	}
 	for _, c := range r.Creations {
 		out.Threads = append(out.Threads, Thread{thread(c.Thread), c.Name, event(c.Creator)})

@@ -61,13 +61,17 @@ func (b *Builder) Add(l Line) {
 		r.Address, r.Block.Start, r.Block.Size = address(f[1]), address(f[3]), number(f[2])
 	case l.Role == Variable:
 		r.Address, r.Variable = address(f[1]), report.Variable{
-			Storage: storage(f[2]), Name: unescape(f[3]), Function: unescape(f[4]), File: unescape(f[5]), Line: int(number(f[6])),
+			Storage: named(f[2], report.StorageCount), Name: unescape(f[3]), Function: unescape(f[4]), File: unescape(f[5]), Line: int(number(f[6])),
 			Start: address(f[7]), Size: number(f[8]),
 		}
 	case l.Role == Event && f[1] == "freed":
 		r.Block.Freed, r.Block.Free.Thread, b.stack = true, thread(f[2]), &r.Block.Free.Stack
 	case l.Role == Event:
 		r.Block.Allocation.Thread, b.stack = thread(f[2]), &r.Block.Allocation.Stack
+	case l.Role == Use:
+		r.Use, r.Parameter = named(f[1], report.UseCount), f[2]
+	case l.Role == Origin:
+		r.Origin, b.stack = report.Origin{Kind: named(f[1], report.OriginKindCount), Size: number(f[2]), Variable: unescape(f[3])}, &r.Origin.Stack
 	case l.Role == Creation:
 		r.Creations = append(r.Creations, report.Creation{Thread: thread(f[1]), Name: unescape(f[2]), Creator: report.Event{Thread: thread(f[3])}})
 		b.stack = &r.Creations[len(r.Creations)-1].Creator.Stack
@@ -98,11 +102,15 @@ func thread(digits string) report.Thread {
 	return report.Thread(number(digits))
 }
 
-func storage(phrase string) (s report.Storage) {
-	for s < report.StorageCount-1 && s.Phrase() != phrase {
-		s++
+// named returns the value below count that has a phrase, or else the last.
+func named[T interface {
+	~uint8
+	Phrase() string
+}](phrase string, count T) (value T) {
+	for value < count-1 && value.Phrase() != phrase {
+		value++
 	}
-	return s
+	return value
 }
 
 func family(names []string, name string) report.Family {

@@ -27,6 +27,8 @@ const (
 	Position                // 0x... is located 0 bytes after 8-byte region [...)
 	Variable                // 0x... is located 0 bytes after variable 'a' ...
 	Event                   // freed by thread T0 here:
+	Use                     // The uninitialized value decides a branch
+	Origin                  // Uninitialized value was created by a heap allocation of size 8:
 	Creation                // Thread T1 (name) created by T0 here:
 	Leak                    // Direct leak of 8 byte(s) in 1 object(s) allocated from:
 	Instruction             // Faulting instruction: ...
@@ -40,7 +42,7 @@ const PlainColor = "\x1b[0m"
 // keywords are a quick filter, so that most lines are not tried against the patterns.
 var keywords = [RoleCount]string{
 	Headline: "==", Access: " thread T", Form: " type has ", Frame: "    #", Position: " is located ", Variable: ") of size ", Event: " here:", Creation: " created by T",
-	Leak: " allocated from:", Instruction: report.InstructionLabel, Summary: "SUMMARY: ",
+	Use: report.UseLabel, Origin: report.OriginLabel, Leak: " allocated from:", Instruction: report.InstructionLabel, Summary: "SUMMARY: ",
 }
 
 var patterns = sync.OnceValue(func() (compiled [RoleCount]*regexp.Regexp) {
@@ -48,7 +50,7 @@ var patterns = sync.OnceValue(func() (compiled [RoleCount]*regexp.Regexp) {
 	const line, module = ` ([^ (]\S*):(\d+)`, ` \((?:([^)].*)\+` + hex + `|<unknown module>)\)`
 	const thread = `T([\d?]+)(?: \(.*\))?`
 	for r, pattern := range map[Role]string{
-		Headline: `==(\d+)==(?:ERROR|WARNING|NOTE): ` + tool + `: (.*?(?:\((.+) vs (.+)\) on )?(?:` + hex + `|-(\d+))` +
+		Headline: `==(\d+)==(?:ERROR|WARNING|NOTE): ` + tool + `: (.*?(?:\((.+) vs (.+)\) on )?(?:` + hex + `|-(\d+)|uninitialized-value)` +
 			`(?: at pc ` + hex + ` bp ` + hex + ` sp ` + hex + `)?(?: in thread ` + thread + `)?|.*)$`,
 		Access: `(READ|WRITE) of (?:size (\d+)|unknown size) at (\S+) thread ` + thread + `$`,
 		Form:   `  the (de)?allocated type has (?:(\d+) bytes and )?(?:the default alignment|an alignment of (\d+))$`,
@@ -57,6 +59,8 @@ var patterns = sync.OnceValue(func() (compiled [RoleCount]*regexp.Regexp) {
 		Position:    hex + ` is located \d+ bytes \w+(?: of)? (\d+)-byte region \[` + hex + `,`,
 		Variable:    hex + ` is located \d+ bytes \w+(?: of)? ([a-z ]+?)(?: '(.*?)')??(?: in function '(.*?)')??(?: defined in '(.*):(\d+)')? \(` + hex + `\) of size (\d+)$`,
 		Event:       `(?:previously )?(freed|allocated) by thread ` + thread + ` here:$`,
+		Use:         report.UseLabel + `([a-z' ]+)(?:: (\S+))?$`,
+		Origin:      report.OriginLabel + `(a \w+ \w+)(?: of size (\d+))?(?: of '(.*)')?:$`,
 		Creation:    `Thread T(\d+)(?: \((.*)\))? created by T([\d?]+) here:$`,
 		Leak:        `\w+ (?:leak|memory) of (\d+) byte\(s\) in (\d+) object\(s\) allocated from:$`,
 		Instruction: report.InstructionLabel + `(.*)$`,

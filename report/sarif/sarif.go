@@ -83,6 +83,12 @@ func Result(r *report.Report) string {
 	case r.Kind == report.ReachableMemory:
 		out.Level = "note"
 	}
+	if r.Kind == report.Uninitialized {
+		out.Message.Text += ". " + report.Phrase(func(t report.Text) { t.Use(r) })
+	}
+	if o := &r.Origin; o.Kind != report.NoOrigin {
+		out.Stacks = append(out.Stacks, stackOf(report.Phrase(func(t report.Text) { t.Origin(o) }), o.Stack))
+	}
 	if v := &r.Variable; v.Start != 0 {
 		out.Message.Text += ", " + report.Phrase(func(t report.Text) { t.Variable(r.Address, v) })
 	}

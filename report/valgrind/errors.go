@@ -30,6 +30,7 @@ func (l *Layout) Error(r *report.Report, unique uintptr, newThread bool) {
 		if l.stack(r.Stack); hasAddress {
 			l.describeAddress(r)
 		}
+		l.origin(&r.Origin)
 	}
 	if l.XML {
 		l.suppression(r.Suppression)
@@ -63,6 +64,8 @@ func (l *Layout) kind(name string, words ...string) {
 // Any kind of bad access that Memcheck lacks is an invalid read or write.
 func (l *Layout) headline(r *report.Report) (hasAddress bool) {
 	switch {
+	case r.Kind == report.Uninitialized:
+		return l.undefined(r)
 	case r.Kind == report.DoubleFree || r.Kind == report.BadFree:
 		l.kind("InvalidFree", "Invalid free() / delete / delete[] / realloc()")
 	case r.Kind == report.Mismatch || r.Kind == report.TypeMismatch:

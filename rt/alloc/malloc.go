@@ -12,6 +12,8 @@ import (
 	"hoist/rt/failure"
 	"hoist/rt/heap"
 	"hoist/rt/self"
+	"hoist/rt/shadow"
+	"hoist/rt/stack"
 	"hoist/rt/threads"
 )
 
@@ -30,7 +32,11 @@ func allocate(from self.Caller, size, alignment uintptr, zeroed bool, family rep
 		return 0, syscall.ENOMEM
 	}
 	if t := threads.Of(from.TCB); t != nil {
-		if block := t.Cache.Allocate(size, alignment, heap.PaintFor(zeroed), family, eventOf(t, from)); block != 0 {
+		by := eventOf(t, from)
+		if block := t.Cache.Allocate(size, alignment, heap.PaintFor(zeroed), family, by); block != 0 {
+			if shadow.Enabled {
+				shadow.Allocated(block, 0, size, zeroed, stack.ID(by.Stack))
+			}
 			return block, 0
 		}
 	}
@@ -105,7 +111,11 @@ func ReallocToEmpty(from self.Caller, p sys.Addr, size uintptr) (sys.Addr, sysca
 	}
 	if block, ok := owned(from, p, byFree); ok && !refusesNegative(from, size) {
 		if t := threads.Of(from.TCB); t != nil {
-			if moved, live := t.Cache.Resize(&block, size, eventOf(t, from)); moved != 0 {
+			old, by := block.Size(), eventOf(t, from)
+			if moved, live := t.Cache.Resize(&block, size, by); moved != 0 {
+				if shadow.Enabled {
+					shadow.Resized(p, old, moved, size, stack.ID(by.Stack))
+				}
 				return moved, 0
 			} else if !live {
 				badRelease(from, p, byFree, false)
@@ -144,6 +154,7 @@ func PosixMemalign(from self.Caller, out sys.Addr, alignment, size uintptr) (sta
 	block, err := allocateAligned(from, size, alignment, report.Malloc)
 	if err == 0 && check.Range(from.Frame(), failure.Access{Addr: out, Size: 8, Write: true}) {
 		*sys.At[sys.Addr](out) = block
+		shadow.Define(out, 8)
 	}
 	return err, err
 }

@@ -7,6 +7,7 @@ import (
 	"hoist/report"
 	"hoist/rt/heap"
 	"hoist/rt/self"
+	"hoist/rt/shadow"
 	"hoist/rt/threads"
 )
 
@@ -17,7 +18,11 @@ import (
 func quickAllocate(from self.Caller, size uintptr, zeroed bool, family report.Family) (sys.Addr, heap.Ahead) {
 	if t := threads.Find(from.TCB); t != nil {
 		if id, _ := t.Stacks.Recall(from.Frame()); id != 0 {
-			return t.Cache.QuickAllocate(size, heap.PaintFor(zeroed), family, heap.Event{Stack: uint32(id), Thread: t.ID})
+			block, ahead := t.Cache.QuickAllocate(size, heap.PaintFor(zeroed), family, heap.Event{Stack: uint32(id), Thread: t.ID})
+			if shadow.Enabled && block != 0 {
+				shadow.QuickAllocated(block, size, zeroed, id)
+			}
+			return block, ahead
 		}
 	}
 	return 0, heap.Ahead{}

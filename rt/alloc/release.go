@@ -7,6 +7,7 @@ import (
 	"hoist/rt/heap"
 	"hoist/rt/pool"
 	"hoist/rt/self"
+	"hoist/rt/shadow"
 	"hoist/rt/stack"
 	"hoist/rt/threads"
 )
@@ -19,6 +20,9 @@ func release(from self.Caller, p sys.Addr, given report.Form) {
 		return
 	}
 	if block, ok := owned(from, p, given); ok {
+		if shadow.Enabled {
+			shadow.Freed(p, block.Size())
+		}
 		if t := threads.Of(from.TCB); t != nil && !t.Cache.Free(&block, eventOf(t, from)) {
 			badRelease(from, p, given, false)
 		}

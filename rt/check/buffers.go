@@ -3,10 +3,12 @@ package check
 import (
 	"hoist/internal/kernel"
 	"hoist/internal/sys"
+	"hoist/report"
 	"hoist/rt/failure"
 	"hoist/rt/heap"
 	"hoist/rt/pool"
 	"hoist/rt/self"
+	"hoist/rt/shadow"
 	"hoist/rt/watch"
 )
 
@@ -16,9 +18,12 @@ func Buffers(r *self.Regs) (exposedCode bool) {
 	if notesProbe(r) {
 		return false
 	}
-	args := kernel.Args{r.DI, r.SI, r.DX, r.R10, r.R8, r.R9}
+	args := r.Args()
 	kernel.Visitor(func(b kernel.Buffer) bool {
 		access := kernelAccess(r.AX, &args, b)
+		if shadow.Enabled && kernel.UsesEveryByte(r.AX, b) {
+			requireBuffer(r, b, access)
+		}
 		if b.IsString {
 			if heap.Holds(b.Addr) || pool.Hiding {
 				stringBuffer(r, b, access)
@@ -31,6 +36,30 @@ func Buffers(r *self.Regs) (exposedCode bool) {
 		return Range(r.Frame(), access) && inVariable(r.Frame(), access, 0)
 	}).Visit(r.AX, &args)
 	return exposedCode
+}
+
+// requireBuffer reports a buffer that has an undefined byte.
+func requireBuffer(r *self.Regs, b kernel.Buffer, access failure.Access) {
+	if b.IsString {
+		var memory sys.Reader
+		text, _ := memory.String(b.Addr)
+		b.Size = min(b.Size, uintptr(len(text))+1)
+	}
+	const longest = 1 << 31 // no call takes more, and a wrong length must not keep us long
+	if first, found := shadow.FirstUndefined(b.Addr, min(b.Size, longest, mappedRoom(b.Addr, b.Size))); found {
+		failure.ReportUndefined(r.Frame(), report.InBuffer, access, first, shadow.OriginAt(first))
+	}
+}
+
+// mappedRoom returns how much of a buffer is worth a look: the part in its block, and nothing if a long one ends in no mapping.
+func mappedRoom(a sys.Addr, size uintptr) uintptr {
+	if heap.Holds(a) {
+		return heap.Room(a)
+	}
+	if size > 1<<20 && !sys.Readable(a.Plus(size-1)&^7) {
+		return 0
+	}
+	return size
 }
 
 func kernelAccess(number uintptr, args *kernel.Args, b kernel.Buffer) failure.Access {
@@ -53,5 +82,8 @@ func VDSOCall(r *self.Regs) {
 	from := r.Frame()
 	from.PC, from.SP = *sys.At[sys.Addr](from.SP), from.SP+8 // the stub's caller
 	number, args := kernel.VDSOFunctions[r.AX].Number, kernel.Args{r.DI, r.SI, r.DX}
-	kernel.Visitor(func(b kernel.Buffer) bool { return Range(from, kernelAccess(number, &args, b)) }).Visit(number, &args)
+	kernel.Visitor(func(b kernel.Buffer) bool {
+		shadow.Define(b.Addr, b.Size)
+		return Range(from, kernelAccess(number, &args, b))
+	}).Visit(number, &args)
 }

@@ -9,6 +9,7 @@ import (
 	"hoist/rt/objects"
 	"hoist/rt/pool"
 	"hoist/rt/self"
+	"hoist/rt/shadow"
 	"hoist/rt/stack"
 )
 
@@ -23,6 +24,7 @@ type operand struct {
 	room   uintptr  // how many characters are known to be accessible
 	most   uintptr  // how many the heap allows, which is more while hidden bytes have not been looked for
 	source sys.Addr // of a copy to it
+	seen   uintptr  // how many characters the result depends on
 
 	byKernel, endsAtNUL bool
 	call                uint16 // as in failure.Access
@@ -88,7 +90,7 @@ func isLookAhead(from stack.Frame) bool {
 
 // char returns character i, or 0 after reporting that it is out of bounds.
 func (o *operand) char(i uintptr) uint32 {
-	if !o.has(i) && !o.check(i+1, false, o.endsAtNUL) {
+	if o.seen = max(o.seen, i+1); !o.has(i) && !o.check(i+1, false, o.endsAtNUL) {
 		return 0
 	}
 	if o.width == 1 {
@@ -108,7 +110,17 @@ func (o *operand) find(a, b uint32, limit uintptr) uintptr {
 			break
 		}
 	}
+	o.seen = max(o.seen, min(i+1, limit))
 	return i
+}
+
+// requireDefined reports an undefined character among those that have been seen, and returns whether there is none.
+func (o *operand) requireDefined() bool {
+	first, found := shadow.FirstUndefined(o.start, o.seen*o.width)
+	if found && !isLookAhead(o.from) {
+		failure.ReportUndefined(o.from, report.AsCondition, failure.Access{}, 0, shadow.OriginAt(first))
+	}
+	return !found
 }
 
 func (o *operand) length(limit uintptr) uintptr { return o.find(0, 0, limit) }
@@ -177,6 +189,7 @@ func Call(r *self.Regs) {
 	case abi.Search, abi.SearchFolded:
 		checkSearch(&first, &second, kind == abi.SearchFolded)
 	}
+	_ = first.requireDefined() && second.requireDefined()
 }
 
 // checkCopy checks the characters that are written, and that none is among those that are read.
@@ -192,7 +205,7 @@ func checkCopy(to, from *operand, written, read uintptr) {
 }
 
 func checkComparison(a, b *operand, limit uintptr, kind abi.Contract) {
-	for i := range limit {
+	for i := equalWords(a, b, limit, kind); i < limit; i++ {
 		x, y := a.char(i), b.char(i)
 		if kind == abi.CompareFolded {
 			x, y = lower(x), lower(y)
@@ -201,6 +214,31 @@ func checkComparison(a, b *operand, limit uintptr, kind abi.Contract) {
 			return
 		}
 	}
+}
+
+// equalWords skips the whole words at the start of two operands that cannot end a comparison.
+func equalWords(a, b *operand, limit uintptr, kind abi.Contract) (i uintptr) {
+	for limit = min(limit, a.room, b.room); a.width == 1 && i+8 <= limit; i += 8 {
+		x, y := a.start.Plus(i), b.start.Plus(i)
+		if max(x%sys.PageSize, y%sys.PageSize) > sys.PageSize-8 { // the next page need not be there
+			if !equalBytes(x, y, kind) {
+				break
+			}
+		} else if word := *sys.At[uint64](x); word != *sys.At[uint64](y) || kind != abi.CompareMemory && shadow.BytesEqual(word, 0) != 0 {
+			break
+		}
+	}
+	a.seen, b.seen = i, i
+	return i
+}
+
+func equalBytes(x, y sys.Addr, kind abi.Contract) bool {
+	for i := range sys.Addr(8) {
+		if c := *sys.At[byte](x + i); c != *sys.At[byte](y + i) || c == 0 && kind != abi.CompareMemory {
+			return false
+		}
+	}
+	return true
 }
 
 func lower(c uint32) uint32 {

@@ -6,6 +6,7 @@ import (
 	"hoist/abi"
 	"hoist/internal/sys"
 	"hoist/rt/failure"
+	"hoist/rt/shadow"
 )
 
 var (
@@ -18,11 +19,16 @@ func StartCounting() {
 	const setGS = 0x1001
 	Counting = true
 	failure.KeepStderr()
-	sys.Call(syscall.SYS_ARCH_PRCTL, setGS, sys.Ptr(&counters))
+	if !shadow.Enabled {
+		sys.Call(syscall.SYS_ARCH_PRCTL, setGS, sys.Ptr(&counters))
+	}
 }
 
 //go:noinline
 func PrintCounts() {
+	if shadow.Enabled {
+		counters = *sys.At[[abi.Counters]uintptr](shadow.Of(0)) // gs leads to the shadow of the first page, which has no other use
+	}
 	var buf [160]byte
 	line := sys.NewText(buf[:])
 	line.Add("hoist: executed")

@@ -8,6 +8,7 @@ import (
 	"hoist/rt/heap"
 	"hoist/rt/pool"
 	"hoist/rt/self"
+	"hoist/rt/shadow"
 	"hoist/rt/stack"
 	"hoist/rt/threads"
 )
@@ -21,6 +22,8 @@ type Error struct {
 	Bad      sys.Addr    // the first byte that is wrong
 	Given    report.Form // by a call of the allocator
 	Variable report.Variable
+	Use      report.Use // for report.Uninitialized
+	Origin   shadow.Origin
 	Frame    stack.Frame
 	Stack    stack.Trace
 }
@@ -54,7 +57,7 @@ func describe(e *Error) *report.Report {
 	r := newReport(e.Kind, e.Stack)
 	r.Thread, r.Address, r.Given, r.BP, r.SP = threadNumber(threads.OwnID()), e.Bad, e.Given, e.Frame.BP, e.Frame.SP
 	r.Access = report.Access{Addr: e.Access.Addr, Size: e.Access.Size, Write: e.Access.Write}
-	r.Variable = e.Variable
+	r.Variable, r.Use, r.Origin = e.Variable, e.Use, describeOrigin(e.Origin)
 	r.Source = report.Access{Addr: e.Source.Addr, Size: e.Source.Size}
 	if r.CharSize = uintptr(e.Access.CharSize); e.Access.ByKernel {
 		name := sys.NewText(described.parameter[:])

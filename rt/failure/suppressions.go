@@ -118,6 +118,8 @@ func errorClass(e *Error) suppress.Error {
 		return suppress.Error{Class: suppress.User}
 	case report.BadPool:
 		return suppress.Error{Class: suppress.Mempool}
+	case report.Uninitialized:
+		return undefinedClass(e)
 	case report.NegativeSize:
 		return suppress.Error{Class: suppress.FishyValue}
 	case report.Overlap:

@@ -78,7 +78,7 @@ func keyOfKind(e *Error) siteKey {
 	} else if asValgrind() && kind == report.DoubleFree {
 		kind = report.BadFree
 	}
-	key := siteKey(0).with(uintptr(kind) << 8)
+	key := siteKey(0).with(uintptr(kind)<<8 | uintptr(e.Use)<<16 | uintptr(e.Access.Argument)<<24)
 	if e.Access.Write {
 		key = key.with(1 << 8)
 	}

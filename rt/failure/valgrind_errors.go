@@ -31,7 +31,7 @@ func showError(e *Error, c *counter) {
 		return
 	}
 	r := describe(e)
-	stacks := [...]*[]report.Frame{&r.Stack, &r.Block.Allocation.Stack, &r.Block.Free.Stack}
+	stacks := [...]*[]report.Frame{&r.Stack, &r.Block.Allocation.Stack, &r.Block.Free.Stack, &r.Origin.Stack}
 	var names naming
 	names.start()
 	for _, frames := range &stacks {

@@ -53,7 +53,7 @@ func (c *Cache) QuickAllocate(size uintptr, paint *Paint, family report.Family, 
 		if l := &c.lanes[commonClasses[(size+commonStep-1)/commonStep]]; !l.take.done() {
 			c.taken.Bytes += size
 			start, ahead := l.handOut(newRecord(family, by).withSize(size))
-			paint.short(start, size)
+			paint.Short(start, size)
 			return start, ahead
 		}
 	}
@@ -135,7 +135,7 @@ func (c *Cache) QuickFree(a sys.Addr, size uintptr, family report.Family, by Eve
 	c.released += was.size()
 	c.hold(newFreedChunk(0, id, by.Stack), capacity)
 	// This poisons as much as the largest block of the class, so as not to wait for the record, which is often a cache miss.
-	poisoned.short(a, capacity-min(capacity/2&^(abi.Granule-1), widestElement))
+	poisoned.Short(a, capacity-min(capacity/2&^(abi.Granule-1), widestElement))
 	return true
 }
 

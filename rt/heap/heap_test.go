@@ -80,7 +80,7 @@ func TestEverySmallSizeIsPaintedExactly(t *testing.T) {
 	var c Cache
 	for size := uintptr(1); size <= smallLimit+abi.Granule; size++ {
 		a := c.malloc(size)
-		require.True(t, isAll(DefaultFill, a, min(size, filledPrefix)), "size %d", size)
+		require.True(t, isAll(DefaultFill, a, min(size, FilledPrefix)), "size %d", size)
 		requireWellFormed(t, a, size)
 		if !c.QuickFree(a, size, report.Malloc, Event{}) {
 			c.free(t, a)
@@ -145,7 +145,7 @@ func useRandomly(t *testing.T) {
 				b.a = c.Allocate(size, alignment, paint, report.Malloc, Event{})
 			}
 			require.Zero(t, uintptr(b.a)%alignment)
-			require.True(t, isAll(paint[0], b.a, min(size, filledPrefix)) && (paint != &zeroes || isAll(0, b.a, size)))
+			require.True(t, isAll(paint[0], b.a, min(size, FilledPrefix)) && (paint != &zeroes || isAll(0, b.a, size)))
 		}
 		requireWellFormed(t, b.a, size)
 		require.Equal(t, -1, bytes.IndexByte(sys.Slice[byte](b.a.Plus(kept), size-kept), abi.Poison), "a new block holds poison")

@@ -198,7 +198,7 @@ func allocatePaged(size, reserve, alignment uintptr, paint *Paint) chunk {
 // below stale hold anything, and may end in poison. The others are untouched, and mostly stay so.
 func (c *chunk) paintMapped(from, size, stale uintptr, paint *Paint) {
 	const longestRedzone = 3 * sys.PageSize
-	painted := min(from+filledPrefix, size)
+	painted := min(from+FilledPrefix, size)
 	switch stale = min(stale, size); {
 	case paint == &zeroes:
 		painted = max(stale, from)

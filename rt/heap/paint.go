@@ -20,21 +20,25 @@ func PaintFor(zeroed bool) *Paint {
 	return &fresh
 }
 
-func (p *Paint) set(value byte) {
+// Fill returns the byte that a new block is filled with.
+func Fill() byte { return fresh[0] }
+
+// Set makes a paint of one byte, with another for the rest of the last granule.
+func (p *Paint) Set(value, rest byte) {
 	for i := range abi.Granule {
-		p[i], p[abi.Granule+i] = value, abi.Poison
+		p[i], p[abi.Granule+i] = value, rest
 	}
 }
 
 // Above this size the processor's string instructions beat a loop of vector stores.
 const stringThreshold = 2048
 
-// short paints exactly the n bytes at a, which starts a granule, and poisons the rest of the last
+// Short paints exactly the n bytes at a, which starts a granule, and poisons the rest of the last
 // granule. n is not zero. The stores overlap rather than branch on the size, which most programs
 // make hard to predict.
 //
 //hoist:inline
-func (p *Paint) short(a sys.Addr, n uintptr) {
+func (p *Paint) Short(a sys.Addr, n uintptr) {
 	const line = 4 * abi.Granule
 	last := (n - 1) &^ (abi.Granule - 1)
 	body, tail, end := sys.At[granule](sys.AddrOf(p)), sys.At[granule](sys.AddrOf(p).Plus(abi.Granule+last-n)), a.Plus(last)
@@ -66,11 +70,11 @@ func paintLine(a sys.Addr, body *granule) {
 	line[3] = *body
 }
 
-// apply is short for any length, in a chunk that is poison from there on.
+// apply is Short for any length, in a chunk that is poison from there on.
 func (p *Paint) apply(a sys.Addr, n uintptr) {
 	if n > stringThreshold || a%abi.Granule != 0 {
 		sys.Fill(a, n, p[0])
 	} else if n > 0 {
-		p.short(a, n)
+		p.Short(a, n)
 	}
 }

@@ -39,7 +39,7 @@ func (c *Cache) Resize(block *Live, size uintptr, by Event) (sys.Addr, bool) {
 	}
 	copy(sys.Slice[byte](start, size), sys.Slice[byte](block.start, old))
 	if size > old && size > smallLimit {
-		sys.Fill(start.Plus(old), min(size-old, filledPrefix), fresh[0])
+		sys.Fill(start.Plus(old), min(size-old, FilledPrefix), fresh[0])
 	}
 	*block.record = block.was | freedBit
 	c.dispose(block, by)

@@ -21,21 +21,21 @@ func Start(t Tuning) {
 		tuning.Quarantine = defaultQuarantine
 	}
 	tabulateClasses()
-	zeroes.set(0)
-	poisoned.set(abi.Poison)
+	zeroes.Set(0, abi.Poison)
+	poisoned.Set(abi.Poison, abi.Poison)
 	SetFill(DefaultFill, false)
 }
 
 // DefaultFill is the byte of new blocks, as under AddressSanitizer. Eight of it are no valid pointer.
 const DefaultFill = 0xbe
 
-// filledPrefix is how much of a new block always gets the fill. The rest of a large one stays untouched.
-const filledPrefix = 4096
+// FilledPrefix is how much of a new block always gets the fill. The rest of a large one stays untouched.
+const FilledPrefix = 4096
 
 var fillsWhole bool
 
 // SetFill sets the byte of new blocks, and whether all of a large block gets it.
 func SetFill(value byte, whole bool) {
-	fresh.set(value)
+	fresh.Set(value, abi.Poison)
 	fillsWhole = whole
 }

@@ -9,6 +9,7 @@ import (
 	"hoist/report"
 	"hoist/rt/mem"
 	"hoist/rt/pool"
+	"hoist/rt/shadow"
 	"hoist/rt/stack"
 )
 
@@ -44,7 +45,7 @@ func (m *mapping) isRoot() bool {
 	_, isKernels := sys.CutPrefix(m.path, "[v")
 	_, isZero := sys.CutPrefix(device, "zero")
 	return (m.permissions[:2] == "rw" || m.permissions == "r--p" && !isKernels) && (!inDev || isShared || isZero) &&
-		(m.start < abi.HeapBase || m.start >= mem.RuntimeEnd) && !pool.InMap(m.start)
+		(m.start < abi.HeapBase || m.start >= mem.RuntimeEnd) && !pool.InMap(m.start) && !shadow.Reserves(m.start, 1)
 }
 
 func (s *Search) scanRoots(exit stack.Frame, files *mem.FileBuffer) bool {
@@ -67,7 +68,7 @@ func (s *Search) scanRoots(exit stack.Frame, files *mem.FileBuffer) bool {
 		m := parseMapping(line)
 		switch {
 		case !m.isRoot():
-		case m.path == "[stack]":
+		case m.path == "[stack]" || shadow.Enabled && m.end == shadow.StackTop:
 			s.scanPages(s.liveStart(m.start, m.end, own), m.end, report.Reachable, true)
 		case m.isAnonymous():
 			s.scanStacks(&m, below.end == m.start && below.permissions == "---p", own)

@@ -11,6 +11,7 @@ import (
 	"hoist/internal/sys"
 	"hoist/rt/heap"
 	"hoist/rt/mem"
+	"hoist/rt/shadow"
 	"hoist/rt/stack"
 )
 
@@ -29,7 +30,10 @@ var Hiding bool
 func Start() bool {
 	if !mapped {
 		const size, dontDump, noHugePages = uintptr(abi.HiddenMapEnd - abi.HiddenMap), 16, 15
-		const flags = syscall.MAP_PRIVATE | syscall.MAP_ANONYMOUS | syscall.MAP_NORESERVE
+		flags := uintptr(syscall.MAP_PRIVATE | syscall.MAP_ANONYMOUS | syscall.MAP_NORESERVE)
+		if shadow.Reserves(abi.HiddenMap, size) {
+			flags |= syscall.MAP_FIXED
+		}
 		mapped = sys.Call(syscall.SYS_MMAP, uintptr(abi.HiddenMap), size, sys.ReadWrite, flags) == sys.Result(abi.HiddenMap)
 		sys.Call(syscall.SYS_MADVISE, uintptr(abi.HiddenMap), size, dontDump)
 		sys.Call(syscall.SYS_MADVISE, uintptr(abi.HiddenMap), size, noHugePages)

@@ -13,6 +13,7 @@ import (
 	"hoist/rt/mem"
 	"hoist/rt/objects"
 	"hoist/rt/self"
+	"hoist/rt/shadow"
 	"hoist/rt/signals"
 	"hoist/rt/threads"
 )
@@ -21,13 +22,16 @@ const selfExe = "/proc/self/exe\x00"
 
 // Boot starts the process. The kernel has mapped only the translated program, so that its loader
 // can be a translated one too. AX is the program's header and BX its initial stack; Boot makes
-// that stack look as it would have natively and returns in AX the address to jump to.
+// that stack look as it would have natively and returns in AX the address to jump to, and in BX the stack.
 func Boot(r *self.Regs) {
 	header := sys.At[abi.Header](sys.Addr(r.AX))
 	relocateRuntime(header)
-	objects.Start(sys.Addr(r.BX))
+	executable := sys.Addr(0)
 	argv := sys.Addr(r.BX) + 8
 	envp := argv.Plus(8 * uintptr(len(sys.Vector(argv))+1))
+	if header.Flags&abi.Shadowed != 0 {
+		executable = startShadow(header, argv, envp)
+	}
 	aux := takeSettings(envp, header.Flags&abi.Standalone == 0)
 	original := self.Process.Settings[launch.Program]
 	if self.Standalone() {
@@ -62,6 +66,12 @@ func Boot(r *self.Regs) {
 	} else {
 		threads.SetDefaultPointer()
 	}
+	if shadow.Enabled {
+		var sp sys.Addr
+		sp, aux = moveStack(header, sys.Addr(r.BX), aux, executable)
+		r.BX = uintptr(sp)
+	}
+	objects.Start(sys.Addr(r.BX))
 	keepAux(aux)
 }
 

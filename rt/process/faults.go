@@ -10,8 +10,10 @@ import (
 	"hoist/rt/failure"
 	"hoist/rt/heap"
 	"hoist/rt/self"
+	"hoist/rt/shadow"
 	"hoist/rt/signals"
 	"hoist/rt/stack"
+	"hoist/rt/track"
 )
 
 // Fault handles the signals that the runtime sees first, with a handler's arguments in DI, SI and DX. It returns in AX
@@ -25,6 +27,7 @@ func Fault(r *self.Regs) {
 	switch action := &signals.Actions[signal]; {
 	case signals.IsCancellation(signal) && !signals.ReadyToCancel(signal, sys.At[signals.SentInfo](sys.Addr(r.SI)), context):
 	case isTrap && failure.Stepped(context):
+	case isFault && shadow.Enabled && !context.Fetched() && shadow.SkipAccess(context):
 	case isFault && handleFault(signal, context, info.Address):
 	case isFault && (isBlocked || !action.HasHandler()):
 		exitIfLoaderFailed(context.PC)
@@ -33,6 +36,7 @@ func Fault(r *self.Regs) {
 		context.Mask = signals.ProgramMask(context.Mask)
 		signals.SendAgain(signal, info)
 	case action.HasHandler():
+		track.BeforeHandler(context)
 		handler, fits := signals.Deliver(signal, info, context)
 		if r.AX = uintptr(handler); !fits {
 			failure.CrashForLackOfStack(info, context)

@@ -11,6 +11,7 @@ import (
 	"hoist/rt/objects"
 	"hoist/rt/pool"
 	"hoist/rt/self"
+	"hoist/rt/shadow"
 	"hoist/rt/stack"
 )
 
@@ -53,6 +54,9 @@ func register(header *abi.Header, path string) {
 	self.Process.HasGo = self.Process.HasGo || header.Flags&abi.HasGo != 0
 	if header.Flags&abi.Pools != 0 && !pool.Start() {
 		self.GiveUp(path, "checking its pools needs 16 TB of addresses; lift the limit on them, or use --pools=no")
+	}
+	if header.Flags&(abi.WritesUnseen|abi.HasGo) != 0 || header.Notice.Count != 0 {
+		shadow.HasUnseenWriters = true
 	}
 	if header.Notice.Count != 0 {
 		self.Notice(path, header.Text(header.Notice))

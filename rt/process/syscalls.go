@@ -15,10 +15,12 @@ import (
 	"hoist/rt/objects"
 	"hoist/rt/pool"
 	"hoist/rt/self"
+	"hoist/rt/shadow"
 	"hoist/rt/signals"
 	"hoist/rt/stack"
 	"hoist/rt/threads"
 	"hoist/rt/tool"
+	"hoist/rt/track"
 	"hoist/rt/watch"
 )
 
@@ -42,6 +44,9 @@ func Syscall(r *self.Regs) {
 	noticeFork()
 	noteLoaderDone(r)
 	exposedCode := check.Buffers(r)
+	if shadow.Enabled {
+		track.BeforeSyscall(r)
+	}
 	if self.Process.Options.Valgrind.Descriptors != options.NoFDs {
 		failure.NoteDescriptors(r)
 	}
@@ -149,6 +154,9 @@ func intercept(r *self.Regs) (result sys.Result, made bool) {
 // mistaken for heap. To the program, those addresses are simply in use.
 func mapElsewhere(r *self.Regs) (sys.Result, bool) {
 	start := sys.Addr(r.DI)
+	if r.R10&syscall.MAP_FIXED != 0 && shadow.Reserves(start, r.SI) {
+		return sys.Failure(syscall.ENOMEM), true
+	}
 	if start == 0 || start >= mem.RuntimeEnd || start.Plus(r.SI) <= abi.HeapBase || r.R10&syscall.MAP_FIXED != 0 {
 		return 0, false
 	}

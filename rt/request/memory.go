@@ -12,6 +12,7 @@ import (
 	"hoist/rt/heap"
 	"hoist/rt/pool"
 	"hoist/rt/self"
+	"hoist/rt/shadow"
 	"hoist/rt/stack"
 )
 
@@ -23,13 +24,24 @@ const undefined, defined contents = false, true
 // Every request that changes what the program may do with some bytes ends in give or take.
 
 // give makes n bytes accessible.
-func (c *call) give(a sys.Addr, n uintptr, _ contents) { pool.Reveal(a, n) }
+func (c *call) give(a sys.Addr, n uintptr, are contents) {
+	if pool.Reveal(a, n); are == defined {
+		shadow.Define(a, n)
+	} else if shadow.Enabled {
+		origin := shadow.ByRequest(stack.ID(c.event().Stack))
+		if c.code != abi.MakeUndefined {
+			origin = shadow.InBlock(origin.Stack(), n)
+		}
+		shadow.Undefine(a, n, origin)
+	}
+}
 
 var warned atomic.Bool
 
 // take makes n bytes inaccessible.
 func (c *call) take(a sys.Addr, n uintptr) {
 	pool.Hide(c.Frame(), a, n)
+	shadow.Release(a, n) // an access is then an error of its own
 	if pool.Hiding && stack.Modules()[0].Flags()&abi.Pools == 0 && !warned.Swap(true) {
 		self.Notice(self.Process.Settings[launch.Program], "a library that it loaded late has pools, which are checked only in that library's own code; see --pools=yes")
 	}
@@ -56,11 +68,17 @@ func (c *call) serveMemory() {
 		c.give(a, n, c.code == abi.MakeDefined)
 		c.DX = done
 	case abi.MakeDefinedIfAddressable:
+		shadow.Define(a, n)
 		c.DX = done
 	case abi.CheckAddressable, abi.CheckDefined:
 		bad, found := c.firstBad(a, n)
 		if c.DX = uintptr(bad); found {
 			c.fail(report.FailedCheck, bad)
+			n = uintptr(bad - a)
+		}
+		if first, found := shadow.FirstUndefined(a, n); found && c.code == abi.CheckDefined {
+			failure.ReportUndefined(c.Frame(), report.AsChecked, failure.Access{}, first, shadow.OriginAt(first))
+			c.DX = uintptr(first)
 		}
 	case abi.GetValidity, abi.SetValidity:
 		c.DX = c.copyValidity(a, c.address(1), c.args[2])
@@ -95,7 +113,7 @@ func (c *call) firstBad(a sys.Addr, n uintptr) (bad sys.Addr, found bool) {
 	return bad, found
 }
 
-// copyValidity gets or sets the bits that say which bits of n bytes are undefined. None is.
+// copyValidity gets or sets the bits that say which bits of n bytes are undefined.
 func (c *call) copyValidity(a, bits sys.Addr, n uintptr) (status uintptr) {
 	const copied, notAddressable = 1, 3
 	for _, start := range [...]sys.Addr{a, bits} {
@@ -103,8 +121,19 @@ func (c *call) copyValidity(a, bits sys.Addr, n uintptr) (status uintptr) {
 			return notAddressable
 		}
 	}
+	isTracked := shadow.Enabled && shadow.Covers(a, n)
+	for i := range n {
+		switch at, bit := a.Plus(i), sys.At[byte](bits.Plus(i)); {
+		case c.code == abi.GetValidity && isTracked:
+			*bit = byte(shadow.Word(at, 1))
+		case c.code == abi.GetValidity:
+			*bit = 0
+		case isTracked:
+			shadow.SetWord(at, 1, uint64(*bit))
+		}
+	}
 	if c.code == abi.GetValidity {
-		sys.Fill(bits, n, 0)
+		shadow.Define(bits, n)
 	}
 	return copied
 }

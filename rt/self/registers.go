@@ -1,6 +1,7 @@
 package self
 
 import (
+	"hoist/internal/kernel"
 	"hoist/internal/sys"
 	"hoist/rt/stack"
 )
@@ -51,3 +52,6 @@ func (r *Regs) SyscallOn(pathArgument uint8, path string) sys.Result {
 	*call.Argument(pathArgument) = sys.Path(path)
 	return call.Syscall()
 }
+
+// Args returns the arguments of a system call.
+func (r *Regs) Args() kernel.Args { return kernel.Args{r.DI, r.SI, r.DX, r.R10, r.R8, r.R9} }

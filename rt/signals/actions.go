@@ -7,6 +7,7 @@ import (
 
 	"hoist/internal/sys"
 	"hoist/rt/self"
+	"hoist/rt/shadow"
 )
 
 const (
@@ -48,11 +49,12 @@ func CatchFaults() {
 }
 
 // isInterposed reports whether the runtime sees a signal first: a fault, a trap once it steps, a
-// cancellation, one that Ends, or one whose handler the kernel might put on the runtime's signal stack.
+// cancellation, one that Ends, one whose handler the kernel might put on the runtime's signal stack, or any
+// that has a handler while definedness is tracked.
 func isInterposed(signal syscall.Signal, a *sys.Action) bool {
 	return Faults.Has(signal) || signal == syscall.SIGTRAP && trapsCaught ||
 		Ends(signal) && (a.Handler == sys.DefaultHandler || a.HasHandler() && a.Flags&saResetHand != 0) ||
-		a.HasHandler() && (IsCancellation(signal) || a.Flags&saOnStack != 0 && !self.Process.HasGo)
+		a.HasHandler() && (IsCancellation(signal) || shadow.Enabled || a.Flags&saOnStack != 0 && !self.Process.HasGo)
 }
 
 // interpose installs the action that stands for the program's. It keeps the program's flags and

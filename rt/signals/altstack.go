@@ -109,6 +109,7 @@ func moveToOwnStack(signal syscall.Signal, handler sys.Addr, mask sys.Signals, i
 		return false
 	}
 	copy(sys.Slice[byte](frame+shift, size), sys.Slice[byte](frame, size))
+	defineFrame(context, shift)
 	if context.Vectors != 0 {
 		sys.At[sys.Context](sys.AddrOf(context) + shift).Vectors += shift
 	}

@@ -5,6 +5,7 @@ import (
 
 	"hoist/abi"
 	"hoist/internal/sys"
+	"hoist/rt/shadow"
 	"hoist/rt/stack"
 )
 
@@ -49,6 +50,7 @@ func Deliver(signal syscall.Signal, info *Info, context *sys.Context) (handler s
 		showOriginalLabel(context)
 	}
 	if !isOnWrongStack(&action, context) {
+		defineFrame(context, 0)
 		sys.SetMask(mask)
 		return action.Handler, true
 	}
@@ -66,4 +68,14 @@ func showOriginalLabel(context *sys.Context) {
 	if patches := m.Header().PatchesIn(original, original+1); len(patches) == 1 && patches[0].Entry == original {
 		context.PC = m.Header().Loaded(original)
 	}
+}
+
+// defineFrame defines what the kernel has written for a handler, or a copy of that at some distance.
+func defineFrame(context *sys.Context, shift sys.Addr) {
+	const fixedPart, savedSize = 512, 468 // the kernel records the size of the vectors' area in that area
+	frame, size := sys.AddrOf(context)-8, uintptr(fixedPart)
+	if context.Vectors != 0 {
+		size = uintptr(context.Vectors-frame) + max(uintptr(*sys.At[uint32](context.Vectors + savedSize)), fixedPart)
+	}
+	shadow.Define(frame+shift, size)
 }

@@ -55,6 +55,9 @@ func Register(header *abi.Header, path string) {
 	lock.Unlock()
 }
 
+// Unloads counts the modules that have gone.
+var Unloads uintptr
+
 // Unregister forgets the modules whose tables lie in a range that is about to be unmapped.
 func Unregister(start sys.Addr, n uintptr) {
 	known := Modules()
@@ -66,6 +69,7 @@ func Unregister(start sys.Addr, n uintptr) {
 		lock.Lock()
 		detachStacks(m, uintptr(i))
 		m.header = nil
+		Unloads++
 		forgetRules()
 		for memo := memos; memo != nil; memo = memo.next {
 			memo.forget()

@@ -20,7 +20,9 @@ type Thread struct {
 	tid    uintptr // tells the thread from a clone that shares its thread pointer
 	ID     heap.ThreadID
 	Stacks stack.Memo
-	Muted  int // how often the thread has disabled reports, less how often it has enabled them
+	// Tracker is package track's state, or 0. A later thread may take it over.
+	Tracker sys.Addr
+	Muted   int // how often the thread has disabled reports, less how often it has enabled them
 
 	// scratch serves exec and backtrace_symbols. The child of a vfork shares it with its parent, and so leaks nothing.
 	scratch     sys.Addr

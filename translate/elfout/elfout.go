@@ -3,7 +3,7 @@
 //
 // The file is a new ELF header, then the original file, then the added segments, then symbols and
 // section headers. The new header is not mapped, so in memory the original image is whole, down to
-// its own header and program headers, except that a static program's header names the new table.
+// its own header and program headers, except that a static program's or a loader's header names the new table.
 package elfout
 
 import (
@@ -62,6 +62,9 @@ type File struct {
 	Runtime                  Segment
 	RuntimeCode, RuntimeSize uint64
 	Entry                    x86.Addr
+	IsLoader                 bool
+	// Span, if it is not 0, is where the kernel is to map one more page of a program.
+	Span uint64
 	// Headers is where Added has HeaderSpace bytes for program headers. The program's own come first.
 	Headers      x86.Addr
 	UnwindHeader image.Range

@@ -15,8 +15,8 @@ const programHeaderSize = 56
 // own, and one each for the added segment, the unwind header and the table itself.
 func HeaderCount(img *image.Image) int { return len(keptHeaders(img)) + 3 }
 
-// HeaderSpace returns how many bytes the program headers of both views need. The kernel's has at most one more.
-func HeaderSpace(img *image.Image) int { return (2*HeaderCount(img) + 1) * programHeaderSize }
+// HeaderSpace returns how many bytes the program headers of both views need. The kernel's has at most two more.
+func HeaderSpace(img *image.Image) int { return (2*HeaderCount(img) + 2) * programHeaderSize }
 
 // keptHeaders drops what is replaced, and the property note: that would claim support for
 // indirect branch tracking, which the patched entries lack.
@@ -26,11 +26,11 @@ func keptHeaders(img *image.Image) []elf.ProgHeader {
 	})
 }
 
-// redirectOwnHeader makes the mapped ELF header of a static program agree with AT_PHDR. Some C
-// libraries find the program headers through it, and unwinders then need to see the added segment.
+// redirectOwnHeader makes the mapped ELF header of a static program or a loader name the new table. They
+// find their own program headers through it, and unwinders need to see the added segment.
 func (f *File) redirectOwnHeader(original []byte) {
 	const tableField, countField = 0x20, 0x38 // e_phoff and e_phnum
-	if !f.isProgram() || f.Original.Interp != "" {
+	if !f.isProgram() && !f.IsLoader || f.Original.Interp != "" {
 		return
 	}
 	for _, p := range f.Original.Progs {
@@ -76,6 +76,8 @@ func (f *File) writeProgramHeaders(l layout) (addr x86.Addr, count int) {
 	table = slices.DeleteFunc(table, func(p elf.Prog64) bool { return p.Type == uint32(elf.PT_INTERP) || p.Type == uint32(elf.PT_DYNAMIC) })
 	runtime := added(elf.PT_LOAD, elf.PF_R|elf.PF_W, data, len(f.Runtime.Bytes)-int(f.RuntimeCode), PageSize)
 	runtime.Memsz = uint64(f.listAddr() + PageSize - data)
-	table = append(table, runtime)
+	if table = append(table, runtime); f.Span != 0 {
+		table = append(table, elf.Prog64{Type: uint32(elf.PT_LOAD), Vaddr: f.Span, Paddr: f.Span, Memsz: PageSize, Align: PageSize})
+	}
 	return write(addr+x86.Addr(count*programHeaderSize), table)
 }

@@ -2,6 +2,7 @@ package emit
 
 import (
 	"hoist/abi"
+	"hoist/memcheck"
 	"hoist/platform/hooks"
 	"hoist/x86"
 	"hoist/x86/asm"
@@ -19,7 +20,8 @@ func (e *Emitter) destination(addr x86.Addr) asm.Label {
 		return e.Abs(addr)
 	}
 	// Where one string function continues in another, the first one's contract covers both.
-	if e.Hooks.At[addr].Kind == hooks.ByContract && e.Hooks.ByContract(e.fn) {
+	if e.Hooks.At[addr].Kind == hooks.ByContract && e.Hooks.ByContract(e.fn) &&
+		(e.Definedness == memcheck.IgnoreUndefined || e.Hooks.Copies(e.fn) == e.Hooks.At[addr].Contract.Copies()) {
 		return e.Extern(bodySymbol(addr))
 	}
 	return e.Extern(EntrySymbol(addr))
@@ -35,8 +37,8 @@ func (e *Emitter) throughSlot(addr x86.Addr) (asm.Operand, bool) {
 }
 
 func (e *Emitter) directCall(in *x86.Inst) {
-	if in.Target() == in.End() && e.pops(in.End()) {
-		// The call only reads the program counter, which must have its original value.
+	if e.readsPC(in) {
+		// The program counter must have its original value.
 		e.mark(abi.Rewritten)
 		e.clearRedZone()
 		e.push(x86.RAX)
@@ -55,8 +57,12 @@ func (e *Emitter) directCall(in *x86.Inst) {
 	})
 }
 
-func (e *Emitter) pops(addr x86.Addr) bool {
-	in, err := x86.Decode(e.Program.Image.At(addr), addr)
+// readsPC recognises a call of the next instruction, which pops the address.
+func (e *Emitter) readsPC(call *x86.Inst) bool {
+	if call.Flow != x86.Call || call.Target() != call.End() {
+		return false
+	}
+	in, err := x86.Decode(e.Program.Image.At(call.End()), call.End())
 	return err == nil && in.Op == x86.POP
 }
 
@@ -64,12 +70,12 @@ func (e *Emitter) branch(b cfg.BlockID, in *x86.Inst) {
 	var target asm.Label
 	switch taken := e.fn.Blocks[b].Taken; {
 	case taken == cfg.NoBlock:
-		if slot, isStub := e.throughSlot(in.Target()); isStub && in.Flow == x86.Jump {
+		if slot, isStub := e.throughSlot(in.Target()); isStub && in.Flow == x86.Jump && e.current != e.tracking {
 			e.mark(abi.Rewritten)
 			e.JmpIndirect(slot)
 			return
 		}
-		target = e.destination(in.Target())
+		target = e.leaveFor(in.Target())
 	case in.Flow == x86.Branch && len(e.guardsAt(e.fn.Blocks[taken].First, b))+len(e.boundsAt(e.fn.Blocks[taken].First, b)) > 0:
 		target = e.later(&e.detours, func() { e.Jmp(e.crossEdge(b, taken)) })
 	default:
@@ -118,7 +124,7 @@ func (e *Emitter) fallThrough(b cfg.BlockID) {
 		e.at(e.origin, 0)
 	}
 	if block.Fall == cfg.NoBlock {
-		e.Jmp(e.destination(block.Next))
+		e.Jmp(e.leaveFor(block.Next))
 		return
 	}
 	target := e.crossEdge(b, block.Fall)
@@ -131,7 +137,8 @@ func (e *Emitter) fallThrough(b cfg.BlockID) {
 func (e *Emitter) systemCall(id cfg.InstID) {
 	done := e.NewLabel()
 	e.mark(abi.Rewritten)
-	if number, known := e.fn.SyscallNumber(id); !known || abi.Intercepts(number) {
+	number, known := e.fn.SyscallNumber(id)
+	if !known || abi.Intercepts(number) {
 		e.clearRedZone()
 		e.callRuntime(abi.Syscall)
 		e.lower(-redZone)
@@ -142,6 +149,12 @@ func (e *Emitter) systemCall(id cfg.InstID) {
 	}
 	e.Syscall()
 	e.Bind(done)
+	if e.Definedness != memcheck.IgnoreUndefined && (!known || abi.Intercepts(number)) {
+		e.at(e.origin, 0)
+		e.clearRedZone()
+		e.callRuntime(abi.AfterSyscall)
+		e.lower(-redZone)
+	}
 }
 
 // startThread makes a system call that starts a thread, and shows the new thread to the runtime.

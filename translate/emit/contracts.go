@@ -56,6 +56,9 @@ func (e *Emitter) checkCall(contract abi.Contract, body asm.Label) {
 		e.callRuntime(abi.CheckContract)
 	}
 	questions := questionsFor(contract)
+	if e.Definedness != memcheck.IgnoreUndefined && contract.Copies() {
+		e.copyShadow(body)
+	}
 	if len(questions) == 0 || e.Pools {
 		exact()
 		return
@@ -64,6 +67,9 @@ func (e *Emitter) checkCall(contract abi.Contract, body asm.Label) {
 		exact()
 		e.Jmp(body)
 	})
+	if e.Definedness != memcheck.IgnoreUndefined {
+		e.testShortStrings(contract, decide)
+	}
 	if e.Bounded {
 		e.boundArguments(contract, questions, decide)
 	}
@@ -178,27 +184,36 @@ func (e *Emitter) probeSized(questions []question, body, unsure asm.Label) {
 // probeString proves a string that ends within two vectors, with no branch on its length. The NUL
 // is not poison, and so is addressable.
 func (e *Emitter) probeString(pointer x86.Reg, unsure asm.Label) {
-	const vector = 16
-	low, high, zero := asm.XMM(x86.V13), asm.XMM(x86.V14), asm.XMM(x86.V15)
-	e.Lea(asm.R32(lastByte), asm.Ptr(asm.Base(pointer, 2*vector)))
-	e.Test(asm.R32(lastByte), asm.Imm(sys.PageSize-2*vector))
-	e.Jcc(x86.CondE, unsure) // the vectors would cross a page
-	e.mark(abi.Probes)
-	e.Movdqu(low, asm.Ptr(asm.Base(pointer, 0)))
-	e.Movdqu(high, asm.Ptr(asm.Base(pointer, vector)))
-	e.Pxor(zero, zero)
-	e.Pcmpeqb(low, zero)
-	e.Pcmpeqb(high, zero)
-	e.Pmovmskb(asm.R32(lastByte), low)
-	e.Pmovmskb(asm.R32(middleByte), high)
-	e.Shl(asm.R32(middleByte), asm.Imm(vector))
-	e.Or(asm.R32(lastByte), asm.R32(middleByte))
+	e.startVectors(pointer, unsure)
+	e.findZeros(x86.Mem{Base: pointer})
 	e.Jcc(x86.CondE, unsure)
 	e.Tzcnt(asm.R32(lastByte), asm.R32(lastByte))
 	e.findMiddle()
 	e.probe(x86.Mem{Base: pointer}, unsure)
 	e.probe(x86.Mem{Base: pointer, Index: middleByte, Scale: 1}, unsure)
 	e.mark(abi.Added)
+}
+
+// startVectors starts probes that read two vectors at a pointer, unless those would cross a page.
+func (e *Emitter) startVectors(pointer x86.Reg, unsure asm.Label) {
+	e.Lea(asm.R32(lastByte), asm.Ptr(asm.Base(pointer, 2*xmmSize)))
+	e.Test(asm.R32(lastByte), asm.Imm(sys.PageSize-2*xmmSize))
+	e.Jcc(x86.CondE, unsure)
+	e.mark(abi.Probes)
+}
+
+// findZeros sets a bit of lastByte for each zero in two vectors at m, and ZF if there is none.
+func (e *Emitter) findZeros(m x86.Mem) {
+	low, high, zero := asm.XMM(x86.V13), asm.XMM(x86.V14), asm.XMM(x86.V15)
+	e.Movdqu(low, asm.Ptr(m))
+	e.Movdqu(high, asm.Ptr(e.rebased(m, xmmSize)))
+	e.Pxor(zero, zero)
+	e.Pcmpeqb(low, zero)
+	e.Pcmpeqb(high, zero)
+	e.Pmovmskb(asm.R32(lastByte), low)
+	e.Pmovmskb(asm.R32(middleByte), high)
+	e.Shl(asm.R32(middleByte), asm.Imm(xmmSize))
+	e.Or(asm.R32(lastByte), asm.R32(middleByte))
 }
 
 // probeCopy proves strcpy of a short string to a place that is not too near to overlap it.

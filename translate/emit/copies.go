@@ -2,6 +2,7 @@ package emit
 
 import (
 	"hoist/internal/reuse"
+	"hoist/memcheck"
 	"hoist/x86/asm"
 	"hoist/x86/cfg"
 )
@@ -23,11 +24,15 @@ type funcCopy struct {
 	arrivals, bodies []asm.Label
 }
 
-// checkingCopies returns the two copies that a plan describes.
+// checkingCopies returns the copies that a plan describes.
 func (e *Emitter) checkingCopies() []*funcCopy {
 	fast := &funcCopy{guarded: true, startPart: e.startFastPart, startBlock: e.startFastBlock}
 	exact := &funcCopy{has: e.hasExactCopy, startPart: e.startSlowPart, startBlock: e.startExactBlock}
 	fast.fallback, fast.resume, exact.fallback, exact.resume = exact, fast, exact, fast
+	if e.Definedness != memcheck.IgnoreUndefined {
+		e.tracking = e.newTrackingCopy()
+		return []*funcCopy{fast, e.tracking, exact}
+	}
 	return []*funcCopy{fast, exact}
 }
 
@@ -67,6 +72,7 @@ func (e *Emitter) emitCopy() {
 	c.startPart()
 	for b := e.part.FirstBlock; b < e.part.EndBlock; b++ {
 		block := &e.fn.Blocks[b]
+		e.noteEncoding(b)
 		for id := block.First; id < block.End; id++ {
 			if c.has != nil && !c.has(id) {
 				continue
@@ -76,7 +82,7 @@ func (e *Emitter) emitCopy() {
 			} else {
 				e.atHead(e.fn.Insts[id].Addr)
 			}
-			if e.hasExactCopy(id) || id > block.First && e.hasExactCopy(id-1) { // control may change copies here
+			if e.shadow != nil || e.hasExactCopy(id) || id > block.First && e.hasExactCopy(id-1) { // control may change copies here
 				e.Bind(e.labelIn(c.bodies, id))
 			}
 			if e.instruction(b, id); id == block.Last() {

@@ -1,6 +1,7 @@
 package emit
 
 import (
+	"cmp"
 	"math/bits"
 	"slices"
 
@@ -29,6 +30,8 @@ type Module struct {
 	Bounded bool
 	// Counting adds code that counts the executed checks.
 	Counting bool
+	// Definedness is as in the plans.
+	Definedness memcheck.Definedness
 	// KeepPlaces fills in the Places of each fragment.
 	KeepPlaces bool
 	// SpareDeadRegs has guards keep even dead registers, in which a debugger may look for variables.
@@ -52,6 +55,12 @@ type Emitter struct {
 
 	copies  []*funcCopy // the first is the one that callers enter
 	current *funcCopy
+
+	shadow   *memcheck.Shadow // the plan's, or nil
+	tracking *funcCopy        // nil if the module has no shadow
+	track    trackingState
+	firstOp  []int32
+	usesVEX  bool // in the current block
 
 	firstGuard  []int32     // by instruction, and one more: where its guards start in the plan
 	firstAccess []int32     // the same for accesses
@@ -80,6 +89,7 @@ func (e *Emitter) Function(fn *cfg.Func, plan *memcheck.Plan) (*Unit, error) {
 		c.reset(len(fn.Insts))
 	}
 	e.indexPlan()
+	e.startTracking()
 	e.tables.reset(e)
 	e.labelMaps = e.mapLabels()
 	e.findExactCode()
@@ -91,6 +101,7 @@ func (e *Emitter) Function(fn *cfg.Func, plan *memcheck.Plan) (*Unit, error) {
 	}
 	e.tables.emit(e)
 	e.emitLabelMaps()
+	e.emitSites()
 	for _, entry := range fn.Entries {
 		body := e.entryLabel(entry.Block).Expr()
 		if e.Hooks.Has(entry.Addr) {
@@ -102,6 +113,7 @@ func (e *Emitter) Function(fn *cfg.Func, plan *memcheck.Plan) (*Unit, error) {
 	unit, err := e.finish()
 	if err == nil {
 		unit.Escapes = e.escapes
+		e.finishTracking(unit)
 	}
 	return unit, err
 }
@@ -125,21 +137,21 @@ func (e *Emitter) count(counter abi.Counter, n int) {
 }
 
 func (e *Emitter) indexPlan() {
-	n := len(e.fn.Insts)
-	e.firstGuard, e.firstAccess = reuse.Zeroed(e.firstGuard, n+1), reuse.Zeroed(e.firstAccess, n+1)
-	if e.plan == nil {
-		return
-	}
-	for i := range e.plan.Guards {
-		e.firstGuard[e.plan.Guards[i].Inst+1]++
-	}
-	for i := range e.plan.Accesses {
-		e.firstAccess[e.plan.Accesses[i].Inst+1]++
+	n, plan := len(e.fn.Insts), cmp.Or(e.plan, new(memcheck.Plan))
+	e.firstGuard = indexByInst(e.firstGuard, n, plan.Guards, func(g *memcheck.Guard) cfg.InstID { return g.Inst })
+	e.firstAccess = indexByInst(e.firstAccess, n, plan.Accesses, func(a *memcheck.Access) cfg.InstID { return a.Inst })
+}
+
+// indexByInst returns, for each of n instructions and one more, where its items start in a sorted list.
+func indexByInst[T any](first []int32, n int, items []T, instOf func(*T) cfg.InstID) []int32 {
+	first = reuse.Zeroed(first, n+1)
+	for i := range items {
+		first[instOf(&items[i])+1]++
 	}
 	for i := range n {
-		e.firstGuard[i+1] += e.firstGuard[i]
-		e.firstAccess[i+1] += e.firstAccess[i]
+		first[i+1] += first[i]
 	}
+	return first
 }
 
 // flush emits deferred code, which may defer more.
@@ -165,6 +177,11 @@ func (e *Emitter) later(queue *[]func(), emit func()) asm.Label {
 // instruction emits what stands for one instruction, with its guards and the checks that it needs in place.
 func (e *Emitter) instruction(b cfg.BlockID, id cfg.InstID) {
 	in, guards := &e.fn.Insts[id], e.guardsAt(id, cfg.NoBlock)
+	if e.current == e.tracking {
+		e.trackInstruction(b, id)
+	} else {
+		e.testShadows(id)
+	}
 	e.guardGroup(guards, id)
 	if e.BlockHook != nil && id == e.fn.Blocks[b].First {
 		point := memcheck.Point{LiveFlags: x86.StatusFlags}
@@ -174,11 +191,15 @@ func (e *Emitter) instruction(b cfg.BlockID, id cfg.InstID) {
 		e.BlockHook(&e.Assembler, e.fn, b, point)
 	}
 	e.checkInPlace(id)
+	e.updateShadows(id)
+	defer e.markGrowth(id)
 	switch {
 	case len(guards) > 0 && e.fusedLoad(guards):
 	case e.tables.load(e, id):
 	case in.Flow == x86.Jump || in.Flow == x86.Branch:
 		e.branch(b, in)
+	case in.IsCall() && e.current == e.tracking && !e.readsPC(in):
+		e.trackedCall(b, id)
 	case in.Flow == x86.Call:
 		e.directCall(in)
 	case in.Flow == x86.IndirectCall:
@@ -189,6 +210,7 @@ func (e *Emitter) instruction(b cfg.BlockID, id cfg.InstID) {
 		e.systemCall(id)
 	case in.Op == x86.NOP && e.isPadding(b, id):
 	case in.Flow == x86.IndirectJump:
+		e.trackBinding(b, in)
 		e.lookUpLabel(b, in)
 		fallthrough
 	default:

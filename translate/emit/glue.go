@@ -4,6 +4,7 @@ import (
 	"unsafe"
 
 	"hoist/abi"
+	"hoist/memcheck"
 	"hoist/translate/rtlink"
 	"hoist/x86"
 	"hoist/x86/asm"
@@ -17,7 +18,7 @@ var (
 
 // Glue emits what a module's functions share: the thunks, the runtime's addresses, and for a
 // program the code that the kernel starts.
-func (e *Emitter) Glue(thunks []Thunk, isProgram bool) (*Unit, error) {
+func (e *Emitter) Glue(thunks []Thunk, steps []Step, isProgram bool) (*Unit, error) {
 	e.reset(asm.Named("glue"))
 	for _, thunk := range thunks {
 		e.thunk(thunk)
@@ -30,6 +31,9 @@ func (e *Emitter) Glue(thunks []Thunk, isProgram bool) (*Unit, error) {
 	}
 	if e.Hooks.GoExit != 0 {
 		e.goExit(e.Hooks.GoExit)
+	}
+	if e.Definedness != memcheck.IgnoreUndefined {
+		e.shadowTables(steps)
 	}
 	e.Section(Slots)
 	e.AlignData(8)
@@ -52,6 +56,7 @@ func (c *code) start() {
 	c.Add(boot, asm.At(header.Plus(int64(unsafe.Offsetof(abi.Header{}.Runtime)))))
 	c.Sub(boot, asm.At(header.Plus(int64(unsafe.Offsetof(abi.Header{}.Self)))))
 	c.call(abi.OwnCall, 0, func() { c.CallIndirect(boot) })
+	c.Mov(asm.R64(x86.RSP), asm.R64(x86.RBX))
 	for r := range x86.GPRs.Without(x86.RAX).Without(x86.RSP).All() {
 		c.Xor(asm.R32(r), asm.R32(r))
 	}

@@ -34,6 +34,15 @@ type site struct {
 	resumesAtOnce bool
 }
 
+// pointAt returns what added code must keep before an instruction.
+func (e *Emitter) pointAt(id cfg.InstID) memcheck.Point {
+	point := e.plan.Points[id]
+	if e.SpareDeadRegs {
+		point.DeadRegs = 0
+	}
+	return point
+}
+
 // guardGroup emits the guards of one place, but for those that are fused with a load.
 func (e *Emitter) guardGroup(group []memcheck.Guard, id cfg.InstID) {
 	for batch := range memcheck.Batches(group) {
@@ -44,10 +53,7 @@ func (e *Emitter) guardGroup(group []memcheck.Guard, id cfg.InstID) {
 }
 
 func (e *Emitter) guardBatch(batch []memcheck.Guard, id cfg.InstID) {
-	point := e.plan.Points[id]
-	if e.SpareDeadRegs {
-		point.DeadRegs = 0
-	}
+	point := e.pointAt(id)
 	var used x86.RegSet
 	for i := range batch {
 		used |= batch[i].Regs()
@@ -56,15 +62,25 @@ func (e *Emitter) guardBatch(batch []memcheck.Guard, id cfg.InstID) {
 	s.resumesAtOnce = e.fn.Insts[id].Flow == x86.Next && int(id+1) < len(e.plan.Points) && e.plan.Points[id+1].Resume &&
 		batch[0].From == cfg.NoBlock && e.exactness[id] == compact
 
-	var restore func()
-	if point.LiveFlags&x86.StatusFlags != 0 {
-		toExact := s.fail
-		restore = e.saveFlags(&s, used, point.LiveFlags)
-		s.fail = e.later(&e.stubs, func() {
-			restore()
-			e.Jmp(toExact)
-		})
+	e.keepingFlags(s, used, point.LiveFlags, func(s site) { e.unfusedGuards(batch, s) })
+}
+
+// keepingFlags emits tests that overwrite the flags and may fail, so that the live ones are kept either way.
+func (e *Emitter) keepingFlags(s site, used x86.RegSet, live x86.Flags, emit func(site)) {
+	if live&x86.StatusFlags == 0 {
+		emit(s)
+		return
 	}
+	onward, restore := s.fail, e.saveFlags(&s, used, live)
+	s.fail = e.later(&e.stubs, func() {
+		restore()
+		e.Jmp(onward)
+	})
+	emit(s)
+	restore()
+}
+
+func (e *Emitter) unfusedGuards(batch []memcheck.Guard, s site) {
 	e.valueGuards(batch, s)
 	for i := range batch {
 		switch g := &batch[i]; g.Kind {
@@ -74,9 +90,6 @@ func (e *Emitter) guardBatch(batch []memcheck.Guard, id cfg.InstID) {
 			e.count(abi.CountAlignments, 1)
 			e.testAlignment(g, s.fail)
 		}
-	}
-	if restore != nil {
-		restore()
 	}
 }
 

@@ -8,6 +8,7 @@ import (
 	"hoist/x86"
 	"hoist/x86/asm"
 	"hoist/x86/cfg"
+	"hoist/x86/propagation"
 )
 
 // checkInPlace checks exactly those accesses of an instruction that the current copy has no guards for.
@@ -115,14 +116,10 @@ func (e *Emitter) checkBit(in *x86.Inst, access x86.Access, variant thunkVariant
 }
 
 func (e *Emitter) checkRepeated(in *x86.Inst, access x86.Access, variant thunkVariant) {
-	repeat := map[x86.Op]abi.Repeat{x86.MOVS: abi.Moves, x86.STOS: abi.Stores, x86.LODS: abi.Loads, x86.CMPS: abi.Compares, x86.SCAS: abi.Scans}[in.Op]
-	if repeat >= abi.Compares && in.Is(x86.Rep) {
-		repeat |= abi.WhileEqual
-	}
 	if slices.ContainsFunc(e.fn.Insts, func(in x86.Inst) bool { return in.Op == x86.STD }) {
 		variant |= mayDescend
 	}
-	e.callThunk(newThunk(repeatedThunk, variant, uint64(abi.NewUse(access.Size, 0, 0))|uint64(repeat)<<32), asm.Base(x86.RAX, 0))
+	e.callThunk(newThunk(repeatedThunk, variant, uint64(abi.NewUse(access.Size, 0, 0))|uint64(propagation.RepeatOf(in))<<32), asm.Base(x86.RAX, 0))
 }
 
 func (e *Emitter) checkLanes(access x86.Access, variant thunkVariant) {

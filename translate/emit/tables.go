@@ -46,7 +46,7 @@ func (c *tableCopies) reset(e *Emitter) {
 		// If a guard failed between load and jump, the exact copy would jump into the fast one.
 		if t.Load != t.Jump && e.plan != nil {
 			sameBlock := t.Load < t.Jump && e.fn.BlockOf(t.Load) == e.fn.BlockOf(t.Jump)
-			if !sameBlock || e.firstGuard[t.Load+1] != e.firstGuard[t.Jump+1] {
+			if !sameBlock || e.firstGuard[t.Load+1] != e.firstGuard[t.Jump+1] || e.shadow != nil && e.firstOp[t.Load+1] != e.firstOp[t.Jump+1] {
 				c.viaFallback[t.Load] = true
 			}
 		}

@@ -28,6 +28,9 @@ const (
 	bitStringThunk
 	repeatedThunk // its parameter has an abi.Repeat above the abi.Use
 	alignedThunk  // its parameter has the required alignment above the abi.Use
+	trackThunk    // takes an abi.Site
+	fillThunk     // marks as many bytes of a frame as its parameter says
+	frameThunk    // has the runtime mark rdx bytes; its parameter is a ShadowOp's Bits
 )
 
 type thunkVariant uint8
@@ -53,6 +56,9 @@ var thunkKinds = [...]struct {
 	bitStringThunk:  {"bits", abi.CheckBitString},
 	repeatedThunk:   {"repeated", abi.CheckRepeated},
 	alignedThunk:    {"aligned", abi.Misaligned},
+	trackThunk:      {name: "track"},
+	fillThunk:       {name: "fill"},
+	frameThunk:      {name: "frame"},
 }
 
 func newThunk(kind thunkKind, variant thunkVariant, parameter uint64) Thunk {
@@ -122,12 +128,22 @@ func (c *code) thunk(t Thunk) {
 	}
 	done, exact := c.NewLabel(), c.NewLabel()
 	shift := c.shift
-	if t.kind() == alignedThunk {
+	switch {
+	case t.kind() == trackThunk:
+		c.callRuntime(abi.Track)
+	case t.kind() == fillThunk:
+		c.fill(int32(t))
+	case t.kind() == frameThunk:
+		c.push(x86.RCX)
+		c.Mov(asm.R32(x86.RCX), asm.Imm(int64(uint32(t))))
+		c.callRuntime(abi.MarkFrame)
+		c.pop(x86.RCX)
+	case t.kind() == alignedThunk:
 		c.filterAligned(t, done)
 		c.Jmp(exact)
-	} else if !c.filter(t) {
+	case !c.filter(t):
 		c.Jmp(exact)
-	} else if t.kind() != spanThunk {
+	case t.kind() != spanThunk:
 		c.Jcc(x86.CondE, exact)
 	}
 	c.Bind(done)
@@ -138,7 +154,7 @@ func (c *code) thunk(t Thunk) {
 	c.Mov(asm.R64(x86.RAX), c.pushed(-8))
 	c.RetPop(thunkPops)
 
-	if c.Bind(exact); t.kind() != spanThunk {
+	if c.Bind(exact); thunkKinds[t.kind()].exact != "" {
 		c.at(0, shift)
 		c.exactCheck(t)
 		c.Jmp(done)

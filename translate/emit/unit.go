@@ -14,6 +14,7 @@ const (
 	Hot      = "hot"      // the fast copies
 	Cold     = "cold"     // the fast copies of what the compiler took to be cold
 	Slow     = "slow"     // stubs and exact copies
+	Tracking = "tracking" // the tracking copies
 	Tables   = "tables"   // constants
 	Pointers = "pointers" // addresses that the runtime relocates
 	Slots    = "slots"    // the runtime's entries, to which it adds its own address
@@ -26,6 +27,9 @@ type Unit struct {
 	Demands   []Demand
 	// Thunks are the routines of the glue that the code calls.
 	Thunks []Thunk
+	// Steps are those that the tracking copy is the first of its Emitter to name, and Crossings its ways in.
+	Steps     []Step
+	Crossings []Crossing
 	// Escapes are indirect jumps that may reach original code for want of a table copy.
 	Escapes []x86.Addr
 }

@@ -51,6 +51,8 @@ var conventions = map[abi.Entry]convention{
 	abi.CheckBound: preservesAll, abi.RecentVariables: variable,
 	abi.FitsVariable: leaf, abi.Together: leaf, abi.Follows: leaf, abi.Reassign: leaf, abi.Ends: leaf, abi.CopyStays: leaf,
 
+	abi.Track: preservesAll, abi.MarkFrame: preservesAll, abi.CopyShadow: preservesAll, abi.AfterSyscall: preservesAll, abi.AfterHandler: preservesAll,
+
 	abi.Addressable: leaf, abi.Accessible: leaf, abi.Terminated: leaf, abi.CopyFits: leaf,
 }
 

@@ -27,12 +27,15 @@ var routines = map[string]func(*builder){
 	"hoist/internal/sys.Fill":      (*builder).fill,
 	"hoist/internal/sys.CallC":     (*builder).callC,
 	"hoist/internal/sys.Prefetch":  (*builder).prefetch,
+
+	"hoist/internal/sys.ThreadPointer": (*builder).threadPointer,
 }
 
 // These variables of the runtime hold the addresses of thunks.
 var thunkPointers = map[string]string{
 	extract.Package + "/signals.FaultHandler": faultHandlerThunk,
 	extract.Package + "/signals.SignalReturn": signalReturnThunk,
+	extract.Package + "/track.TrackedReturn":  trackedReturnThunk,
 	extract.Package + "/process.VDSOStubs":    vdsoStubTable,
 
 	extract.Package + "/debugger.ListChangedStub": listChangedStub,
@@ -174,6 +177,11 @@ func (b *builder) callC() {
 	b.Ret()
 	b.Bind(aligned)
 	call()
+	b.Ret()
+}
+
+func (b *builder) threadPointer() {
+	b.Mov(rax, asm.Ptr(x86.Mem{Seg: x86.FS}))
 	b.Ret()
 }
 

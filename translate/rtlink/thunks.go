@@ -13,10 +13,11 @@ import (
 )
 
 const (
-	faultHandlerThunk = "hoist.faultHandler"
-	signalReturnThunk = "hoist.signalReturn"
-	signalFrame       = "hoist.signalFrame"
-	goroutineStandIn  = "hoist.goroutine"
+	faultHandlerThunk  = "hoist.faultHandler"
+	signalReturnThunk  = "hoist.signalReturn"
+	trackedReturnThunk = "hoist.trackedReturn"
+	signalFrame        = "hoist.signalFrame"
+	goroutineStandIn   = "hoist.goroutine"
 
 	// spillSpace is what a Go function may use of its caller's frame: a slot for each argument.
 	spillSpace = 9 * 8
@@ -59,6 +60,8 @@ func (b *builder) thunks(object *extract.Object) error {
 	// An unwinder looks up the byte before a return address.
 	b.function(signalFrame)
 	b.Bytes([]byte{0x90})
+	b.Global(asm.Named(trackedReturnThunk))
+	b.Call(b.symbol(thunkName(abi.AfterHandler)))
 	b.Global(asm.Named(signalReturnThunk))
 	b.Mov(rax, asm.Imm(syscall.SYS_RT_SIGRETURN))
 	b.Syscall()

@@ -13,7 +13,8 @@ import (
 const vdsoStubTable = "hoist.vdsoStubs"
 
 // vdsoStubs makes the code that stands before each function of the vDSO. Most callers pass their
-// own stack, so a stub enters the runtime only if one of two arguments may point into the heap.
+// own stack, so a stub enters the runtime only if one of two arguments may point into the heap,
+// or if what it writes must be defined.
 func (b *builder) vdsoStubs() {
 	const unitShift = 40 // the heap's bounds are multiples of this power of two
 	var stubs []asm.Label
@@ -22,6 +23,8 @@ func (b *builder) vdsoStubs() {
 		b.function(name)
 		stubs = append(stubs, b.symbol(name))
 		check := b.NewLabel()
+		b.Cmp(asm.At(b.symbol(extract.Package+"/shadow.Enabled").Expr()).Sized(1), asm.Imm(0))
+		b.Jcc(x86.CondNE, check)
 		for _, pointer := range []asm.Operand{rdi, rsi} {
 			b.Mov(rax, pointer)
 			b.Shr(rax, asm.Imm(unitShift))

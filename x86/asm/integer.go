@@ -279,6 +279,13 @@ func (a *Assembler) Bt(bits, index Operand) {
 	}
 }
 
+// Bts sets the bit that a register numbers.
+func (a *Assembler) Bts(bits, index Operand) {
+	if !a.load(op0F|0xab, index, bits, immediate{}) {
+		a.reject("bts", bits, index)
+	}
+}
+
 // Tzcnt is Bsf for a source that is not zero, and much quicker on some processors.
 func (a *Assembler) Tzcnt(dst, src Operand) { a.binary("tzcnt", opF3|op0F|0xbc, dst, src) }
 

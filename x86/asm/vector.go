@@ -1,6 +1,10 @@
 package asm
 
-import "math/bits"
+import (
+	"math/bits"
+
+	"hoist/x86"
+)
 
 // Movups moves 16 bytes between an xmm register and another or memory.
 func (a *Assembler) Movups(dst, src Operand) { a.moveSSE("movups", 0x10, 0x11, dst, src) }
@@ -60,6 +64,48 @@ func (a *Assembler) Movq(dst, src Operand) {
 	}
 }
 
+// Movd moves 4 bytes between an xmm register and memory.
+func (a *Assembler) Movd(dst, src Operand) {
+	op, reg, rm := direct(op66|0x6e, op66|0x7e, dst, src)
+	if !isXMM(reg) || !isMemory(rm, 4) || !a.modRM(op|op0F, reg.form, rm, immediate{}) {
+		a.reject("movd", dst, src)
+	}
+}
+
+// Vmovd is Movd with a VEX prefix.
+func (a *Assembler) Vmovd(dst, src Operand) { a.moveLow("vmovd", op66|0x6e, op66|0x7e, 4, dst, src) }
+
+// Vmovq moves 8 bytes between an xmm register and memory.
+func (a *Assembler) Vmovq(dst, src Operand) { a.moveLow("vmovq", opF3|0x7e, op66|0xd6, 8, dst, src) }
+
+func isMemory(o Operand, size int) bool { return o.form.is(formMem) && agrees(o.form, size) }
+
+func (a *Assembler) moveLow(name string, load, store opcode, size int, dst, src Operand) {
+	op, reg, rm := direct(load, store, dst, src)
+	if !isXMM(reg) || !isMemory(rm, size) || !a.vex(op, reg.form, rm, 16) {
+		a.reject(name, dst, src)
+	}
+}
+
+// Vzero clears a whole vector register, by vxorps of xmm0 with itself.
+func (a *Assembler) Vzero(dst Operand) {
+	if !isXMM(dst) || !a.vex(0x57, dst.form, XMM(x86.V0), 16) {
+		a.reject("vxorps", dst)
+	}
+}
+
+// Vptest adds vptest, of two of the first 16 xmm or ymm registers.
+func (a *Assembler) Vptest(x, y Operand) {
+	const map0F38 = 0x02
+	op := op66.with(x.form, opRexR).withRM(y.form)
+	if !vectorPair(x, y) || y.form.is(formMem) || x.form.size() > 32 || !op.valid() {
+		a.reject("vptest", x, y)
+		return
+	}
+	extensions, modifiers := op.vexFields()
+	a.Bytes([]byte{0xc4, extensions&^vexMap0F | map0F38, modifiers | byte(x.form.size()/32<<2), 0x17, 0xc0 | x.form.num()&7<<3 | y.form.num()&7})
+}
+
 // Pmovmskb gathers the sign bits of the bytes of an xmm register in a general register.
 func (a *Assembler) Pmovmskb(dst, src Operand) {
 	if !isWideGPR(dst) || !isXMM(src) || !a.modRM(op66|op0F|0xd7, dst.form, src, immediate{}) {
@@ -107,6 +153,17 @@ func (a *Assembler) Kmovw(dst, src Operand) { a.fromMask("kmovw", 0x93, 4, dst, 
 
 // Kmovq copies a mask register to a 64-bit general register.
 func (a *Assembler) Kmovq(dst, src Operand) { a.fromMask("kmovq", opF2|opRexW|0x93, 8, dst, src) }
+
+// StoreMask stores the low 16 bits of a mask register, or all 64.
+func (a *Assembler) StoreMask(dst, src Operand, whole bool) {
+	op := opcode(0x91)
+	if whole {
+		op |= opRexW
+	}
+	if !dst.form.is(formMem) || !src.form.is(formMask) || !a.vex(op, src.form, dst, 16) {
+		a.reject("kmov", dst, src)
+	}
+}
 
 func (a *Assembler) fromMask(name string, op opcode, size int, dst, src Operand) {
 	if !dst.form.is(formGPR) || dst.form.size() != size || !src.form.is(formMask) || !a.vex(op, dst.form, src, 16) {

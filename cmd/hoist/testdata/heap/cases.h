@@ -1,9 +1,11 @@
-/* A table of named cases. `prog` lists them, and `prog NAME` runs one.
+/* A table of named cases. `prog` lists them, `prog NAME` runs one, and `prog each` runs each in a fork.
  * A case's name ends in the verdict that it must get: the kind of error, or "ok". */
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/wait.h>
+#include <unistd.h>
 
 struct test_case {
     const char *name;
@@ -25,9 +27,9 @@ struct test_case {
 
 /* These keep the compiler from seeing through an error, and from deleting it. */
 #define HIDE(x) ({ __typeof__((x) + 0) hidden = (x); __asm__ volatile("" : "+r"(hidden) : : "memory"); hidden; })
-#define KEEP(x) __asm__ volatile("" : : "g"(x) : "memory")
+#define KEEP(x) ({ __asm__ volatile("" : : "g"(x) : "memory"); })
 
-static inline char *block(size_t size) { return (char *)memset(HIDE(malloc(HIDE(size))), 'a', size); }
+static inline char *block(size_t size) { return (char *)memset(HIDE((char *)malloc(HIDE(size))), 'a', size); }
 
 static inline char *text(size_t length)
 {
@@ -44,6 +46,18 @@ static inline char *freed(char *p)
 
 extern const struct test_case __start_cases[], __stop_cases[];
 
+static void run_in_fork(const struct test_case *c)
+{
+    fprintf(stderr, "case %s\n", c->name);
+    if (fork() == 0) {
+        c->run();
+        _exit(0);
+    }
+    int status;
+    if (wait(&status) < 0 || !WIFEXITED(status))
+        fputs("died\n", stderr);
+}
+
 int main(int argc, char **argv)
 {
     for (const struct test_case *c = __start_cases; c < __stop_cases; c++) {
@@ -51,6 +65,8 @@ int main(int argc, char **argv)
             puts(c->name);
         else if (strcmp(argv[1], c->name) == 0)
             c->run();
+        else if (strcmp(argv[1], "each") == 0)
+            run_in_fork(c);
     }
     return 0;
 }
