@@ -83,7 +83,7 @@ func TestGDBFindsSeparateDebugFiles(t *testing.T) {
 		testprog.Output(t, "objcopy", "--only-keep-debug", path, path+".debug")
 		testprog.Output(t, "objcopy", "--strip-all", "--remove-section=.gnu_debugaltlink", "--add-gnu-debuglink="+path+".debug", path)
 	}
-	assert.Equal(t, want, gdbSession(t, atError, "--args", testprog.Hoist(t), "run", program))
+	assert.Equal(t, want, gdbSession(t, atError, "--args", testprog.Hoist(t), "valgrind", program))
 }
 
 // At a crash the registers come from the signal, and a leaf has its locals below rsp.

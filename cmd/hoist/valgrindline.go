@@ -102,6 +102,7 @@ func (line *valgrindLine) prepare() (config run.Config, err error) {
 		line.setOption("leak-check", "full")
 		line.setOption("invocation", line.invocation(variables))
 	}
+	line.profile.debug = run.UnderDebugger()
 	if config.Options, err = line.profile.options(); err != nil {
 		return config, err
 	}

@@ -15,12 +15,25 @@ var created struct {
 
 // describeCreations adds the threads that a report mentions, and then those that created them.
 func describeCreations(r *report.Report) {
-	describeCreation(r, r.Thread)
+	if describeCreation(r, r.Thread); asValgrind() { // which shows only that thread
+		r.Thread = valgrindThread()
+		created.list[0].Thread = r.Thread
+		return
+	}
 	describeCreation(r, r.Block.Free.Thread)
 	describeCreation(r, r.Block.Allocation.Thread)
 	for i := 0; i < len(r.Creations); i++ {
 		describeCreation(r, r.Creations[i].Creator.Thread)
 	}
+}
+
+// valgrindThread returns the calling thread's number as Valgrind has it, less one.
+func valgrindThread() report.Thread {
+	id := threads.OwnID()
+	if id == 0 || id == heap.UnknownThread {
+		return threadNumber(id)
+	}
+	return report.Thread(threads.BirthOf(id).Slot)
 }
 
 func describeCreation(r *report.Report, id report.Thread) {

@@ -13,7 +13,6 @@ import (
 	"hoist/rt/self"
 	"hoist/rt/signals"
 	"hoist/rt/stack"
-	"hoist/rt/threads"
 )
 
 // exitAsValgrind is BeforeExit under `hoist valgrind`. Each process has a verdict of its own.
@@ -96,7 +95,7 @@ func showDeath(signal syscall.Signal, info *signals.Info, trace stack.Trace) {
 	names.start()
 	names.askStack(trace)
 	names.fetch()
-	death := valgrind.Death{Signal: signal, Code: info.Code, Address: info.Address, Thread: threadNumber(threads.OwnID()), Stack: names.resolveStack(trace)}
+	death := valgrind.Death{Signal: signal, Code: info.Code, Address: info.Address, Thread: valgrindThread(), Stack: names.resolveStack(trace)}
 	valgrindLayout().Death(&death)
 	flushValgrind()
 	names.end()

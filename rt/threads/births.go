@@ -12,6 +12,7 @@ import (
 type Birth struct {
 	Creator heap.ThreadID
 	Stack   stack.ID
+	Slot    uint16   // the lowest number that no living thread had, which is how Valgrind numbers them
 	tcb     sys.Addr // 0 once the thread has ended
 	tid     uintptr  // 0 until it runs
 	name    name     // as it was last read
@@ -26,6 +27,10 @@ func (n *name) readOwn()       { sys.Call(syscall.SYS_PRCTL, syscall.PR_GET_NAME
 // births is indexed by thread. The main thread's entry has only the name that the others inherit.
 var births [heap.UnknownThread]Birth
 
+var slotsInUse [heap.UnknownThread + 1]bool
+
+func (b *Birth) end() { b.tcb, slotsInUse[b.Slot] = 0, false }
+
 // Create numbers a thread that the calling one, at f, is about to start with the given thread pointer.
 //
 //go:noinline
@@ -38,7 +43,7 @@ func Create(tcb sys.Addr, f stack.Frame) {
 	Table.Lock.Lock()
 	// The C library tries clone where clone3 has failed.
 	if id := findBirth(tcb); id != heap.UnknownThread && births[id].tid == 0 {
-		births[id] = birth
+		births[id].Creator, births[id].Stack = birth.Creator, birth.Stack
 	} else {
 		addBirth(&birth)
 	}
@@ -53,7 +58,9 @@ func addBirth(b *Birth) heap.ThreadID {
 	}
 	id := min(Table.Started+1, heap.UnknownThread)
 	if id != heap.UnknownThread {
-		births[id] = *b
+		for b.Slot = 1; slotsInUse[b.Slot]; b.Slot++ {
+		}
+		births[id], slotsInUse[b.Slot] = *b, true
 	}
 	Table.Started = id
 	return id
@@ -87,7 +94,7 @@ func number(tcb sys.Addr, tid uintptr) heap.ThreadID {
 func noteEnd(tcb sys.Addr) {
 	if id := findBirth(tcb); id != heap.UnknownThread && births[id].tid == sys.Tid() {
 		births[id].name.readOwn()
-		births[id].tcb = 0
+		births[id].end()
 	}
 }
 
@@ -96,8 +103,8 @@ func forgetOtherBirths(own sys.Addr) {
 	for id := min(Table.Started, heap.UnknownThread-1); id > 0; id-- {
 		if b := &births[id]; b.tcb == own {
 			b.tid = sys.Tid()
-		} else {
-			b.tcb = 0
+		} else if b.tcb != 0 {
+			b.end()
 		}
 	}
 }
