@@ -18,6 +18,7 @@ import (
 type Command struct {
 	Dir     string
 	Env     []string      // added to this process's environment
+	Stdin   string        // a file to read, if any
 	Timeout time.Duration // 0 for none
 }
 
@@ -32,7 +33,7 @@ type TimeoutError time.Duration
 
 func (e TimeoutError) Error() string { return "still running after " + time.Duration(e).String() }
 
-// Run runs a command with no input, in a process group of its own, which it kills afterwards.
+// Run runs a command in a process group of its own, which it kills afterwards.
 func (c Command) Run(ctx context.Context, argv ...string) (Outcome, error) {
 	if c.Timeout > 0 {
 		var cancel func()
@@ -42,6 +43,14 @@ func (c Command) Run(ctx context.Context, argv ...string) (Outcome, error) {
 	var stdout, stderr capture
 	cmd := exec.CommandContext(ctx, argv[0], argv[1:]...)
 	cmd.Dir, cmd.Env, cmd.Stdout, cmd.Stderr = c.Dir, append(os.Environ(), c.Env...), &stdout, &stderr
+	if c.Stdin != "" {
+		input, err := os.Open(c.Stdin)
+		if err != nil {
+			return Outcome{}, err
+		}
+		defer input.Close()
+		cmd.Stdin = input
+	}
 	cmd.SysProcAttr, cmd.WaitDelay = &syscall.SysProcAttr{Setpgid: true}, time.Second
 	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) }
 	if err := cmd.Run(); cmd.ProcessState == nil {

@@ -56,7 +56,7 @@ func run(names []string, cache, work, only string, levels []string) (err error) 
 	}
 	m.hoist = filepath.Join(m.work, "hoist")
 	m.env = []string{"HOIST_CACHE=" + filepath.Join(m.work, "cache")}
-	if _, err := output(process.Command{}, "go", "build", "-o", m.hoist, "hoist/cmd/hoist"); err != nil {
+	if _, err := (process.Command{}).Output("go", "build", "-o", m.hoist, "hoist/cmd/hoist"); err != nil {
 		return err
 	}
 	failed := false

@@ -51,7 +51,7 @@ func (t *trial) String() string {
 }
 
 func (m *matrix) run(name string, tools toolchain) (total result, err error) {
-	command, err := output(process.Command{}, "go", "list", "-f", "{{.Dir}}", "hoist/cmd/hoist")
+	command, err := (process.Command{}).Output("go", "list", "-f", "{{.Dir}}", "hoist/cmd/hoist")
 	if err != nil {
 		return total, err
 	}
@@ -99,7 +99,7 @@ func (t *trial) compile(source, name string, flags ...string) (string, error) {
 	if strings.HasSuffix(source, ".c") && !t.tools.isMusl {
 		flags = append(flags, "-fexceptions") // for cleanups to run as cancellation unwinds
 	}
-	_, err := output(process.Command{}, slices.Concat(t.compiler(source), []string{"-w", "-pthread", "-o", path, filepath.Join(t.testdata, source)},
+	_, err := (process.Command{}).Output(slices.Concat(t.compiler(source), []string{"-w", "-pthread", "-o", path, filepath.Join(t.testdata, source)},
 		flags, link, []string{"-ldl", "-lm", "-lrt"})...)
 	return path, err
 }
@@ -111,7 +111,7 @@ func (t *trial) build(flags ...string) (string, error) {
 
 // casesOf returns the names that a program prints when it is given no argument.
 func casesOf(path string) ([]string, error) {
-	list, err := output(process.Command{}, path)
+	list, err := (process.Command{}).Output(path)
 	if err == nil && list == "" {
 		err = fmt.Errorf("%s has no cases", path)
 	}

@@ -9,6 +9,8 @@ import (
 	"sync"
 
 	"hoist/bench/process"
+	"hoist/platform/libc"
+	"hoist/x86/image"
 )
 
 // A program is a file of cmd/hoist/testdata, whose own cases say what is right.
@@ -27,7 +29,9 @@ var programs = []program{
 	{source: "heap/spans.c", flags: "-O1 -fno-builtin", judge: printsDone},
 	{source: "programs/everyday.c", flags: "-O2", judge: slips},
 	{source: "programs/libc.c", flags: libcFlags, judge: slips},
-	{source: "programs/libc.c", flags: libcFlags, judge: nameless, stripped: true, glibcOnly: true},
+	{source: "programs/libc.c", flags: libcFlags, judge: recognised, stripped: true},
+	{source: "programs/lookalikes.c", flags: "-O2", judge: twins, stripped: true},
+	{source: "programs/unwinding.cc", flags: "-O2", judge: twins, stripped: true, glibcOnly: true},
 	{source: "programs/threads.c", flags: "-O2", judge: slips, glibcOnly: true},
 	{source: "programs/cancel.c", flags: "-O2", judge: slips},
 	{source: "programs/processes.c", flags: "-O1 -no-pie", judge: slips, dynamicOnly: true, glibcOnly: true},
@@ -87,32 +91,40 @@ func (t *trial) slipsOf(path string) error {
 	return err
 }
 
-// nameless requires no false report of a stripped static program, whose string functions have no contracts.
-func nameless(t *trial) error {
-	path, err := t.build()
+// twins requires that the names which hoist finds in a stripped static program be those of its symbols.
+func twins(t *trial) error {
+	_, err := t.buildTwins()
+	return err
+}
+
+// recognised is twins, and then slips on the stripped one, with no flag.
+func recognised(t *trial) error {
+	path, err := t.buildTwins()
 	if err != nil {
 		return err
 	}
-	symbols, err := output(process.Command{}, "nm", path)
+	return t.slipsOf(path)
+}
+
+// buildTwins returns the stripped one.
+func (t *trial) buildTwins() (string, error) {
+	named, err := t.build()
 	if err != nil {
-		return err
+		return "", err
 	}
-	var allocator []string
-	for _, found := range regexp.MustCompile(`(?m)^(\w+) . (malloc|calloc|realloc|free)$`).FindAllStringSubmatch(symbols, -1) {
-		allocator = append(allocator, found[2]+"="+found[1])
+	path := named + ".stripped"
+	if _, err := (process.Command{}).Output("strip", "-o", path, named); err != nil {
+		return "", err
 	}
-	if _, err := output(process.Command{}, "strip", path); err != nil {
-		return err
-	}
-	names, err := casesOf(path)
-	for _, name := range names {
-		native := t.native(path, name)
-		for _, level := range t.levels {
-			got := t.checked(level, "--allocator="+strings.Join(allocator, ","), path, name)
-			t.expect(got == native, name+" --opt="+level, "%s", show(got))
+	var images [2]*image.Image
+	for i, file := range []string{path, named} {
+		if images[i], err = image.Open(file); err != nil {
+			return "", err
 		}
 	}
-	return err
+	faults, err := libc.Score(images[0], images[1])
+	t.expect(len(faults) == 0, "names", "%s", strings.Join(faults, "; "))
+	return path, err
 }
 
 // plugins is slips, for a program that has libraries in a folder beside it.
@@ -233,7 +245,7 @@ func (t trial) valgrindsLosses() (map[string][]string, error) {
 	}
 	losses := map[string][]string{}
 	for _, name := range names {
-		report, err := output(process.Command{}, "valgrind", "--log-fd=1", "--undef-value-errors=no", "--fair-sched=yes", "--read-inline-info=no", path, name)
+		report, err := (process.Command{}).Output("valgrind", "--log-fd=1", "--undef-value-errors=no", "--fair-sched=yes", "--read-inline-info=no", path, name)
 		if err != nil {
 			return nil, err
 		}

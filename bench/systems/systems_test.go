@@ -15,7 +15,7 @@ func TestMain(m *testing.M) { testprog.Main(m) }
 // The programs that are particular to C libraries, under the two that need no download.
 func TestInstalledSystems(t *testing.T) {
 	testprog.SkipIfShort(t)
-	m := &matrix{hoist: testprog.Hoist(t), work: t.TempDir(), levels: []string{"full"}, only: regexp.MustCompile(`libc|bundled`)}
+	m := &matrix{hoist: testprog.Hoist(t), work: t.TempDir(), levels: []string{"full"}, only: regexp.MustCompile(`libc.c (dynamic|static)|bundled`)}
 	for name, tools := range map[string]toolchain{"host": host, "musl": musl} {
 		got, err := m.run(name, tools)
 		require.NoError(t, err)
