@@ -25,14 +25,21 @@ type corpusFlags struct {
 func newCorpusCommand() *cobra.Command {
 	f := &corpusFlags{profile: newProfile()}
 	cmd := &cobra.Command{
-		Use:   "corpus MANIFEST|DIR",
-		Short: "Compare many programs with their translations, or translate a whole folder",
+		Use:   "corpus MANIFEST | DIR | INPUTS -- PROG [ARGS...]",
+		Short: "Compare many programs with their translations, translate a whole folder, or replay inputs",
 		Long: "With a manifest, corpus runs each case natively and translated, and compares exit status, output and\n" +
 			"the expected report. With a folder, it translates and verifies every ELF file under it.\n" +
+			"With a command, it runs that on each file in INPUTS, in place of @@ or as standard input, and groups the errors.\n" +
 			"It exits with status 1 if any entry fails.",
-		Example: "  hoist corpus cases.txt --junit corpus.xml --shard 1/4\n  hoist corpus /usr/bin --json now.json --baseline before.json",
-		Args:    cobra.ExactArgs(1),
-		RunE:    f.run,
+		Example: "  hoist corpus cases.txt --junit corpus.xml --shard 1/4\n  hoist corpus /usr/bin --json now.json --baseline before.json\n" +
+			"  hoist corpus findings/default/crashes -- ./prog @@",
+		Args: func(cmd *cobra.Command, args []string) error {
+			if cmd.ArgsLenAtDash() == 1 && len(args) > 1 {
+				return nil
+			}
+			return cobra.ExactArgs(1)(cmd, args)
+		},
+		RunE: f.run,
 	}
 	flags := cmd.Flags()
 	flags.AddFlagSet(f.profile.flags)
@@ -68,6 +75,9 @@ func (f *corpusFlags) run(cmd *cobra.Command, args []string) (err error) {
 	}
 	ctx, stop := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
+	if len(args) > 1 {
+		return f.replay(ctx, cmd, args[0], args[1:])
+	}
 	report, err := corpus.Run(ctx, args[0], config)
 	if err != nil {
 		return err
