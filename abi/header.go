@@ -70,6 +70,7 @@ type Header struct {
 	Pointers  Table // link-time addresses, on pages of their own, to which the runtime adds the bias
 	Slots     Table // addresses in the runtime, just after Pointers, to which it adds its own
 	Opener    Table // the function by which a static program opens libraries, and its size
+	Fuzzing   Table // one Fuzzing, if the module has any part in that
 	ErrnoFor  Addr  // __errno_location, if the module defines it
 
 	// For a program: what it would have found in its auxiliary vector, and its loader.

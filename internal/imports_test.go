@@ -13,7 +13,7 @@ import (
 // The layers of docs/architecture.md, from the top. The runtime is beside them, and shares the last ones.
 var (
 	layers       = []string{"cmd", "bench", "translate", "memcheck", "callconv", "regstate", "x86", "abi", "internal"}
-	runtimeParts = []string{"", "process", "request", "alloc", "check", "track", "failure", "signals", "tool", "debugger", "self", "leak", "objects", "pool", "shadow", "threads", "watch", "step", "heap", "stack", "mem"}
+	runtimeParts = []string{"", "process", "afl", "request", "alloc", "check", "track", "failure", "signals", "tool", "debugger", "self", "leak", "objects", "pool", "shadow", "threads", "watch", "step", "heap", "stack", "mem"}
 )
 
 // rank grows downwards, and is -1 for a package that has no place.

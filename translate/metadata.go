@@ -64,6 +64,7 @@ func (j *job) metadata(fragments []placedFragment, linker *asm.Linker, l *layout
 		Crossings: table(len(crossings), bytesOf(crossings)),
 		Tracking:  abi.Table{Addr: abi.Addr(tracking.Addr), Count: tracking.Size},
 		Notice:    table(len(notice), []byte(notice)),
+		Fuzzing:   j.fuzzingTable(linker, table),
 		Entry:     abi.Addr(j.img.Entry),
 	}
 	if j.role == Program {

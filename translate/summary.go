@@ -23,6 +23,8 @@ type Summary struct {
 	Variables string      // where their extents come from; empty if they are not checked
 	Unchecked []Gap       // by reason, then address
 	NoDWARF   string      // why the image's DWARF is not carried over
+	Coverage  Coverage    // for a fuzzer
+	Warning   string      // of a doubtful option
 }
 
 // CheckCounts counts accesses by what became of one kind of check.

@@ -58,6 +58,8 @@ type Options struct {
 	Revise func(*cfg.Func, *memcheck.Plan)
 	// Standalone makes a program that runs without hoist, and so cannot be told to trust a cache.
 	Standalone bool
+	// Fuzzing, if not nil, prepares the image for AFL++.
+	Fuzzing *Fuzzing
 	// Progress, if not nil, is told concurrently how much of an image is done: first none, and last all.
 	Progress func(path string, done, total int)
 }
@@ -81,6 +83,7 @@ type job struct {
 	objects  func() *objects.Map // nil without bounds
 	flags    abi.ModuleFlags
 	source   *debuginfo.Module // nil unless its DWARF is carried over
+	harness  *cfg.Func         // what persistent mode calls, if it is here
 	patches  []patch
 	outcomes []outcome    // by FuncID
 	units    []*emit.Unit // of the translated functions in order, and last the glue
@@ -103,7 +106,7 @@ func Image(img *image.Image, role Role, options Options) (*Result, error) {
 	j := &job{img: img, role: role, options: options}
 	j.report(0, 1)
 	defer j.report(1, 1)
-	for _, step := range []func() error{j.admit, j.readObjects, j.recover, j.findDWARF, j.findHooks, j.findPools, j.selectFunctions, j.planPatches, j.emitFunctions, j.emitGlue, j.link} {
+	for _, step := range []func() error{j.admit, j.readObjects, j.recover, j.findDWARF, j.findHooks, j.findPools, j.selectFunctions, j.prepareFuzzing, j.planPatches, j.emitFunctions, j.emitGlue, j.link} {
 		if err := step(); err != nil {
 			return nil, fmt.Errorf("%s: %w", img.Path, err)
 		}

@@ -99,7 +99,7 @@ func (r *reducer) prepare() error {
 	if filepath.Base(r.Library) != r.Library && r.Library != "" {
 		opened = []string{r.Library}
 	}
-	members, err := bundle.Write(r.Program, r.candidate, opened, r.Options)
+	members, err := bundle.Write(r.Program, r.candidate, opened, r.Options, nil)
 	if err != nil {
 		return err
 	}

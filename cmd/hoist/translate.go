@@ -16,13 +16,15 @@ func newTranslateCommand() *cobra.Command {
 	var output string
 	var libraries []string
 	var verbose bool
+	var afl aflFlags
 	cmd := &cobra.Command{
 		Use:   "translate PROG -o OUT",
 		Short: "Write a self-checking program that runs without hoist",
 		Long: "Translate writes the executable OUT, and its translated libraries in the folder OUT.hoist.\n" +
 			"Keep the two together. It prints what was translated, and what was left unchecked and why.",
-		Example: "  hoist translate ./prog -o prog.checked\n  hoist translate ./host --library plugins/a.so -o host.checked",
-		Args:    cobra.ExactArgs(1),
+		Example: "  hoist translate ./prog -o prog.checked\n  hoist translate ./host --library plugins/a.so -o host.checked\n" +
+			"  hoist translate --afl ./prog -o prog.afl",
+		Args: cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			options, err := profile.options()
 			if err != nil {
@@ -31,10 +33,15 @@ func newTranslateCommand() *cobra.Command {
 			if !profile.flags.Changed("debug") {
 				options.Debug = translate.QuickDWARF
 			}
-			members, err := bundle.Write(args[0], output, libraries, options)
+			fuzzing, err := afl.fuzzing(cmd.Flags())
+			if err != nil {
+				return err
+			}
+			members, err := bundle.Write(args[0], output, libraries, options, fuzzing)
 			for _, m := range members {
 				fmt.Fprintf(cmd.OutOrStdout(), "%s -> %s\n", printable(m.Source), printable(m.Output))
 				printSummary(cmd.OutOrStdout(), m.Summary, verbose)
+				printCoverage(cmd.OutOrStdout(), cmd.ErrOrStderr(), m)
 			}
 			return err
 		},
@@ -43,6 +50,7 @@ func newTranslateCommand() *cobra.Command {
 	cmd.Flags().StringVarP(&output, "output", "o", "", "the executable to write")
 	cmd.Flags().StringArrayVar(&libraries, "library", nil, "also translate a library that the program opens with dlopen")
 	cmd.Flags().BoolVarP(&verbose, "verbose", "v", false, "list all the code that is left unchecked")
+	afl.add(cmd.Flags())
 	cobra.CheckErr(cmd.MarkFlagRequired("output"))
 	return cmd
 }

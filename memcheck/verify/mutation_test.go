@@ -223,7 +223,7 @@ func TestAcceptedMutantsAreHarmless(t *testing.T) {
 			binary, cases := program.Build(t), program.Cases(t, 8)
 			run := func(revise func(*cfg.Func, *memcheck.Plan)) (results [][]string) {
 				output := filepath.Join(t.TempDir(), "checked")
-				_, err := bundle.Write(binary, output, nil, translate.Options{Checks: *options, Revise: revise})
+				_, err := bundle.Write(binary, output, nil, translate.Options{Checks: *options, Revise: revise}, nil)
 				require.NoError(t, err)
 				for _, text := range randprog.Run(t, cases, output) {
 					results = append(results, randprog.Essence(text))

@@ -48,6 +48,7 @@ func Boot(r *self.Regs) {
 	debugger.Start()
 	register(header, original)
 	ownMemory()
+	attachFuzzer(header, sys.Vector(envp), sys.Vector(argv))
 	if self.Process.Options.Valgrind.On {
 		failure.StartValgrindLog(sys.Vector(argv))
 	}

@@ -5,6 +5,7 @@ import (
 
 	"hoist/abi"
 	"hoist/internal/sys"
+	"hoist/rt/afl"
 	"hoist/rt/alloc"
 	"hoist/rt/check"
 	"hoist/rt/mem"
@@ -46,6 +47,7 @@ func relocate(header *abi.Header) {
 func register(header *abi.Header, path string) {
 	stack.Register(header, path)
 	objects.Register(header)
+	afl.Register(header)
 	relocate(header)
 	watchModule(header)
 	if header.Flags&abi.CustomNew != 0 {

@@ -22,13 +22,15 @@ type Member struct {
 	Source, Output string
 	Summary        translate.Summary
 
-	image *image.Image
-	role  translate.Role
+	image   *image.Image
+	role    translate.Role
+	fuzzing *translate.Fuzzing
 }
 
 // Write translates program to output, along with the libraries that it needs and any extra ones
 // that it will open with dlopen. No file is replaced until all of them have been written.
-func Write(program, output string, extra []string, options translate.Options) ([]Member, error) {
+// fuzzing may be nil.
+func Write(program, output string, extra []string, options translate.Options, fuzzing *Fuzzing) ([]Member, error) {
 	options.Standalone = true
 	members, err := plan(program, output, extra)
 	if err != nil {
@@ -39,6 +41,11 @@ func Write(program, output string, extra []string, options translate.Options) ([
 	}
 	if options.Checks.Pools == memcheck.PoolsIfFound && slices.ContainsFunc(members, func(m Member) bool { return translate.HasPools(m.image) }) {
 		options.Checks.Pools = memcheck.PoolsAlways
+	}
+	if fuzzing != nil {
+		if err := fuzzing.assign(members); err != nil {
+			return nil, err
+		}
 	}
 	s, err := openStage(output)
 	if err != nil {
@@ -51,6 +58,11 @@ func Write(program, output string, extra []string, options translate.Options) ([
 		}
 	}
 	for i := range members {
+		if fuzzing != nil { // the program comes last, since it describes the whole map of counters
+			i = len(members) - 1 - i
+			options.Fuzzing = members[i].fuzzing
+			options.Fuzzing.Earlier = sumCoverage(members)
+		}
 		m := &members[i]
 		result, err := translate.Image(m.image, m.role, options)
 		if err != nil {

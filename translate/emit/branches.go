@@ -69,6 +69,8 @@ func (e *Emitter) readsPC(call *x86.Inst) bool {
 func (e *Emitter) branch(b cfg.BlockID, in *x86.Inst) {
 	var target asm.Label
 	switch taken := e.fn.Blocks[b].Taken; {
+	case e.countersOf(b).Taken != 0:
+		target = e.countedBranch(b, in)
 	case taken == cfg.NoBlock:
 		if slot, isStub := e.throughSlot(in.Target()); isStub && in.Flow == x86.Jump && e.current != e.tracking {
 			e.mark(abi.Rewritten)
@@ -123,7 +125,7 @@ func (e *Emitter) fallThrough(b cfg.BlockID) {
 	} else {
 		e.at(e.origin, 0)
 	}
-	if block.Fall == cfg.NoBlock {
+	if e.countEdge(e.countersOf(b).Fall, block.Fall); block.Fall == cfg.NoBlock {
 		e.Jmp(e.leaveFor(block.Next))
 		return
 	}

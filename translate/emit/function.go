@@ -9,6 +9,7 @@ import (
 	"hoist/internal/reuse"
 	"hoist/memcheck"
 	"hoist/platform/hooks"
+	"hoist/translate/afl"
 	"hoist/translate/rtlink"
 	"hoist/x86"
 	"hoist/x86/asm"
@@ -38,10 +39,10 @@ type Module struct {
 	SpareDeadRegs bool
 	// ServesRequests hands client requests to the runtime, and Pools is as in the plans.
 	ServesRequests, Pools bool
-	// BlockHook, if not nil, adds code before the first instruction of each block of every copy, after
-	// the guards there. The code must keep what the point says is live, and rsp. It runs a second
-	// time if a load that is fused with a guard starts the block and fails.
-	BlockHook func(a *asm.Assembler, fn *cfg.Func, b cfg.BlockID, point memcheck.Point)
+	// EdgeCounters holds a fuzzer's counters by function and block, or is nil.
+	EdgeCounters [][]afl.BlockCounters
+	// HasHarness adds the loop of persistent mode to the glue.
+	HasHarness bool
 }
 
 // An Emitter emits one function after another, reusing its memory. Use one for each goroutine.
@@ -183,15 +184,10 @@ func (e *Emitter) instruction(b cfg.BlockID, id cfg.InstID) {
 		e.testShadows(id)
 	}
 	e.guardGroup(guards, id)
-	if e.BlockHook != nil && id == e.fn.Blocks[b].First {
-		point := memcheck.Point{LiveFlags: x86.StatusFlags}
-		if e.plan != nil {
-			point = e.plan.Points[id]
-		}
-		e.BlockHook(&e.Assembler, e.fn, b, point)
-	}
+	e.countArrival(b, id, false)
 	e.checkInPlace(id)
 	e.updateShadows(id)
+	defer e.countArrival(b, id, true)
 	defer e.markGrowth(id)
 	switch {
 	case len(guards) > 0 && e.fusedLoad(guards):

@@ -26,6 +26,9 @@ func (e *Emitter) Glue(thunks []Thunk, steps []Step, isProgram bool) (*Unit, err
 	if isProgram {
 		e.start()
 	}
+	if e.HasHarness {
+		e.harnessLoop()
+	}
 	if e.Hooks.GoSyscall != 0 {
 		e.goSyscall(e.Hooks.GoSyscall)
 	}

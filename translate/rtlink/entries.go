@@ -53,6 +53,8 @@ var conventions = map[abi.Entry]convention{
 
 	abi.Track: preservesAll, abi.MarkFrame: preservesAll, abi.CopyShadow: preservesAll, abi.AfterSyscall: preservesAll, abi.AfterHandler: preservesAll,
 
+	abi.StartFuzzing: preservesAll, abi.NextInput: preservesAll,
+
 	abi.Addressable: leaf, abi.Accessible: leaf, abi.Terminated: leaf, abi.CopyFits: leaf,
 }
 

@@ -1,0 +1,73 @@
+package afl
+
+import (
+	"syscall"
+
+	"hoist/internal/sys"
+	"hoist/rt/self"
+	"hoist/rt/threads"
+)
+
+var server struct {
+	hasCommand bool // the handshake has read the first one
+}
+
+// Serve is the fork server. It returns only in a new child, which is to run one input, or in persistent mode many.
+//
+//go:noinline
+func Serve() {
+	// A handler of the program's must not run in the server, nor may the kernel reap its children.
+	var onChild sys.Action
+	mask := sys.SetMask(sys.AllSignals &^ sys.Only(syscall.SIGTERM))
+	sys.SetAction(syscall.SIGCHLD, &sys.Action{}, &onChild)
+	cachedTid := findCachedTid()
+	var child sys.Result
+	var status syscall.WaitStatus
+	for isStopped := false; ; isStopped = status&0xff == stopped {
+		// The command says whether the last run has timed out. The child may have stopped just before it was killed.
+		if wasKilled := !server.hasCommand && receive() != 0; wasKilled && isStopped {
+			await(child)
+			isStopped = false
+		}
+		if server.hasCommand = false; isStopped {
+			sys.Call(syscall.SYS_KILL, uintptr(child), uintptr(syscall.SIGCONT))
+		} else if child = sys.Call(syscall.SYS_CLONE, uintptr(syscall.SIGCHLD)|syscall.CLONE_CHILD_SETTID, 0, 0, uintptr(cachedTid)); child == 0 {
+			break
+		} else if child.Failed() {
+			self.GiveUp("fork", "the fork server cannot start a process")
+		}
+		send(uint32(child))
+		status = await(child)
+		send(uint32(status))
+	}
+	commands.Close()
+	replies.Close()
+	if onChild.Handler != sys.DefaultHandler {
+		sys.SetAction(syscall.SIGCHLD, &onChild, nil)
+	}
+	sys.SetMask(mask)
+}
+
+// stopped is the low byte of a stopped process's status.
+const stopped = 0x7f
+
+func await(child sys.Result) (status syscall.WaitStatus) {
+	var options uintptr
+	if target.input != 0 {
+		options = syscall.WUNTRACED
+	}
+	sys.Call(syscall.SYS_WAIT4, uintptr(child), sys.Ptr(&status), options)
+	return status
+}
+
+// findCachedTid returns where the C library keeps the thread's id, or 0. Its own fork would update
+// that, and raise and abort may send their signal to it.
+func findCachedTid() sys.Addr {
+	const inGlibc, inMusl, inOldMusl = 0x2d0, 0x30, 0x38
+	for _, offset := range [...]uintptr{inMusl, inOldMusl, inGlibc} {
+		if at := threads.Pointer().Plus(offset); sys.ReadableAs[uint32](at) && uintptr(*sys.At[uint32](at)) == sys.Tid() {
+			return at
+		}
+	}
+	return 0
+}
