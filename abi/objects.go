@@ -163,6 +163,8 @@ const (
 	// Tracked takes an address, and that of the variable which holds such a pointer. Between two
 	// assignments, all the accesses through a variable belong to one object.
 	Tracked
+	// Biased is Tracked for a variable that may point outside its object, as one that indexes an array from 1 does.
+	Biased
 	// Assigned takes the new value of such a variable, and its address.
 	Assigned
 	// Live takes an address that must not lie in a frame that has returned.
@@ -173,11 +175,15 @@ const (
 	// Allocated takes rsp and the length of a block of alloca that is about to be made below it. The block
 	// takes that length plus the Use's size, rounded down to 16.
 	Allocated
+	// Pushed takes rsp and the length of the arguments that are about to be put below it, where blocks may have been.
+	Pushed
 	// Framed takes the start and the length of a new frame, which must not leave a stack that lies in the heap.
 	Framed
 )
 
-var boundingNames = [...]string{"presumed", "named", "derived", "tracked", "assigned", "live", "swept", "swept down", "allocated", "framed"}
+var boundingNames = [...]string{
+	"presumed", "named", "derived", "tracked", "biased", "assigned", "live", "swept", "swept down", "allocated", "pushed", "framed",
+}
 
 func (b Bounding) String() string { return boundingNames[b] }
 

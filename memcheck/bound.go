@@ -65,7 +65,7 @@ func (b *Bound) String() string {
 	case abi.Presumed, abi.Named, abi.Live:
 	case abi.Derived:
 		fmt.Fprintf(&text, " from %s", b.Operands[1])
-	case abi.Tracked, abi.Assigned:
+	case abi.Tracked, abi.Biased, abi.Assigned:
 		fmt.Fprintf(&text, ", variable [%s]", b.Operands[1])
 	default:
 		text.WriteString(strings.TrimPrefix((&Span{Length: b.Operands[1], Sweep: b.Sweep}).String(), Expr{}.String()))

@@ -140,9 +140,12 @@ func (bd *bounder) clipped(s spot, low, high int64) Extent {
 // presume lets an access lie in any region that can be indexed. Runs of such regions near its base are its extents.
 func (bd *bounder) presume(i int32, a x86.Access, base spot) {
 	const maxExtents, maxRegions, near = 4, 16, 256
+	const frameRecord = 16 // the return address and the saved rbp
 	list := bd.listOf(base)
 	own := list.RegionAt(base.at)
-	if base.inFrame && base.at >= 0 || !base.inFrame && own.Part == abi.Unknown && own.High-base.at > near {
+	// The frame's own address leads to other frames, as when an unwinder stores the handler to which it will return.
+	if base.inFrame && base.at >= -frameRecord && (base.at >= 0 || own.Part == abi.InObject && list.Objects[own.Index].Kind == abi.SavedRegisters) ||
+		!base.inFrame && own.Part == abi.Unknown && own.High-base.at > near {
 		return
 	}
 	anchored, first := own.Anchors(list.Objects, base.at), own

@@ -157,7 +157,11 @@ func (bd *bounder) boundLiteral(i int32, a x86.Access, tracked map[int64]bool) b
 	strays := from.indexed || v.Pointee != 0 && (from.offset < 0 || from.offset+int64(a.Size) > v.Pointee)
 	if from.kind == variableAnchor && !v.Escapes && (strays || bd.isStepped(from.spot.at)) && !bd.isAssigned(from.spot.at, from.load, id) {
 		if variable, ok := bd.express(id, bd.valueOf(from.spot)); ok {
-			bd.addFor(abi.Tracked, i, a, variable)
+			by := abi.Tracked
+			if bd.isBiased(from.spot.at) {
+				by = abi.Biased
+			}
+			bd.addFor(by, i, a, variable)
 			tracked[from.spot.at] = true
 			return true
 		}
@@ -271,6 +275,21 @@ func (bd *bounder) isAssigned(variable int64, from, to cfg.InstID) bool {
 
 func (bd *bounder) isStepped(variable int64) bool {
 	return slices.ContainsFunc(bd.storesTo(variable), func(id cfg.InstID) bool { return bd.storeTo(variable, id) == step })
+}
+
+// isBiased reports whether a variable may be given a pointer less something, as by a -= 1 + rows.
+func (bd *bounder) isBiased(variable int64) bool {
+	return slices.ContainsFunc(bd.storesTo(variable), func(id cfg.InstID) bool {
+		switch in := &bd.fn.Insts[id]; {
+		case bd.storeTo(variable, id) == noStore:
+			return false
+		case in.Op == x86.MOV:
+			from := bd.anchorOfSource(id, 0)
+			return from.indexed || from.offset < 0
+		default:
+			return in.Op != x86.ADD || in.Args[1].Kind != x86.KindImm || in.Imm < 0
+		}
+	})
 }
 
 // storesTo returns the instructions that write a variable, or the words around it.

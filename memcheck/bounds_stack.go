@@ -69,6 +69,34 @@ func (bd *bounder) noteBlocks() {
 	}
 	if len(bd.plan.Bounds) > before {
 		bd.frame.Flags |= abi.NotesBlocks
+		bd.noteArguments()
+	}
+}
+
+// noteArguments ends the notes of any blocks whose place the arguments of a call now take. One bound serves a run of pushes.
+func (bd *bounder) noteArguments() {
+	for _, block := range bd.fn.Blocks {
+		var run *Bound
+		for id := block.First; id < block.End; id++ {
+			in, taken := &bd.fn.Insts[id], int64(0)
+			switch lowers := in.Args[0].Reg == x86.RSP && in.Args[1].Kind == x86.KindImm; {
+			case in.Op == x86.PUSH:
+				taken = 8
+			case in.Op == x86.SUB && lowers:
+				taken = in.Imm
+			case in.Op == x86.ADD && lowers:
+				taken = -in.Imm
+			case in.Writes.Has(x86.RSP) || in.IsCall():
+				run = nil
+			}
+			if offset, fixed := objects.Offset(&bd.state, bd.state.Reg(id, x86.RSP)); taken <= 0 || fixed && offset > -bd.frame.Depth {
+				continue // the prologue makes the frame's fixed part
+			}
+			if run == nil {
+				run = bd.add(abi.Pushed, id, registerExpr(x86.RSP, 0), Expr{})
+			}
+			run.Operands[1].Const += taken
+		}
 	}
 }
 

@@ -51,6 +51,25 @@ func buildVariableProgram(t *testing.T, p *randprog.VariableProgram, compiler, f
 	return testprog.BuildText(t, compiler, "variables.c", p.Source, strings.Fields("-w -U_FORTIFY_SOURCE "+flags)...)
 }
 
+// TestCorrectUsesOfVariables runs programs that only look as if they left their variables.
+func TestCorrectUsesOfVariables(t *testing.T) {
+	testprog.SkipIfShort(t)
+	for source, builds := range map[string][]string{
+		"traps.c": {
+			"gcc -O0 -g", "gcc -O2 -g -no-pie -fno-pie", "gcc -O2 -s -fstack-protector-strong", "clang -O0 -g", "clang -O3 -gdwarf-4",
+		},
+		"temporaries.cc": {"g++ -O2 -g", "clang++ -O0 -g"},
+	} {
+		for _, build := range builds {
+			t.Run(source+" "+build, func(t *testing.T) {
+				t.Parallel()
+				words := strings.Fields(build + " -w -pthread")
+				testprog.RequireAsNative(t, testprog.Build(t, words[0], filepath.Join("testdata/variables", source), words[1:]...))
+			})
+		}
+	}
+}
+
 // TestGeneratedVariableErrors requires that no correct case be reported, and enough of the faulty ones. With -v it
 // prints the table of docs/variables.md.
 func TestGeneratedVariableErrors(t *testing.T) {

@@ -29,9 +29,9 @@ func Bound(r *self.Regs) {
 		home := b.find(second)
 		b.checkWithin(&home)
 	case abi.Derived:
-		b.checkDerived(second)
-	case abi.Tracked:
-		b.checkTracked(second)
+		b.checkDerived(second, false)
+	case abi.Tracked, abi.Biased:
+		b.checkTracked(second, by == abi.Biased)
 	case abi.Live:
 		if p := objects.Find(b.from, b.Addr); p.Area == objects.Dead {
 			b.report(&p, b.Addr)
@@ -41,6 +41,8 @@ func Bound(r *self.Regs) {
 	case abi.Allocated:
 		taken := (r.BX + use.Size()) &^ 15
 		objects.NoteBlock(b.Addr-sys.Addr(taken), r.BX, taken)
+	case abi.Pushed:
+		objects.NoteBlock(b.Addr-sys.Addr(r.BX), 0, r.BX)
 	case abi.Framed:
 		b.checkFrame(r.BX)
 	}
@@ -94,34 +96,46 @@ func (b *bounded) checkIndexable(anchor *objects.Place, anchored bool) {
 	}
 }
 
+// farthest is how far from its variable an access is still taken to be meant for it. A difference of pointers may
+// lead further, to another.
+const farthest = 4096
+
 // checkDerived trusts a pointer that is the start of a variable. Any other may have been moved out of its
 // array on purpose, and that one may also be the end of the variable before.
-func (b *bounded) checkDerived(pointer sys.Addr) {
-	const farthest = 4096 // a difference of pointers may lead further, to another object
+func (b *bounded) checkDerived(pointer sys.Addr, biased bool) {
 	home := b.find(pointer)
-	switch {
+	switch size := sys.Addr(home.High - home.Low); {
 	case home.Area == objects.Nowhere:
 	case home.Area == objects.Dead:
 		if p := objects.Find(b.from, b.Addr); p.Area == objects.Dead {
 			b.report(&p, b.Addr)
 		}
 	case b.mayScan(&home, pointer):
-	case home.Starts(pointer) && b.Addr-pointer < sys.Addr(home.High-home.Low+farthest):
+	case home.Starts(pointer) && (b.Addr-pointer < size || b.Addr-pointer < size+farthest && !biased && !b.mayCountFromOne(&home)):
 		b.checkWithin(&home)
 	default:
 		b.checkIndexable(&home, false)
 	}
 }
 
-func (b *bounded) checkTracked(variable sys.Addr) {
+// mayCountFromOne reports whether a variable is so small that its address may stand for element 0 of the next.
+func (b *bounded) mayCountFromOne(home *objects.Place) bool {
+	return home.Area != objects.Block && (home.Object().Kind == abi.Scalar || home.High-home.Low <= int64(b.Size))
+}
+
+func (b *bounded) checkTracked(variable sys.Addr, biased bool) {
 	word, tag := firstAccessOf(variable)
 	first := sys.Addr(*word ^ tag)
 	if *word == 0 || first>>addressBits != 0 {
-		b.checkDerived(*sys.At[sys.Addr](variable))
+		b.checkDerived(*sys.At[sys.Addr](variable), biased)
 		*word = tag | uint64(b.Addr)%(1<<addressBits)
 		return
 	}
-	if home := b.find(first); !b.mayScan(&home, first) {
+	switch home := b.find(first); {
+	case b.mayScan(&home, first):
+	case home.Offset(b.Addr) < home.Low-farthest || home.Offset(b.Addr) >= home.High+farthest:
+		b.checkIndexable(&home, false)
+	default:
 		b.checkWithin(&home)
 	}
 }

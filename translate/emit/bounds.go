@@ -32,7 +32,7 @@ var boundLeaves = map[abi.Bounding]struct {
 	leaf abi.Entry
 	last bool
 }{
-	abi.Derived: {abi.Together, true}, abi.Tracked: {abi.Follows, true}, abi.Assigned: {leaf: abi.Reassign},
+	abi.Derived: {abi.Together, true}, abi.Tracked: {abi.Follows, true}, abi.Biased: {abi.Follows, true}, abi.Assigned: {leaf: abi.Reassign},
 	abi.Swept: {leaf: abi.FitsVariable}, abi.SweptDown: {leaf: abi.FitsVariable}, abi.Framed: {leaf: abi.Addressable},
 }
 
@@ -82,7 +82,7 @@ func (e *Emitter) checkBounds(id cfg.InstID, from cfg.BlockID) {
 }
 
 func (e *Emitter) checkBound(b *memcheck.Bound, s site) {
-	if b.By == abi.Allocated || b.By == abi.Presumed && len(b.Extents) == 0 {
+	if b.By == abi.Allocated || b.By == abi.Pushed || b.By == abi.Presumed && len(b.Extents) == 0 {
 		e.lookUpBound(b, s)
 		return
 	}

@@ -72,6 +72,38 @@ static KEEP void dynamic(long n) {
 	}
 }
 
+// The arguments of a call take the place of a block that has ended.
+static KEEP void pushed(long n) {
+	struct result r = make();
+	{ char block[n]; fill(block, n); }
+	take(r, 143);
+}
+
+// An array that is indexed from 1, as in code translated from Fortran, seems to start in the variable before.
+static KEEP void vector(double *x, long n) { --x; for (long i = 1; i <= n; i++) x[i] = i; }
+static KEEP void matrix(double *x, long n) { x -= 1 + n; for (long j = 1; j <= n; j++) for (long i = 1; i <= n; i++) x[i + j * n] = i; }
+static KEEP void element(double *x, long i) { x[i] = 1; }
+static KEEP void fromOne(void) {
+	double s, a[4], t, m[9], b[4], u;
+	vector(&s, hidden(1)), vector(&t, hidden(1)), vector(&u, hidden(1)), vector(a, hidden(4)), vector(b, hidden(4)), matrix(m, hidden(3));
+	element(a - 1, hidden(1)), element(b - 1, hidden(1)), element(m - 1, hidden(9)), element(&s - 1, hidden(1)), element(&t - 1, hidden(1));
+}
+
+// An interpreter addresses all memory from one base.
+static KEEP void fromBase(char *memory) {
+	int own[10];
+	fill(own, sizeof own);
+	for (long i = 0; i < 3; i++) sum += memory[hidden((uintptr_t)(i == 0 ? own : i == 1 ? first : second))];
+}
+
+// An unwinder stores the address of a handler over a return address, its own included.
+static KEEP void redirect(long offset) {
+	void **slot = (void **)((char *)__builtin_frame_address(0) + offset) + 1;
+	char own[20];
+	fill(own, sizeof own);
+	*slot = (void *)hidden((long)*slot);
+}
+
 static KEEP void aligned(long n) {
 	_Alignas(64) char a[100];
 	char b[30];
@@ -157,6 +189,7 @@ int main(void) {
 	for (long i = 20; i < 40; i++) folded(hidden(i), 'a' + hidden(i - 14));
 	either(hidden(0), hidden(8)), either(hidden(1), hidden(16)), either(hidden(2), hidden(1));
 	shared(hidden(43)), aligned(hidden(29)), linked(), collect(), stacks(), nested(hidden(12));
-	for (long n = 70; n > 0; n -= 3) dynamic(hidden(n));
+	for (long n = 70; n > 0; n -= 3) dynamic(hidden(n)), pushed(hidden(n));
+	fromOne(), fromBase((char *)hidden(0)), redirect(hidden(0));
 	printf("%lu %ld\n", sum, variadic(9, 1L, 2L, 3L, 4L, 5L, 6L, 7L, 8L, 9L));
 }
