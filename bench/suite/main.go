@@ -36,7 +36,7 @@ type config struct {
 	variants, heapVariants, extraVariants []bench.Variant
 	runs                                  int
 	scale                                 workload.Scale
-	passes, print, docs                   bool
+	passes, print, docs, dwarf            bool
 }
 
 func main() {
@@ -59,6 +59,7 @@ func parseFlags(args []string) (c config, err error) {
 	counted := flags.String("count", "", "a `list` of the variants whose checks are counted; none and full if -variants is empty")
 	flags.IntVar(&c.runs, "runs", 3, "timed runs of each variant")
 	small := flags.Bool("small", false, "do a hundredth of the work, to try the suite")
+	flags.BoolVar(&c.dwarf, "g", false, "build the drivers with -g, not stripped")
 	flags.BoolVar(&c.passes, "passes", false, "measure each pass's share, by turning it off")
 	flags.BoolVar(&c.print, "print", false, "print the command lines and measure nothing")
 	flags.BoolVar(&c.docs, "docs", false, "write the results into docs/performance.md and docs/performance.svg")
@@ -114,7 +115,9 @@ func (c *config) chooseWorkloads(names []string) error {
 	costs := []string{startCost, translationCost, toolsCost}
 	known := slices.Clone(costs)
 	for _, w := range workload.All() {
-		known = append(known, w.Name, string(w.Set))
+		if known = append(known, w.Name, string(w.Set)); c.dwarf {
+			w = w.WithDWARF()
+		}
 		if len(names) == 0 && (w.InMean() || !c.passes) || slices.Contains(names, w.Name) || slices.Contains(names, string(w.Set)) {
 			c.workloads = append(c.workloads, w)
 		}

@@ -28,6 +28,7 @@ type Folder string
 type driver struct {
 	source, flags string
 	writable      bool // its code is loaded writable
+	described     bool // it is built with -g, not stripped
 }
 
 // file returns the path of a generated input, or of a copy of one of the programs.
@@ -65,7 +66,7 @@ func (f Folder) entry(name string, recipe []byte) (path string, present bool) {
 
 const memorySanitizer = "-fsanitize=memory"
 
-// build returns the path of a driver, compiled and stripped.
+// build returns the path of a compiled driver.
 func (f Folder) build(d driver, extra ...string) (string, error) {
 	source, err := f.file(d.source, 0)
 	if err != nil {
@@ -76,7 +77,11 @@ func (f Folder) build(d driver, extra ...string) (string, error) {
 	if slices.Contains(extra, memorySanitizer) {
 		compiler = map[string]string{"c": "clang", "cc": "clang++"}[language]
 	}
-	argv := slices.Concat([]string{compiler, "-s", source}, strings.Fields(d.flags), extra)
+	symbols := "-s"
+	if d.described {
+		symbols = "-g"
+	}
+	argv := slices.Concat([]string{compiler, symbols, source}, strings.Fields(d.flags), extra)
 	path, present := f.entry(name, fmt.Append(nil, argv, d.writable))
 	if present {
 		return path, nil

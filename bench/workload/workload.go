@@ -51,6 +51,15 @@ func (w Workload) InMean() bool { return w.Set == Tuning || w.Set == HeldOut }
 // IsDriver reports whether the program is built from source here, rather than one of Debian's.
 func (w Workload) IsDriver() bool { return w.driver != nil }
 
+// WithDWARF returns the workload with its driver, if it has one, built with -g.
+func (w Workload) WithDWARF() Workload {
+	if w.IsDriver() {
+		described := *w.driver
+		described.described, w.driver = true, &described
+	}
+	return w
+}
+
 // Prepare makes whatever the workload needs and the folder lacks. If sanitized is set, that
 // includes a driver's AddressSanitizer build.
 func (w Workload) Prepare(folder Folder, scale Scale, sanitized bool) (s bench.Subject, err error) {
