@@ -172,6 +172,9 @@ const (
 	// Swept takes the start and the length of bytes that are all accessed, and SweptDown the same if the last come first.
 	Swept
 	SweptDown
+	// Stepped takes the address and the size of a store in a loop whose end is not known. It must not land on
+	// the stack where no variable can be.
+	Stepped
 	// Allocated takes rsp and the length of a block of alloca that is about to be made below it. The block
 	// takes that length plus the Use's size, rounded down to 16.
 	Allocated
@@ -182,7 +185,7 @@ const (
 )
 
 var boundingNames = [...]string{
-	"presumed", "named", "derived", "tracked", "biased", "assigned", "live", "swept", "swept down", "allocated", "pushed", "framed",
+	"presumed", "named", "derived", "tracked", "biased", "assigned", "live", "swept", "swept down", "stepped", "allocated", "pushed", "framed",
 }
 
 func (b Bounding) String() string { return boundingNames[b] }
@@ -209,8 +212,11 @@ type Recent struct {
 type Recents struct {
 	ByWord [RecentCount]Recent // by the number of an address's word
 	// Known is set once a module other than the system's says where its variables lie. Until then,
-	// only the string functions that write have their arguments looked up.
+	// only the string functions that write have their arguments looked up, if those lie on the stack or in Data.
 	Known bool
+	// Data and DataSize give the variables of the program itself.
+	Data     sys.Addr
+	DataSize uintptr
 }
 
 // RecentCount is a power of two.

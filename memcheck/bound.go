@@ -62,7 +62,7 @@ func (b *Bound) Regs() x86.RegSet {
 func (b *Bound) String() string {
 	var text strings.Builder
 	switch fmt.Fprintf(&text, "bound %s %s", b.By, b.Operands[0]); b.By {
-	case abi.Presumed, abi.Named, abi.Live:
+	case abi.Presumed, abi.Named, abi.Live, abi.Stepped:
 	case abi.Derived:
 		fmt.Fprintf(&text, " from %s", b.Operands[1])
 	case abi.Tracked, abi.Biased, abi.Assigned:

@@ -6,9 +6,11 @@ import (
 
 	"hoist/abi"
 	"hoist/memcheck/objects"
+	"hoist/platform"
 	"hoist/regstate"
 	"hoist/x86"
 	"hoist/x86/cfg"
+	"hoist/x86/image"
 )
 
 // A bounder gives bounds to the accesses that may leave a variable. Which ones it gives does not depend on
@@ -17,6 +19,7 @@ import (
 //	bounds_fixed.go    the variable is in this frame or in the image
 //	bounds_literal.go  code that is not optimised shows the source's own pointers
 //	bounds_sweeps.go   a loop, a string instruction or a call of sprintf covers a span
+//	bounds_steps.go    a loop writes on until its data says to stop
 //	bounds_stack.go    the stack grows
 type bounder struct {
 	*draft
@@ -26,16 +29,26 @@ type bounder struct {
 	loops  *loopSurvey
 	ranges *rangeHoister
 
-	movesStacks bool // the image may run code on a stack from malloc
-	buffer      []x86.Access
-	stores      map[int64][]cfg.InstID // by word of the frame; made on demand
+	imageTraits
+	buffer []x86.Access
+	stores map[int64][]cfg.InstID // by word of the frame; made on demand
+}
+
+// imageTraits are what bounds need to know of the whole image.
+type imageTraits struct {
+	movesStacks bool // it may run code on a stack from malloc
+	isCLibrary  bool
+}
+
+func traitsOf(img *image.Image) imageTraits {
+	return imageTraits{movesStacks(img), platform.IsCLibrary(img)}
 }
 
 func (bd *bounder) run(dr *draft, p *Planner, loops *loopSurvey, ranges *rangeHoister) {
 	if bd.known = p.options.Objects; bd.known == nil {
 		return
 	}
-	bd.draft, bd.prog, bd.loops, bd.ranges, bd.movesStacks = dr, p.prog, loops, ranges, p.movesStacks
+	bd.draft, bd.prog, bd.loops, bd.ranges, bd.imageTraits = dr, p.prog, loops, ranges, p.traits
 	bd.frame, bd.stores = bd.known.Frame(&bd.state), nil
 	if bd.plan.Frame = bd.frame; bd.on&acrossBlocks == 0 {
 		loops.run(dr.analysis)
@@ -59,6 +72,7 @@ func (bd *bounder) run(dr *draft, p *Planner, loops *loopSurvey, ranges *rangeHo
 	bd.noteAssignments(tracked)
 	bd.hoistBounds()
 	bd.boundLoops()
+	bd.boundSteps()
 	bd.boundFormatting()
 	bd.boundStack()
 

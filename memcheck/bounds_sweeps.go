@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	"hoist/abi"
-	"hoist/platform"
 	"hoist/regstate"
 	"hoist/x86"
 	"hoist/x86/cfg"
@@ -150,7 +149,7 @@ func (bd *bounder) boundFormatting() {
 				continue
 			}
 			limited, formats := formatters[bd.prog.Callee(&bd.fn.Insts[id]).Name]
-			if !formats || bd.prog.Callee(&bd.fn.Insts[id]).Slot == 0 && !platform.IsCLibrary(bd.prog.Image) {
+			if !formats || bd.prog.Callee(&bd.fn.Insts[id]).Slot == 0 && !bd.isCLibrary {
 				continue
 			}
 			start, ok := bd.destinationOf(id)

@@ -12,12 +12,12 @@ const maxOptimized = 200_000
 
 // Planner plans the functions of one program. It is safe for concurrent use.
 type Planner struct {
-	prog        *cfg.Program
-	options     Options
-	summaries   *summary.Table
-	pools       bool
-	movesStacks bool         // the image may run code on a stack from malloc
-	spares      []x86.RegSet // by function, if definedness is checked
+	prog      *cfg.Program
+	options   Options
+	summaries *summary.Table
+	pools     bool
+	traits    imageTraits
+	spares    []x86.RegSet // by function, if definedness is checked
 }
 
 // NewPlanner summarises the program's functions, once for all plans.
@@ -25,7 +25,7 @@ func NewPlanner(prog *cfg.Program, options Options) *Planner {
 	if options.Hooks == nil {
 		options.Hooks = hooks.Default(prog)
 	}
-	p := &Planner{prog, options, summary.New(prog, options.Hooks), options.Pools.AppliesTo(prog), movesStacks(prog.Image), nil}
+	p := &Planner{prog, options, summary.New(prog, options.Hooks), options.Pools.AppliesTo(prog), traitsOf(prog.Image), nil}
 	if options.Definedness != IgnoreUndefined {
 		p.spares = findSpares(prog)
 	}

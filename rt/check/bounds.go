@@ -38,6 +38,8 @@ func Bound(r *self.Regs) {
 		}
 	case abi.Swept, abi.SweptDown:
 		b.checkSwept(r.BX, by == abi.SweptDown)
+	case abi.Stepped:
+		b.checkStepped()
 	case abi.Allocated:
 		taken := (r.BX + use.Size()) &^ 15
 		objects.NoteBlock(b.Addr-sys.Addr(taken), r.BX, taken)
@@ -168,6 +170,19 @@ func (b *bounded) checkSwept(length uintptr, down bool) {
 	}
 	if whole := (failure.Access{Addr: start, Size: length, Write: b.Write}); !copiesStack(&home, whole, 0) {
 		b.checkWithin(&home)
+	}
+}
+
+func (b *bounded) checkStepped() {
+	home := objects.Find(b.from, b.Addr)
+	if home.Area == objects.Dead || home.OnStack() && !home.Indexable(home.Objects, false) {
+		b.report(&home, b.Addr)
+		return
+	}
+	// The loop will go on from here, and should not have to walk the stack for each word.
+	const ahead = 256
+	for a := b.Addr; a-b.Addr < ahead && (a == b.Addr || home.Offset(a) < home.High); a = (a + 8) &^ 7 {
+		home.Remember(a)
 	}
 }
 

@@ -26,6 +26,9 @@ func Register(h *abi.Header) {
 		markImage(h.Loaded(abi.Addr(globals[0].Start)), h.Loaded(abi.Addr(globals[len(globals)-1].End()))+sys.PageSize)
 	}
 	if h.Data.Count != 0 {
+		if Recents.Data == 0 { // the program comes first
+			Recents.Data, Recents.DataSize = h.Loaded(h.Data.Addr), uintptr(h.Data.Count)
+		}
 		markImage(h.Loaded(h.Data.Addr), h.Loaded(h.Data.Addr+abi.Addr(h.Data.Count)))
 	}
 	Forget()

@@ -33,7 +33,8 @@ var boundLeaves = map[abi.Bounding]struct {
 	last bool
 }{
 	abi.Derived: {abi.Together, true}, abi.Tracked: {abi.Follows, true}, abi.Biased: {abi.Follows, true}, abi.Assigned: {leaf: abi.Reassign},
-	abi.Swept: {leaf: abi.FitsVariable}, abi.SweptDown: {leaf: abi.FitsVariable}, abi.Framed: {leaf: abi.Addressable},
+	abi.Swept: {leaf: abi.FitsVariable}, abi.SweptDown: {leaf: abi.FitsVariable}, abi.Stepped: {leaf: abi.FitsVariable},
+	abi.Framed: {leaf: abi.Addressable},
 }
 
 // boundsAt returns the bounds that the current copy checks before an instruction: on the edge from a
@@ -106,6 +107,9 @@ func (e *Emitter) checkBound(b *memcheck.Bound, s site) {
 			depth.Const -= redZone
 		}
 		e.compareWith(memcheck.Test{Value: depth, Limit: deadStack}, b.Regs(), s)
+		e.Jcc(x86.CondBE, lookup)
+	case b.By == abi.Stepped:
+		e.compareWith(nearStackTest(address), b.Regs(), s)
 		e.Jcc(x86.CondBE, lookup)
 	case b.By == abi.Framed:
 		e.compareWithHeap(address, b.Regs(), s)
@@ -220,9 +224,12 @@ func (e *Emitter) testRecent(start, length, recents, entry, spare x86.Reg, unkno
 // variableLeaves holds, for each question about the heap, the leaf that answers it for variables.
 var variableLeaves = map[abi.Entry]abi.Entry{abi.Addressable: abi.FitsVariable, abi.Terminated: abi.Ends, abi.CopyFits: abi.CopyStays}
 
-// nearStack is how much of the stack is looked up for a string function that writes, if no image has more
-// than its frames to go by.
-const nearStack = 1 << 20
+// nearStackTest passes an address that lies in the frames of the latest calls, or in dead ones.
+func nearStackTest(address memcheck.Expr) memcheck.Test {
+	const reach = 1 << 20
+	address.Terms, address.Const = append(slices.Clone(address.Terms), memcheck.Term{Coef: -1, Reg: x86.RSP}), address.Const+deadStack
+	return memcheck.Test{Value: address, Limit: reach}
+}
 
 // boundArguments stands at the entry of a string function. It goes to decide unless the arguments stay in their variables.
 func (e *Emitter) boundArguments(contract abi.Contract, questions []question, decide asm.Label) {
@@ -260,11 +267,15 @@ func (e *Emitter) boundArguments(contract abi.Contract, questions []question, de
 	e.Jcc(x86.CondNE, described)
 	for _, q := range questions {
 		if contract.Writes() && q.leaf != abi.Ends {
-			e.Lea(rax, asm.Ptr(asm.Base(q.pointer, deadStack)))
-			e.Sub(rax, asm.R64(x86.RSP))
-			e.Cmp(rax, asm.Imm(nearStack))
-			e.Jcc(x86.CondB, described)
+			e.compareWith(nearStackTest(regstate.ExprOf(asm.Base(q.pointer, 0))), 0, site{dead: x86.Regs(x86.RAX, x86.R10)})
+			e.Jcc(x86.CondBE, described)
 		}
+	}
+	if contract.Writes() {
+		e.Mov(rax, asm.R64(x86.RDI))
+		e.Sub(rax, asm.Qword(asm.Base(x86.R11, int64(unsafe.Offsetof(abi.Recents{}.Data)))))
+		e.Cmp(rax, asm.Qword(asm.Base(x86.R11, int64(unsafe.Offsetof(abi.Recents{}.DataSize)))))
+		e.Jcc(x86.CondB, described)
 	}
 	e.Bind(done)
 }
