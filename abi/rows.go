@@ -55,13 +55,37 @@ type IndexEntry struct {
 	Offset uint64 // in Rows
 }
 
-// In a block, each row is varints: its distance from the previous row with its kind and a bit
-// for a new rule; the change of origin; and the new rule. A row of kind end has only the first.
+// In a block, each row is a tag, its distance from the previous row, and then whatever the tag says
+// is spelled: the change of origin, and the rule. All but the tag are varints. A row of kind end has
+// only the first two.
+const blockRows = 32
+
+// A tag holds a RowKind, an originCode above that, and a ruleCode on top.
 const (
-	blockRows = 32
-	kindBits  = 3
-	newRule   = 1 << kindBits
+	kindBits   = 3
+	originBits = 2
 )
+
+// An originCode says how a row's origin follows from the previous row.
+type originCode uint8
+
+const (
+	sameOrigin    originCode = iota
+	runningOrigin            // as far on as the row's start
+	spelledOrigin
+)
+
+// A ruleCode says how a row's rule follows from the previous one.
+type ruleCode uint8
+
+const spelledRule ruleCode = 7
+
+// step returns what a code adds to the rule. The offset changes by nothing, a
+// push, a pop, and the steps over the red zone around a call of a thunk.
+func (c ruleCode) step() Rule {
+	const words = "\x00\x01\xff\x10\xf0\xef\x11"
+	return Rule(int32(int8(words[c%spelledRule])) << (RuleBits - offsetBits))
+}
 
 // A RowWriter encodes the rows of a stretch of code. Its addresses are relative to that stretch
 // until the linker adds the stretch's place to Index.
@@ -86,13 +110,22 @@ func (w *RowWriter) Add(row Row) {
 		w.Index = append(w.Index, IndexEntry{row.Start, uint64(len(w.Data))})
 		w.last = Row{Start: row.Start}
 	}
-	head := uint64(row.Start-w.last.Start)<<(kindBits+1) | uint64(row.Kind)
-	if row.Rule != w.last.Rule {
-		head |= newRule
+	distance, origin, rule := row.Start-w.last.Start, spelledOrigin, ruleCode(0)
+	switch row.Origin - w.last.Origin {
+	case 0:
+		origin = sameOrigin
+	case distance:
+		origin = runningOrigin
 	}
-	w.Data = binary.AppendUvarint(w.Data, head)
-	w.Data = binary.AppendVarint(w.Data, int64(row.Origin-w.last.Origin))
-	if row.Rule != w.last.Rule {
+	for rule < spelledRule && w.last.Rule+rule.step() != row.Rule {
+		rule++
+	}
+	w.Data = append(w.Data, uint8(row.Kind)|uint8(origin)<<kindBits|uint8(rule)<<(kindBits+originBits))
+	w.Data = binary.AppendUvarint(w.Data, uint64(distance))
+	if origin == spelledOrigin {
+		w.Data = binary.AppendVarint(w.Data, int64(row.Origin-w.last.Origin))
+	}
+	if rule == spelledRule {
 		w.Data = binary.AppendUvarint(w.Data, uint64(row.Rule))
 	}
 	w.last = row
@@ -102,7 +135,7 @@ func (w *RowWriter) Add(row Row) {
 // Close ends the last row at the given address.
 func (w *RowWriter) Close(at Addr) {
 	if w.inBlock > 0 {
-		w.Data = binary.AppendUvarint(w.Data, uint64(at-w.last.Start)<<(kindBits+1)|uint64(end))
+		w.Data = binary.AppendUvarint(append(w.Data, uint8(end)), uint64(at-w.last.Start))
 		w.inBlock = 0
 	}
 }
@@ -112,7 +145,7 @@ type RowReader struct {
 	header *Header
 	block  int
 	data   sys.Addr // 0 between blocks
-	head   uint64   // of the next row
+	tag    uint8    // of the next row
 	row    Row
 }
 
@@ -121,24 +154,38 @@ func (h *Header) AllRows() RowReader { return RowReader{header: h} }
 
 // Next returns the next row, if there is one.
 func (r *RowReader) Next() (Row, bool) {
-	if r.data == 0 || RowKind(r.head%newRule) == end {
+	if r.data == 0 || RowKind(r.tag%(1<<kindBits)) == end {
 		index := tableOf[IndexEntry](r.header, r.header.Index)
 		if r.block == len(index) {
 			return Row{}, false
 		}
 		r.data = r.header.Loaded(r.header.Rows.Addr).Plus(uintptr(index[r.block].Offset))
-		r.row, r.head = Row{End: index[r.block].Start}, uvarint(&r.data)
+		r.row = Row{Start: index[r.block].Start, End: index[r.block].Start}
+		r.readTag()
 		r.block++
 	}
-	r.row.Start, r.row.Kind = r.row.End, RowKind(r.head%newRule)
-	zigzag := uvarint(&r.data)
-	r.row.Origin += Addr(zigzag>>1 ^ -(zigzag & 1))
-	if r.head&newRule != 0 {
-		r.row.Rule = Rule(uvarint(&r.data))
+	switch originCode(r.tag >> kindBits % (1 << originBits)) {
+	case runningOrigin:
+		r.row.Origin += r.row.End - r.row.Start
+	case spelledOrigin:
+		zigzag := uvarint(&r.data)
+		r.row.Origin += Addr(zigzag>>1 ^ -(zigzag & 1))
 	}
-	r.head = uvarint(&r.data)
-	r.row.End += Addr(r.head >> (kindBits + 1))
+	if rule := ruleCode(r.tag >> (kindBits + originBits)); rule == spelledRule {
+		r.row.Rule = Rule(uvarint(&r.data))
+	} else {
+		r.row.Rule += rule.step()
+	}
+	r.row.Start, r.row.Kind = r.row.End, RowKind(r.tag%(1<<kindBits))
+	r.readTag()
 	return r.row, true
+}
+
+// readTag reads the start of the next row, which is where the current one ends.
+func (r *RowReader) readTag() {
+	r.tag = *sys.At[uint8](r.data)
+	r.data++
+	r.row.End += Addr(uvarint(&r.data))
 }
 
 // RowAt returns the row that covers the translated code at a.

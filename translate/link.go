@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"hoist/abi"
+	"hoist/internal/spill"
 	"hoist/translate/elfout"
 	"hoist/translate/emit"
 	"hoist/x86"
@@ -90,8 +91,8 @@ func (j *job) link() error {
 	}
 	file := &j.result.file
 	*file = elfout.File{
-		Original: j.img, Patches: file.Patches, Entry: j.img.Entry, Headers: headers.Start, IsLoader: j.role == Loader, Sections: l.sections,
-		Added:        elfout.Segment{Addr: start, Bytes: make([]byte, l.next-start)},
+		Original: j.img, Scratch: j.Scratch, Patches: file.Patches, Entry: j.img.Entry, Headers: headers.Start, IsLoader: j.role == Loader, Sections: l.sections,
+		Added:        elfout.Segment{Addr: start, Bytes: spill.Make[byte](j.Scratch, int(l.next-start))},
 		UnwindHeader: partOf(addresses.Tables, frames.Header),
 		Symbols:      j.symbols(fragments),
 	}

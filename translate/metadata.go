@@ -8,6 +8,7 @@ import (
 	"unsafe"
 
 	"hoist/abi"
+	"hoist/internal/spill"
 	"hoist/platform"
 	"hoist/translate/elfout"
 	"hoist/translate/emit"
@@ -34,7 +35,7 @@ func (j *job) metadata(fragments []placedFragment, linker *asm.Linker, l *layout
 	for _, f := range fragments {
 		blocks, size = blocks+len(f.Rows.Index), size+len(f.Rows.Data)
 	}
-	index, rows := make([]abi.IndexEntry, 0, blocks), make([]byte, 0, size)
+	index, rows := make([]abi.IndexEntry, 0, blocks), spill.Make[byte](j.Scratch, size)[:0]
 	for _, f := range fragments {
 		for _, entry := range f.Rows.Index {
 			index = append(index, abi.IndexEntry{Start: abi.Addr(f.addr) + entry.Start, Offset: uint64(len(rows)) + entry.Offset})

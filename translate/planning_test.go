@@ -1,6 +1,7 @@
 package translate
 
 import (
+	"bytes"
 	"sync"
 	"testing"
 
@@ -35,4 +36,21 @@ func TestThePlansShownAreThoseEmitted(t *testing.T) {
 			}
 		}
 	}
+}
+
+func TestAScratchFileChangesNoByte(t *testing.T) {
+	img, err := image.Open(testprog.Library(t, "libz.so.1"))
+	require.NoError(t, err)
+	defer func(usual uint64) { leastSpilled = usual }(leastSpilled)
+	leastSpilled = 0
+	var outputs [2]bytes.Buffer
+	for i, folder := range []string{"", t.TempDir()} {
+		result, err := Image(img, Library, Options{Checks: memcheck.Options{Level: memcheck.Full}, Scratch: folder})
+		require.NoError(t, err)
+		assert.Equal(t, folder != "", result.scratch != nil)
+		_, err = result.WriteTo(&outputs[i])
+		require.NoError(t, err)
+		result.Close()
+	}
+	assert.True(t, bytes.Equal(outputs[0].Bytes(), outputs[1].Bytes()))
 }

@@ -13,6 +13,7 @@ import (
 
 	"hoist/abi"
 	"hoist/internal/parallel"
+	"hoist/internal/spill"
 	"hoist/memcheck"
 	"hoist/memcheck/objects"
 	"hoist/memcheck/verify"
@@ -60,6 +61,9 @@ type Options struct {
 	Standalone bool
 	// Fuzzing, if not nil, prepares the image for AFL++.
 	Fuzzing *Fuzzing
+	// Scratch, if not empty, is a folder in which a large image's instructions and translated code are kept, to
+	// bound memory. The Result must then be closed, and the functions that Only and Revise were given go with it.
+	Scratch string
 	// Progress, if not nil, is told concurrently how much of an image is done: first none, and last all.
 	Progress func(path string, done, total int)
 }
@@ -68,10 +72,14 @@ type Options struct {
 type Result struct {
 	Summary Summary
 	file    elfout.File
+	scratch *spill.File
 }
 
 // WriteTo writes the ELF file. The same image and options always give the same bytes.
 func (r *Result) WriteTo(w io.Writer) (int64, error) { return r.file.WriteTo(w) }
+
+// Close frees what Options.Scratch has kept. Only the Summary remains.
+func (r *Result) Close() { r.scratch.Close() }
 
 // A job is the translation of one image.
 type job struct {
@@ -106,13 +114,30 @@ func Image(img *image.Image, role Role, options Options) (*Result, error) {
 	j := &job{img: img, role: role, options: options}
 	j.report(0, 1)
 	defer j.report(1, 1)
+	j.Scratch = scratchFor(img, options.Scratch)
 	for _, step := range []func() error{j.admit, j.readObjects, j.recover, j.findDWARF, j.findHooks, j.findPools, j.selectFunctions, j.prepareFuzzing, j.planPatches, j.emitFunctions, j.emitGlue, j.link} {
 		if err := step(); err != nil {
+			j.Scratch.Close()
 			return nil, fmt.Errorf("%s: %w", img.Path, err)
 		}
 	}
-	return &Result{j.result.Summary, j.result.file}, nil
+	return &Result{j.result.Summary, j.result.file, j.Scratch}, nil
 }
+
+// scratchFor returns nil for an image that is quicker to translate in memory, and takes at most about 1 GB there.
+func scratchFor(img *image.Image, folder string) *spill.File {
+	var size uint64
+	for _, code := range img.Code() {
+		size += code.Size()
+	}
+	if folder == "" || size < leastSpilled {
+		return nil
+	}
+	return spill.Create(folder)
+}
+
+// leastSpilled is a number of bytes of code.
+var leastSpilled uint64 = 12 << 20
 
 // A Refusal says why hoist does not translate a well-formed file.
 type Refusal string
@@ -154,11 +179,11 @@ func (j *job) recover() (err error) {
 	if j.Runtime, err = rtlink.Load(); err != nil {
 		return err
 	}
-	recoverCode := libc.Recover
+	recoverCode := libc.RecoverInto
 	if j.options.Allocator != nil {
-		recoverCode = cfg.Recover
+		recoverCode = cfg.RecoverInto
 	}
-	if j.Program, err = recoverCode(j.img); err != nil {
+	if j.Program, err = recoverCode(j.Scratch, j.img); err != nil {
 		return err
 	}
 	j.img = j.Program.Image

@@ -4,8 +4,8 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"golang.org/x/term"
@@ -15,8 +15,8 @@ import (
 
 const eraseLine = "\r\x1b[K"
 
-// terminalProgress returns a callback that keeps one line on standard error up to date during a long
-// translation, and then erases it. It returns nil if standard error is not a terminal.
+// terminalProgress returns a callback that keeps one line on standard error up to date during long
+// translations, and then erases it. It returns nil if standard error is not a terminal.
 func terminalProgress() func(path string, done, total int) {
 	if !term.IsTerminal(int(os.Stderr.Fd())) {
 		return nil
@@ -26,32 +26,37 @@ func terminalProgress() func(path string, done, total int) {
 		lock    sync.Mutex
 		timer   *time.Timer // nil between translations
 		shown   bool
-		percent atomic.Int32
+		active  []string // the line is about the first
+		percent int
 	)
-	return func(path string, done, total int) {
-		percent.Store(int32(100 * done / total))
-		if done > 0 && done < total {
-			return
-		}
+	show := func() {
 		lock.Lock()
 		defer lock.Unlock()
+		if timer != nil {
+			shown = true
+			fmt.Fprintf(os.Stderr, "%shoist: translating %.50s %d%%", eraseLine, printable(filepath.Base(active[0])), percent)
+			timer.Reset(interval)
+		}
+	}
+	return func(path string, done, total int) {
+		lock.Lock()
+		defer lock.Unlock()
+		i := slices.Index(active, path)
+		if i == 0 {
+			percent = 100 * done / total % 100
+		}
 		switch {
-		case done == total && timer != nil:
-			timer.Stop()
-			if timer = nil; shown {
-				fmt.Fprint(os.Stderr, eraseLine)
+		case i < 0 && done == 0:
+			if active = append(active, path); timer == nil {
+				shown, timer = false, time.AfterFunc(delay, show)
 			}
-		case done == 0 && timer == nil:
-			shown = false
-			timer = time.AfterFunc(delay, func() {
-				lock.Lock()
-				defer lock.Unlock()
-				if timer != nil {
-					shown = true
-					fmt.Fprintf(os.Stderr, "%shoist: translating %.50s %d%%", eraseLine, printable(filepath.Base(path)), percent.Load())
-					timer.Reset(interval)
+		case i >= 0 && done == total:
+			if active = slices.Delete(active, i, i+1); len(active) == 0 {
+				timer.Stop()
+				if timer = nil; shown {
+					fmt.Fprint(os.Stderr, eraseLine)
 				}
-			})
+			}
 		}
 	}
 }

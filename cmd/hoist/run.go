@@ -11,6 +11,7 @@ import (
 
 	"hoist/internal/launch"
 	"hoist/translate/run"
+	"hoist/translate/search"
 )
 
 func newRunCommand() *cobra.Command {
@@ -64,7 +65,7 @@ func newFillCommand() *cobra.Command {
 				err = run.CheckTool(args[3], args[0])
 			}
 			if err == nil {
-				err = run.Fill(args[3], os.NewFile(0, args[2]), role, options)
+				err = run.Fill(args[3], os.NewFile(0, args[2]), role, options, libraryPathOf(os.Getppid()))
 			}
 			switch {
 			case err == nil:
@@ -75,6 +76,18 @@ func newFillCommand() *cobra.Command {
 			return fmt.Errorf("not checked: %w", err)
 		},
 	}
+}
+
+// libraryPathOf returns the folders in which a process was told to look for libraries. The runtime
+// gives its helpers no environment.
+func libraryPathOf(pid int) string {
+	environment, _ := os.ReadFile(fmt.Sprintf("/proc/%d/environ", pid))
+	for entry := range strings.SplitSeq(string(environment), "\x00") {
+		if folders, found := strings.CutPrefix(entry, search.PathVariable+"="); found {
+			return folders
+		}
+	}
+	return ""
 }
 
 // newServeCommand also serves the runtime. See launch.ServeCommand.

@@ -10,6 +10,7 @@ import (
 	"errors"
 	"slices"
 
+	"hoist/internal/spill"
 	"hoist/platform"
 	"hoist/x86"
 	"hoist/x86/cfg"
@@ -17,8 +18,11 @@ import (
 )
 
 // Recover is cfg.Recover. For such a program, the result's Image has the names as symbols.
-func Recover(img *image.Image) (*cfg.Program, error) {
-	prog, err := cfg.Recover(img)
+func Recover(img *image.Image) (*cfg.Program, error) { return RecoverInto(nil, img) }
+
+// RecoverInto is to Recover as cfg.RecoverInto is to cfg.Recover.
+func RecoverInto(scratch *spill.File, img *image.Image) (*cfg.Program, error) {
+	prog, err := cfg.RecoverInto(scratch, img)
 	if err != nil || !platform.IsStatic(img) || platform.Defines(img, "malloc") || platform.Defines(img, "__libc_start_main") {
 		return prog, err
 	}
@@ -26,7 +30,7 @@ func Recover(img *image.Image) (*cfg.Program, error) {
 	if err != nil {
 		return prog, nil // it is refused as any program is whose allocator does not show
 	}
-	return cfg.Recover(img.WithSymbols(symbols))
+	return cfg.RecoverInto(scratch, img.WithSymbols(symbols))
 }
 
 // A recognizer is the state of one call of Recognize.

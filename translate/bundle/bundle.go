@@ -14,6 +14,7 @@ import (
 	"hoist/internal/sys"
 	"hoist/memcheck"
 	"hoist/translate"
+	"hoist/translate/search"
 	"hoist/x86/image"
 )
 
@@ -52,6 +53,7 @@ func Write(program, output string, extra []string, options translate.Options, fu
 		return nil, err
 	}
 	defer s.close()
+	options.Scratch = filepath.Dir(output)
 	if main := members[0].image; translate.HasPayload(main) {
 		if err := s.write(filepath.Join(s.folder, launch.BundledContents), bytes.NewReader(main.Raw)); err != nil {
 			return nil, err
@@ -69,7 +71,8 @@ func Write(program, output string, extra []string, options translate.Options, fu
 			return nil, err
 		}
 		m.Summary, m.image = result.Summary, nil
-		if err := s.write(m.Output, result); err != nil {
+		err = s.write(m.Output, result)
+		if result.Close(); err != nil {
 			return nil, err
 		}
 	}
@@ -98,7 +101,7 @@ func plan(program, output string, extra []string) ([]Member, error) {
 		}
 		add(launch.BundledLoader, loader, translate.Loader)
 	}
-	search := newSearch(cmp.Or(loader, main))
+	rules := search.For(cmp.Or(loader, main), os.Getenv(search.PathVariable))
 	roots := []library{{image: main}}
 	for _, path := range extra {
 		img, err := image.Open(path)
@@ -108,12 +111,12 @@ func plan(program, output string, extra []string) ([]Member, error) {
 		name := sys.NewText(make([]byte, sys.MaxPath))
 		launch.AppendPluginName(&name, filepath.Base(path), int64(len(img.Raw)))
 		if i := slices.IndexFunc(roots, func(l library) bool { return l.name == name.String() }); i < 0 {
-			roots = append(roots, library{name.String(), img, search.inherited(main, nil)})
+			roots = append(roots, library{name.String(), img, rules.Inherited(main, nil)})
 		} else if !bytes.Equal(roots[i].image.Raw, img.Raw) {
 			return nil, fmt.Errorf("%s and %s have the same name and size, so they cannot be told apart", roots[i].image.Path, path)
 		}
 	}
-	libraries, err := search.resolve(roots, loader)
+	libraries, err := resolve(rules, roots, loader)
 	if err != nil {
 		return nil, err
 	}

@@ -87,7 +87,7 @@ func Entry(folder, role string, file *syscall.Stat_t) string {
 // Fill makes sure that the entry for an original in a role exists, calling translate if no other has the
 // same contents. Of several processes that want the same entry, one makes it while the others wait.
 func Fill(entry string, original *os.File, role string, translate func() (io.WriterTo, error)) error {
-	if isWhole(entry) {
+	if IsWhole(entry) {
 		return nil
 	}
 	folder := filepath.Dir(entry)
@@ -100,7 +100,7 @@ func Fill(entry string, original *os.File, role string, translate func() (io.Wri
 	}
 	defer lock.Close()
 	defer os.Remove(lock.Path())
-	if isWhole(entry) {
+	if IsWhole(entry) {
 		return nil
 	}
 	contents, err := digestOf(original)
@@ -147,7 +147,8 @@ func write(entry string, contents io.WriterTo) error {
 	return file.CloseAtomicallyReplace()
 }
 
-func isWhole(entry string) bool {
+// IsWhole reports whether an entry is there and up to date.
+func IsWhole(entry string) bool {
 	file := launch.OpenEntry(entry + "\x00")
 	if file >= 0 {
 		file.Close()

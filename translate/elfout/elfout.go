@@ -11,8 +11,8 @@ import (
 	"debug/elf"
 	"encoding/binary"
 	"io"
-	"slices"
 
+	"hoist/internal/spill"
 	"hoist/x86"
 	"hoist/x86/image"
 )
@@ -54,6 +54,7 @@ type Symbol struct {
 // File is what a translated file consists of.
 type File struct {
 	Original *image.Image
+	Scratch  *spill.File // for a copy of it; may be nil
 	Patches  []Patch
 	Added    Segment
 	// Runtime is empty in a library. Its first RuntimeCode bytes continue Added, and the rest is
@@ -111,7 +112,7 @@ func (f *File) offset(l layout, addr x86.Addr) uint64 {
 // WriteTo writes the file. It fills in the program headers in f.Added.
 func (f *File) WriteTo(w io.Writer) (int64, error) {
 	l, loadedSize := f.layout()
-	original := slices.Clone(f.Original.Raw[:loadedSize])
+	original := spill.Clone(f.Scratch, f.Original.Raw[:loadedSize])
 	for _, patch := range f.Patches {
 		offset, _ := f.Original.Offset(patch.Addr)
 		copy(original[offset:], patch.Bytes)

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"hoist/abi"
+	"hoist/internal/spill"
 	"hoist/translate/rtlink"
 	"hoist/x86"
 	"hoist/x86/asm"
@@ -18,6 +19,7 @@ const redZone = 128
 type code struct {
 	asm.Assembler
 	runtime     *rtlink.Runtime
+	scratch     *spill.File
 	keepsPlaces bool
 
 	origin  x86.Addr
@@ -163,7 +165,7 @@ func (c *code) callLeaf(entry abi.Entry) {
 }
 
 func (c *code) finish() (*Unit, error) {
-	object, err := c.Finish()
+	object, err := c.FinishInto(c.scratch)
 	if err != nil {
 		return nil, err
 	}
@@ -217,7 +219,7 @@ func (c *code) describe(fragment *Fragment, p piece) (err error) {
 	if c.keepsPlaces {
 		fragment.Places = c.places(fragment, marks)
 	}
-	fragment.Rows = abi.RowWriter{Index: slices.Clone(c.rows.Index), Data: slices.Clone(c.rows.Data)}
+	fragment.Rows = abi.RowWriter{Index: spill.Clone(c.scratch, c.rows.Index), Data: spill.Clone(c.scratch, c.rows.Data)}
 	if p.isThunk {
 		fragment.Unwind, err = c.encoder.EncodeGlue(thunkRow(), fragment.Size, c.spans)
 	} else if p.fde != nil || p.name != "" {

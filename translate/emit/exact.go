@@ -67,6 +67,39 @@ func (e *Emitter) markExact(id cfg.InstID, level exactness, work []cfg.InstID) [
 	return work
 }
 
+// resumesSoon reports whether the exact copy, entered at an instruction, makes only a few checks
+// before it leaves. A probe there needs no stub, and stubs are a large part of a translation.
+func (e *Emitter) resumesSoon(id cfg.InstID) bool {
+	insts, checks := 64, 6 // what all the paths may take together; a cycle uses it up
+	var walk func(b cfg.BlockID, id cfg.InstID) bool
+	walk = func(b cfg.BlockID, id cfg.InstID) bool {
+		block := &e.fn.Blocks[b]
+		for {
+			for _, a := range e.plan.Accesses[e.firstAccess[id]:e.firstAccess[id+1]] {
+				if a.Address.Fate != memcheck.Discharged {
+					checks--
+				}
+			}
+			if insts--; insts < 0 || checks < 0 {
+				return false
+			}
+			if id++; id == block.End {
+				break
+			}
+			if e.plan.Points[id].Resume {
+				return true
+			}
+		}
+		for _, succ := range block.Succs {
+			if first := e.fn.Blocks[succ].First; !e.plan.Points[first].Resume && !walk(succ, first) {
+				return false
+			}
+		}
+		return true
+	}
+	return walk(e.fn.BlockOf(id), id)
+}
+
 func (e *Emitter) hasExactCopy(id cfg.InstID) bool { return e.exactness[id] != noCopy }
 
 func (e *Emitter) startSlowPart() {

@@ -7,6 +7,7 @@ import (
 
 	"hoist/abi"
 	"hoist/internal/reuse"
+	"hoist/internal/spill"
 	"hoist/memcheck"
 	"hoist/platform/hooks"
 	"hoist/translate/afl"
@@ -20,6 +21,7 @@ import (
 type Module struct {
 	Program *cfg.Program
 	Runtime *rtlink.Runtime
+	Scratch *spill.File // holds the bulk of each Unit; may be nil
 	Hooks   *hooks.Set
 	// Translated says, by FuncID, which functions will have a Unit.
 	Translated []bool
@@ -77,7 +79,7 @@ type Emitter struct {
 
 // NewEmitter returns an Emitter for the module's functions.
 func (m *Module) NewEmitter() *Emitter {
-	e := &Emitter{code: code{runtime: m.Runtime, keepsPlaces: m.KeepPlaces, rules: ruleFinder{inferred: m.Frames}}, Module: m}
+	e := &Emitter{code: code{runtime: m.Runtime, scratch: m.Scratch, keepsPlaces: m.KeepPlaces, rules: ruleFinder{inferred: m.Frames}}, Module: m}
 	e.copies = e.checkingCopies()
 	return e
 }

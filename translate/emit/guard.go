@@ -30,8 +30,8 @@ func (e *Emitter) guardsAt(id cfg.InstID, from cfg.BlockID) []memcheck.Guard {
 type site struct {
 	fail asm.Label  // leads to the exact copy
 	dead x86.RegSet // registers that the guards may overwrite
-	// resumesAtOnce is set if the exact copy would come straight back, and so costs no more than a stub.
-	resumesAtOnce bool
+	// resumesSoon is set if the exact copy would soon come back, and so costs little more than a stub.
+	resumesSoon bool
 }
 
 // pointAt returns what added code must keep before an instruction.
@@ -59,9 +59,7 @@ func (e *Emitter) guardBatch(batch []memcheck.Guard, id cfg.InstID) {
 		used |= batch[i].Regs()
 	}
 	s := site{fail: e.failLabel(id), dead: point.DeadRegs & x86.GPRs.Without(x86.RSP) &^ used}
-	s.resumesAtOnce = e.fn.Insts[id].Flow == x86.Next && int(id+1) < len(e.plan.Points) && e.plan.Points[id+1].Resume &&
-		batch[0].From == cfg.NoBlock && e.exactness[id] == compact
-
+	s.resumesSoon = batch[0].From == cfg.NoBlock && e.current.guarded && e.resumesSoon(id)
 	e.keepingFlags(s, used, point.LiveFlags, func(s site) { e.unfusedGuards(batch, s) })
 }
 
@@ -173,7 +171,7 @@ func (e *Emitter) spill(regs x86.RegSet) (release func()) {
 }
 
 func (e *Emitter) probeGuard(g *memcheck.Guard, s site) {
-	if s.resumesAtOnce {
+	if s.resumesSoon {
 		e.probes(g.Mem, g.Offsets, s.fail)
 		return
 	}

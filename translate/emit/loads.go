@@ -35,14 +35,17 @@ func (e *Emitter) loadAligned(load cfg.InstID, aligned *memcheck.Guard) {
 func (e *Emitter) loadAndCompare(g *memcheck.Guard) {
 	const poisonedWord = abi.Poison*0x01010101 - 1<<32
 	in, resume := &e.fn.Insts[g.Inst], e.NewLabel()
-	hit := e.later(&e.stubs, func() {
-		e.queryAllocator(g)
-		e.Jcc(x86.CondE, e.failLabel(g.Inst))
-		e.mark(abi.Copied)
-		e.verbatim(in)
-		e.at(in.End(), 0)
-		e.Jmp(resume)
-	})
+	hit := e.failLabel(g.Inst)
+	if !e.resumesSoon(g.Inst) {
+		hit = e.later(&e.stubs, func() {
+			e.queryAllocator(g)
+			e.Jcc(x86.CondE, e.failLabel(g.Inst))
+			e.mark(abi.Copied)
+			e.verbatim(in)
+			e.at(in.End(), 0)
+			e.Jmp(resume)
+		})
+	}
 	e.count(abi.CountProbes, 1)
 	e.mark(abi.TestedLoad)
 	e.verbatim(in)

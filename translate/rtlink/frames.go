@@ -10,7 +10,7 @@ import (
 )
 
 // describeFrame returns the unwind entry of a linked function, and adds its rules.
-func (r *Runtime) describeFrame(name string, start, end x86.Addr) (*unwind.Fragment, error) {
+func (r *Runtime) describeFrame(decoder *x86.Decoder, name string, start, end x86.Addr) (*unwind.Fragment, error) {
 	code := r.Image[start:end]
 	if name == signalFrame {
 		return unwind.SignalReturn(uint32(len(code))), nil
@@ -18,7 +18,7 @@ func (r *Runtime) describeFrame(name string, start, end x86.Addr) (*unwind.Fragm
 	if name == reportStub || name == abortStub {
 		return debuggerFrame(len(code)), nil
 	}
-	rows, err := frameRows(code)
+	rows, err := frameRows(decoder, code)
 	if err != nil {
 		return nil, err
 	}
@@ -31,11 +31,11 @@ func (r *Runtime) describeFrame(name string, start, end x86.Addr) (*unwind.Fragm
 
 // frameRows derives a function's unwind rows from its instructions. Go and the thunks have one prologue,
 // so code that no earlier instruction leads to has the full frame.
-func frameRows(code []byte) (rows unwind.Rows, err error) {
+func frameRows(decoder *x86.Decoder, code []byte) (rows unwind.Rows, err error) {
 	row, whole := unwind.EntryRow(), unwind.EntryRow()
 	atTargets := map[x86.Addr]unwind.Row{}
 	for offset, fallsThrough := x86.Addr(0), true; int(offset) < len(code); {
-		in, err := x86.Decode(code[offset:], offset)
+		in, err := decoder.Decode(code[offset:], offset)
 		if err != nil {
 			return nil, err
 		}

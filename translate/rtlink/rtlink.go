@@ -125,9 +125,10 @@ func link(object *extract.Object) (*Runtime, error) {
 		r.Pointers = append(r.Pointers, linker.Addr(0, b.Locate(at)))
 	}
 	end := x86.Addr(linker.Section(textSection).Size)
+	var decoder x86.Decoder
 	for _, name := range slices.Backward(b.functions) {
 		start, _ := linker.Lookup(asm.Named(name))
-		frame, err := r.describeFrame(name, start, end)
+		frame, err := r.describeFrame(&decoder, name, start, end)
 		if err != nil {
 			return nil, fmt.Errorf("%s: %w", name, err)
 		}

@@ -6,9 +6,7 @@ package run
 import (
 	"bytes"
 	"debug/elf"
-	"errors"
 	"fmt"
-	"io"
 	"os"
 	"path/filepath"
 	"runtime"
@@ -19,10 +17,9 @@ import (
 	"time"
 
 	"hoist/internal/launch"
-	"hoist/memcheck"
 	"hoist/translate"
 	"hoist/translate/cache"
-	"hoist/x86/image"
+	"hoist/translate/search"
 )
 
 // Config says how a program is translated and run.
@@ -86,7 +83,7 @@ func Exec(argv []string, config Config) error {
 		return err
 	}
 	entry := cache.Entry(settings[launch.Cache], launch.AsProgram, &target.Stat)
-	if err := Fill(entry, file, launch.AsProgram, config.Options); err != nil {
+	if err := Fill(entry, file, launch.AsProgram, config.Options, os.Getenv(search.PathVariable)); err != nil {
 		return err
 	}
 	env := os.Environ()
@@ -162,44 +159,4 @@ func LookPath(name string) (string, error) {
 		}
 	}
 	return "", &StartError{name, failure}
-}
-
-var roles = map[string]translate.Role{
-	launch.AsProgram: translate.Program, launch.AsLibrary: translate.Library, launch.AsLoader: translate.Loader,
-	launch.AsPooledProgram: translate.Program, launch.AsPooledLibrary: translate.Library,
-}
-
-// CheckTool fails if an entry is not one of this very executable's. A library that is translated by
-// a hoist installed since the run began would not fit the runtime that is in the program.
-func CheckTool(entry, profile string) error {
-	folder := filepath.Dir(entry)
-	own, err := cache.Cache{Dir: filepath.Dir(folder)}.Folder("/proc/self/exe", profile)
-	if err == nil && own != folder {
-		return errors.New("hoist has been replaced since the run began")
-	}
-	return err
-}
-
-// Fill makes sure that a cache entry holds the translation of an open file in one of launch's roles.
-func Fill(entry string, file *os.File, role string, options translate.Options) error {
-	err := cache.Fill(entry, file, role, func() (io.WriterTo, error) {
-		if role == launch.AsPooledProgram || role == launch.AsPooledLibrary {
-			options.Checks.Pools = memcheck.PoolsAlways
-		}
-		as, known := roles[role]
-		if !known {
-			return nil, errors.New("unknown role " + strconv.Quote(role))
-		}
-		// Through the descriptor, so that it is the very file that the entry is named after.
-		img, err := image.Open("/proc/self/fd/" + strconv.Itoa(int(file.Fd())))
-		if err != nil {
-			return nil, fmt.Errorf("%s: %w", file.Name(), errors.Unwrap(err))
-		}
-		img.Path = file.Name()
-		return translate.Image(img, as, options)
-	})
-	if err != nil && !strings.HasPrefix(err.Error(), file.Name()+": ") {
-		return fmt.Errorf("%s: cannot use the cache: %w", file.Name(), err)
-	}
-	return err
 }

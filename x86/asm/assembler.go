@@ -17,6 +17,7 @@ type Assembler struct {
 	nodes    []draftNode
 	faults   []fault
 	externs  [64]Label // recent results of Extern, by a hash of the symbol
+	relocs   []reloc   // scratch for Finish
 }
 
 // A section holds the bytes whose size is fixed, and separately the gaps: items that relaxation sizes.

@@ -3,6 +3,8 @@ package asm
 import (
 	"slices"
 	"sort"
+
+	"hoist/internal/spill"
 )
 
 // An Object is assembled code and data that waits for addresses. It is immutable.
@@ -81,8 +83,11 @@ func (o *Object) position(piece int, offset uint32) Position {
 // Finish sizes the branches and returns the object. Any error is of type Errors; the object
 // is returned even so, for a Linker to find the mistakes that remain. After Finish, only
 // Locate, Offset and Reset may be called.
-func (a *Assembler) Finish() (*Object, error) {
-	f := finisher{Assembler: a, object: &Object{name: a.name, pieces: make([]piece, len(a.sections))}}
+func (a *Assembler) Finish() (*Object, error) { return a.FinishInto(nil) }
+
+// FinishInto is Finish, but keeps the object's bulk in a scratch file, which must outlive it.
+func (a *Assembler) FinishInto(scratch *spill.File) (*Object, error) {
+	f := finisher{Assembler: a, scratch: scratch, object: &Object{name: a.name, pieces: make([]piece, len(a.sections))}}
 	for i := range a.sections {
 		s := &a.sections[i]
 		s.relax(a)
@@ -115,8 +120,9 @@ func (a *Assembler) locate(l label) Location {
 
 type finisher struct {
 	*Assembler
-	object *Object
-	errs   Errors
+	scratch *spill.File
+	object  *Object
+	errs    Errors
 }
 
 func (f *finisher) position(l label) Position { return Position{f.name, f.locate(l)} }
@@ -131,8 +137,8 @@ func (f *finisher) finishSection(s *section) {
 		f.errs.add(f.object.position(int(s.index), 0), ErrLimit, "%d bytes in one section of one object", size)
 		return
 	}
-	stored, relocs := s.storedSize()
-	p.size, p.bytes, p.relocs = uint32(size), make([]byte, stored), make([]reloc, 0, relocs)
+	stored := s.storedSize()
+	p.size, p.bytes, p.relocs = uint32(size), spill.Make[byte](f.scratch, int(stored)), f.relocs[:0]
 	var from, to int64
 	for i := range s.gaps {
 		g := &s.gaps[i]
@@ -148,20 +154,16 @@ func (f *finisher) finishSection(s *section) {
 	for _, fix := range s.fixups {
 		f.fill(s, reloc{offset: uint32(s.offset(fix.mark)), field: fix.field, back: fix.back}, fix.value)
 	}
+	f.relocs, p.relocs = p.relocs, spill.Clone(f.scratch, p.relocs)
 }
 
-// storedSize returns the size without the zero gaps at the end, and a bound on the relocations.
-func (s *section) storedSize() (size int64, relocs int) {
+// storedSize returns the size without the zero gaps at the end.
+func (s *section) storedSize() int64 {
 	last := s.here()
 	for last.gap > 0 && s.gaps[last.gap].pos == last.pos && s.gaps[last.gap].kind <= gapAlignData {
 		last.gap--
 	}
-	for i := range s.gaps {
-		if g := &s.gaps[i]; g.kind >= gapJump && !g.isShortBranch() {
-			relocs++
-		}
-	}
-	return s.offset(last), relocs + len(s.fixups)
+	return s.offset(last)
 }
 
 func (f *finisher) fillGap(s *section, g *gap, start int64) {

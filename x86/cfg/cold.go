@@ -97,11 +97,7 @@ func (r *recovery) tableLeadsTo(part, body *region) bool {
 
 // startsInFrame reports whether more than a return address is on the stack where an FDE starts.
 func startsInFrame(fde *unwind.FDE) bool {
-	if fde == nil {
-		return false
-	}
-	rows, err := fde.Rows()
-	return err == nil && inFrame(rows.At(fde.Start))
+	return fde != nil && fde.WithRows(func(rows unwind.Rows) bool { return inFrame(rows.At(fde.Start)) })
 }
 
 func inFrame(row *unwind.Row) bool {

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"sort"
 
+	"hoist/internal/spill"
 	"hoist/x86"
 )
 
@@ -34,7 +35,7 @@ func (e *explorer) sweepGap(gap Range) []x86.Inst {
 	for range e.gapInsts(gap) {
 		count++
 	}
-	return slices.AppendSeq(make([]x86.Inst, 0, count), e.gapInsts(gap))
+	return slices.AppendSeq(spill.Make[x86.Inst](e.scratch, count)[:0], e.gapInsts(gap))
 }
 
 // gapInsts decodes bytes that may be data. It resynchronises at addresses that are known to be

@@ -62,11 +62,25 @@ func (l *LoopForest) Exits(id LoopID) []Edge {
 
 // Loops computes the loop forest.
 func (d *DomTree) Loops() *LoopForest {
+	if !d.hasCycle() {
+		return &LoopForest{Of: slices.Repeat([]LoopID{NoLoop}, len(d.f.Blocks)), f: d.f}
+	}
 	finder := newLoopFinder(d)
 	for v := int32(len(d.search.block) - 1); v > 0; v-- {
 		finder.collapse(v)
 	}
 	return finder.forest()
+}
+
+func (d *DomTree) hasCycle() bool {
+	for b := range d.f.Blocks {
+		for _, succ := range d.f.Blocks[b].Succs {
+			if d.rank[succ] <= d.rank[b] {
+				return true
+			}
+		}
+	}
+	return false
 }
 
 // loopFinder is Havlak's algorithm on depth-first numbers. Loops are collapsed into their headers,

@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"hoist/internal/parallel"
+	"hoist/internal/spill"
 	"hoist/x86"
 	"hoist/x86/image"
 )
@@ -23,6 +24,7 @@ const MaxInsts = 1 << 27
 // its own region or unit.
 type recovery struct {
 	img         *image.Image
+	scratch     *spill.File
 	workers     []explorer
 	evidence    byteMap[evidence]
 	slots       map[x86.Addr]evidence // what is known of the functions behind GOT slots
@@ -37,12 +39,15 @@ type recovery struct {
 }
 
 // Recover finds the functions of an image and their control flow.
-func Recover(img *image.Image) (*Program, error) {
+func Recover(img *image.Image) (*Program, error) { return RecoverInto(nil, img) }
+
+// RecoverInto is Recover, but keeps the instructions in a scratch file, which must outlive the Program.
+func RecoverInto(scratch *spill.File, img *image.Image) (*Program, error) {
 	if hasTooManyInsts(img) {
 		return nil, fmt.Errorf("%w: more than %d instructions", image.ErrTooLarge, MaxInsts)
 	}
 	r := &recovery{
-		img: img, workers: make([]explorer, runtime.GOMAXPROCS(0)),
+		img: img, scratch: scratch, workers: make([]explorer, runtime.GOMAXPROCS(0)),
 		evidence: newByteMap[evidence](img), slots: map[x86.Addr]evidence{}, got: findGOT(img),
 	}
 	r.noteSymbols()

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 
+	"hoist/internal/spill"
 	"hoist/x86"
 	"hoist/x86/unwind"
 )
@@ -147,7 +148,7 @@ func (r *recovery) sweepRegions() {
 			e.swept = e.appendSweep(e.swept, reg.Range)
 			counts = append(counts, len(e.swept)-before)
 		}
-		space := slices.Clone(e.swept)
+		space := spill.Clone(r.scratch, e.swept)
 		for k, reg := range groups[i] {
 			reg.insts, space = space[:counts[k]], space[counts[k]:]
 			r.summarize(reg)

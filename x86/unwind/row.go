@@ -2,6 +2,7 @@ package unwind
 
 import (
 	"sort"
+	"sync"
 
 	"hoist/x86"
 )
@@ -86,8 +87,18 @@ func (rows Rows) index(addr x86.Addr) int {
 
 // Rows decodes the FDE's rows.
 func (f *FDE) Rows() (Rows, error) {
-	const bytesPerRow = 3 // an advance and a new CFA offset
-	return f.AppendRows(make(Rows, 0, min(1+(f.program.end-f.program.start)/bytesPerRow, 64)))
+	return f.AppendRows(nil)
+}
+
+var rowBuffers = sync.Pool{New: func() any { return new(Rows) }}
+
+// WithRows lends the FDE's rows to a function, unless they cannot be decoded. Then the answer is false.
+func (f *FDE) WithRows(ask func(Rows) bool) bool {
+	rows := rowBuffers.Get().(*Rows)
+	defer rowBuffers.Put(rows)
+	var err error
+	*rows, err = f.AppendRows((*rows)[:0])
+	return err == nil && ask(*rows)
 }
 
 // AppendRows is Rows for callers that reuse a buffer.

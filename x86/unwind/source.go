@@ -17,7 +17,14 @@ type source struct {
 
 // Rewritable returns nil if the FDE's tables can be written anew for code at another address,
 // and otherwise the reason why not.
-func (f *FDE) Rewritable() error { return new(source).load(f) }
+func (f *FDE) Rewritable() error {
+	rows := rowBuffers.Get().(*Rows)
+	defer rowBuffers.Put(rows)
+	s := source{rows: *rows}
+	err := s.load(f)
+	*rows = s.rows
+	return err
+}
 
 // load decodes f, reusing the memory of the rows.
 func (s *source) load(f *FDE) (err error) {

@@ -1,4 +1,5 @@
-package bundle
+// Package search says where a dynamic loader would look for a library, without running the loader.
+package search
 
 import (
 	"os"
@@ -11,17 +12,21 @@ import (
 	"hoist/x86/image"
 )
 
-// A search holds the rules by which one loader looks for libraries on this machine.
-type search struct {
+// PathVariable is the environment variable with the folders that the user has chosen.
+const PathVariable = "LD_LIBRARY_PATH"
+
+// Rules are those by which one loader looks for libraries on this machine.
+type Rules struct {
 	isMusl bool
+	chosen string            // the value of PathVariable
 	system []string          // the folders that come last
 	cached map[string]string // the paths in ld.so.cache, by name
 	tokens []string          // the names other than ORIGIN that a path may have after a $, each before its value
 }
 
-// newSearch takes the program's loader, or a static program, which may have a part of one.
-func newSearch(loader *image.Image) *search {
-	s := &search{isMusl: platform.IsMusl(loader), system: platform.SystemFolders(loader)}
+// For takes the program's loader, or a static program, which may have a part of one; and the value of PathVariable.
+func For(loader *image.Image, chosen string) *Rules {
+	s := &Rules{chosen: chosen, isMusl: platform.IsMusl(loader), system: platform.SystemFolders(loader)}
 	if s.isMusl {
 		prefix := filepath.Dir(filepath.Dir(loader.Path))
 		if list, err := os.ReadFile(filepath.Join(prefix, "etc", launch.MuslPathFile)); err == nil {
@@ -55,8 +60,8 @@ func platformToken(loader *image.Image) string {
 	return "haswell"
 }
 
-// inherited returns the folders that an image passes on to what it loads.
-func (s *search) inherited(img *image.Image, received []string) []string {
+// Inherited returns the folders that an image passes on to what it loads.
+func (s *Rules) Inherited(img *image.Image, received []string) []string {
 	switch {
 	case img.Runpath == "":
 		return append(s.expand(img, img.Rpath), received...)
@@ -66,20 +71,19 @@ func (s *search) inherited(img *image.Image, received []string) []string {
 	return received
 }
 
-// candidates lists the paths that the loader tries for a library that user needs.
-func (s *search) candidates(needed string, program, user *image.Image, inherited []string) (paths []string) {
+// Candidates lists the paths that the loader tries for a library that user needs.
+func (s *Rules) Candidates(needed string, program, user *image.Image, inherited []string) (paths []string) {
 	if strings.Contains(needed, "/") {
 		return s.expand(user, needed)
 	}
-	chosen := os.Getenv("LD_LIBRARY_PATH")
 	var folders []string
 	switch {
 	case s.isMusl:
-		folders = slices.Concat(filepath.SplitList(chosen), inherited)
+		folders = slices.Concat(filepath.SplitList(s.chosen), inherited)
 	case user.Runpath == "":
-		folders = slices.Concat(inherited, s.expand(program, chosen))
+		folders = slices.Concat(inherited, s.expand(program, s.chosen))
 	default:
-		folders = slices.Concat(s.expand(program, chosen), s.expand(user, user.Runpath))
+		folders = slices.Concat(s.expand(program, s.chosen), s.expand(user, user.Runpath))
 	}
 	for _, folder := range folders {
 		paths = append(paths, filepath.Join(folder, needed))
@@ -94,7 +98,7 @@ func (s *search) candidates(needed string, program, user *image.Image, inherited
 }
 
 // expand splits a list of paths that an image holds, and replaces their tokens.
-func (s *search) expand(img *image.Image, list string) []string {
+func (s *Rules) expand(img *image.Image, list string) []string {
 	path := img.Path
 	if real, err := filepath.EvalSymlinks(path); err == nil && !img.IsLibrary() {
 		path = real
@@ -108,4 +112,9 @@ func (s *search) expand(img *image.Image, list string) []string {
 		return nil
 	}
 	return filepath.SplitList(strings.NewReplacer(pairs...).Replace(list))
+}
+
+// IsLoader reports whether the loader itself is the library of a name, as musl's is its libc.
+func IsLoader(loader *image.Image, name string) bool {
+	return name == loader.Soname || platform.IsMusl(loader) && strings.HasPrefix(name, "libc.")
 }

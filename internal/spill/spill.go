@@ -1,0 +1,112 @@
+// Package spill keeps large arrays in a mapped scratch file, and not in Go's heap. They are ordinary
+// slices, but the kernel may write them out when memory is short, and the collector does not count them.
+package spill
+
+import (
+	"os"
+	"sync"
+	"time"
+	"unsafe"
+
+	"golang.org/x/sys/unix"
+)
+
+const (
+	chunkSize = 64 << 20
+	// evictionPeriod is how long a page stays resident. A later use finds it in the page cache, if there was room.
+	evictionPeriod = 50 * time.Millisecond
+)
+
+// A File hands out memory until it is closed. It is safe for concurrent use. A nil File, or one whose
+// disk is full, hands out Go's heap.
+type File struct {
+	lock   sync.Mutex
+	file   *os.File
+	size   int64
+	chunks [][]byte
+	unused []byte
+	isFull bool
+	evict  *time.Timer
+}
+
+// Create makes a nameless file in a folder. It returns nil if it cannot.
+func Create(folder string) *File {
+	file, err := os.CreateTemp(folder, ".spill")
+	if err != nil {
+		return nil
+	}
+	os.Remove(file.Name())
+	f := &File{file: file}
+	f.lock.Lock()
+	defer f.lock.Unlock()
+	f.evict = time.AfterFunc(evictionPeriod, f.evictPages)
+	return f
+}
+
+func (f *File) evictPages() {
+	f.lock.Lock()
+	defer f.lock.Unlock()
+	for _, chunk := range f.chunks {
+		unix.Madvise(chunk, unix.MADV_DONTNEED)
+	}
+	if f.file != nil {
+		f.evict.Reset(evictionPeriod)
+	}
+}
+
+// Close frees the file. No slice that came from it may be used afterwards.
+func (f *File) Close() {
+	if f == nil {
+		return
+	}
+	f.lock.Lock()
+	defer f.lock.Unlock()
+	for _, chunk := range f.chunks {
+		unix.Munmap(chunk)
+	}
+	f.file.Close()
+	f.file, f.chunks, f.unused, f.isFull = nil, nil, nil, true
+}
+
+// Make returns n zero values. T must hold no pointers.
+func Make[T any](f *File, n int) []T {
+	var item T
+	if size := n * int(unsafe.Sizeof(item)); f != nil && size > 0 {
+		if space := f.take(size); space != nil {
+			return unsafe.Slice((*T)(unsafe.Pointer(&space[0])), n)
+		}
+	}
+	return make([]T, n)
+}
+
+// Clone returns a copy of items. T must hold no pointers.
+func Clone[T any](f *File, items []T) []T {
+	if f == nil {
+		return append(items[:0:0], items...)
+	}
+	return append(Make[T](f, len(items))[:0], items...)
+}
+
+func (f *File) take(size int) (space []byte) {
+	size = (size + 7) &^ 7
+	f.lock.Lock()
+	defer f.lock.Unlock()
+	if size > len(f.unused) && !f.grow((size+chunkSize-1)/chunkSize*chunkSize) {
+		return nil
+	}
+	space, f.unused = f.unused[:size], f.unused[size:]
+	return space
+}
+
+// grow reserves the blocks first, since a store to a mapped hole of a full disk raises SIGBUS.
+func (f *File) grow(size int) bool {
+	if f.isFull = f.isFull || unix.Fallocate(int(f.file.Fd()), 0, f.size, int64(size)) != nil; f.isFull {
+		return false
+	}
+	chunk, err := unix.Mmap(int(f.file.Fd()), f.size, size, unix.PROT_READ|unix.PROT_WRITE, unix.MAP_SHARED)
+	if f.isFull = err != nil; f.isFull {
+		return false
+	}
+	f.size, f.chunks, f.unused = f.size+int64(size), append(f.chunks, chunk), chunk
+	return true
+}
