@@ -46,7 +46,7 @@ func shownOutput(shown string) string {
 func TestCommandsInTheDocs(t *testing.T) {
 	testprog.SkipIfShort(t)
 	t.Parallel()
-	for _, name := range []string{"../README.md", "guide.md", "migrating.md", "commands.md", "calls.md", "plan.md", "fuzzing.md"} {
+	for _, name := range []string{"../README.md", "guide.md", "migrating.md", "commands.md", "calls.md", "plan.md", "variables.md", "fuzzing.md"} {
 		dir := t.TempDir()
 		require.NoError(t, os.CopyFS(dir+"/examples", os.DirFS(checkout+"/examples")))
 		steps := strings.Split("\n"+strings.Join(blocksIn(readPage(t, name), "console"), ""), "\n$ ")[1:]

@@ -1,4 +1,4 @@
-// Command hoist finds heap errors in x86-64 Linux programs by translating their binaries.
+// Command hoist finds memory errors in x86-64 Linux programs by translating their binaries.
 package main
 
 import (
@@ -50,7 +50,7 @@ func dispatch(args []string) (err error) {
 func newRootCommand() *cobra.Command {
 	root := &cobra.Command{
 		Use:                "hoist",
-		Short:              "Find heap errors in x86-64 Linux binaries, at close to native speed",
+		Short:              "Find memory errors in x86-64 Linux binaries, at close to native speed",
 		Example:            "  hoist run ./prog input.txt\n  hoist translate ./prog -o prog.checked",
 		SilenceErrors:      true,
 		SilenceUsage:       true,

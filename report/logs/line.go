@@ -119,6 +119,9 @@ func Classify(text string) Line {
 // Verdict returns the words of a summary that come before its frame.
 func (l *Line) Verdict() string { return l.fields[1] }
 
+// Owner returns the function that a Variable line names, if any.
+func (l *Line) Owner() string { return l.fields[4] }
+
 func number(digits string) uintptr {
 	n, _ := strconv.ParseUint(digits, 0, 64)
 	return uintptr(n)

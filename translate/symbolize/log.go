@@ -33,6 +33,10 @@ func (s *Symbolizer) complete(log io.Reader, visit func(logs.Line)) error {
 			if previous == logs.Access {
 				faulting = s.accessAt(raw.Module, x86.Addr(raw.Offset))
 			}
+		case logs.Variable:
+			if owner := l.Owner(); Demangled(owner) != owner {
+				l = logs.Classify(strings.Replace(l.Text, "function '"+owner, "function '"+Printable(Demangled(owner)), 1))
+			}
 		case logs.Headline, logs.Instruction:
 			faulting = ""
 		case logs.Summary:
