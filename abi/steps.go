@@ -222,6 +222,7 @@ func (o *Offset) Addr() sys.Addr { return sys.AddrOf(o) + sys.Addr(*o) }
 // A Site stands for one instruction of a tracking copy. It ends early, after the last field that its Step needs.
 type Site struct {
 	Live   SlotSet // what may yet be read
+	Passed uint32  // the part of that which only another function may read, if it is an argument or a result
 	Step   Offset
 	Resume Offset // where to go instead, if all that is live is defined
 	Addr   Offset // in the original image

@@ -26,6 +26,8 @@ type Shadow struct {
 	// Live holds, by instruction, the registers whose definedness may yet matter, with propagation.Flags.
 	// It is nil if the function has no tracking copy, and only defines what it stores.
 	Live []x86.RegSet
+	// Passed holds the part of Live that the function itself does not read, but may pass on.
+	Passed []x86.RegSet
 	// Relies is set, by instruction, where later code relies on an Op that has run before. The
 	// tracking copy may not leave there.
 	Relies []bool

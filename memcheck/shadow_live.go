@@ -46,9 +46,9 @@ func (d *demands) run(dr *draft, summaries *summary.Table) {
 	shadow := d.plan.Shadow
 	shadow.Kept = map[cfg.InstID]x86.RegSet{}
 	d.solver.Solve(fn, regstate.Problem[demand]{Direction: regstate.Backward, Transfer: d.through, Meet: demand.union}, d.out)
-	shadow.Live = make([]x86.RegSet, len(fn.Insts))
-	for id := range shadow.Live {
-		shadow.Live[id] = d.before[id].perhaps
+	shadow.Live, shadow.Passed = make([]x86.RegSet, len(fn.Insts)), make([]x86.RegSet, len(fn.Insts))
+	for id, before := range d.before {
+		shadow.Live[id], shadow.Passed[id] = before.perhaps, before.perhaps&^before.surely&(argumentRegs|resultRegs)
 	}
 }
 

@@ -112,6 +112,12 @@ func (c *chunk) unpark(length uintptr) (stale uintptr) {
 	return stale
 }
 
+// HasHugePages reports whether a live block has asked for huge pages.
+func HasHugePages(block sys.Addr) bool {
+	c := chunkAt(block)
+	return c.region.isLarge() && c.paged().huge != 0
+}
+
 // adviseHugePages asks for huge pages if maxHugePages allows. hasAdvice says that the mapping has
 // been given that advice before.
 func (c *chunk) adviseHugePages(length uintptr, hasAdvice bool) {

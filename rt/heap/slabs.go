@@ -109,6 +109,11 @@ func addEmptySlab(s slabID) {
 	slabs.lowestEmpty, slabs.emptyCount = min(slabs.lowestEmpty, s), slabs.emptyCount+1
 }
 
+// DenseSlabs returns the range of the slabs that get huge pages.
+func DenseSlabs() (start, end sys.Addr) {
+	return slabID(hugeSlabs).start(), slabID(maxSlabs - 1).start()
+}
+
 // mapSlabs fills the lowest hole. The first slabs come one by one, for short programs, and the rest
 // up to the end of a huge page.
 func mapSlabs() bool {

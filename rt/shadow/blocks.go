@@ -15,17 +15,31 @@ import (
 // The shadow of a large block is mapped, not filled, so that a block that is used sparsely stays sparse.
 const large = 128 << 10
 
+// The first blocks that have huge pages get them for their shadow too, since a test would otherwise miss
+// the TLB. That shadow has to be filled, which a program that keeps asking for big buffers should not pay for.
+const mostDenseBytes = 96 << 20
+
+var denseBytes uintptr
+
 // Allocated marks the bytes of a block from an offset on. The heap has filled the first few kilobytes of those.
 func Allocated(block sys.Addr, from, size uintptr, zeroed bool, allocation stack.ID) {
 	a, n := block.Plus(from), size-from
-	if zeroed {
+	isDense := n >= mem.HugePageSize && denseBytes+n <= mostDenseBytes && heap.HasHugePages(block)
+	if zeroed || isDense {
 		Release(a, n)
+	}
+	if isDense {
+		denseBytes += n
+		first, last := innerPages(Of(a), Of(a).Plus(n))
+		mem.PreferHugePages(first, uintptr(last-first))
+	}
+	if zeroed {
 		return
 	}
 	filled := min(n, heap.FilledPrefix)
 	sys.Fill(Of(a), filled, abi.Unwritten)
 	start, end := Of(a).Plus(filled), Of(a).Plus(n)
-	if first, last := innerPages(start, end); n >= large && mapUndefined(first, last) {
+	if first, last := innerPages(start, end); n >= large && !isDense && mapUndefined(first, last) {
 		sys.Fill(last, uintptr(end-last), Undefined)
 		end = first
 	}

@@ -30,9 +30,12 @@ func Low(n uintptr) uint64 { return ^(^uint64(0) << (8 * n)) }
 
 func rawWord(a sys.Addr) uint64 { return *sys.At[uint64](Of(a)) }
 
+// IsMarked reports whether any of the n bytes at a, which are at most eight, may be undefined.
+func IsMarked(a sys.Addr, n uintptr) bool { return rawWord(a)&Low(n) != 0 }
+
 // Word returns the undefined bits of the n bytes at a, which are at most eight.
 func Word(a sys.Addr, n uintptr) uint64 {
-	if rawWord(a)&Low(n) == 0 {
+	if !IsMarked(a, n) {
 		return 0
 	}
 	return decode(a, n)

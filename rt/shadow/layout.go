@@ -8,6 +8,7 @@ import (
 
 	"hoist/abi"
 	"hoist/internal/sys"
+	"hoist/rt/heap"
 	"hoist/rt/mem"
 )
 
@@ -60,6 +61,8 @@ func Start(withOrigins bool) bool {
 		!open(lowShadow, abi.LowEnd+margin) || withOrigins && !(open(lowOrigins, abi.LowEnd) && open(abi.LowEnd, originSpan)) {
 		return false
 	}
+	start, end := heap.DenseSlabs()
+	mem.PreferHugePages(Of(start)&^(mem.HugePageSize-1)+mem.HugePageSize, uintptr(end-start))
 	return !sys.Call(syscall.SYS_ARCH_PRCTL, setGS, abi.ShadowOffset).Failed()
 }
 

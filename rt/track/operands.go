@@ -9,6 +9,8 @@ import (
 )
 
 // effectiveAddress returns the sum that the step's address names, without a segment.
+//
+//hoist:inline
 func (m *machine) effectiveAddress() (sum uintptr) {
 	step := m.step
 	if sum = uintptr(step.Disp); step.Base != 0 {
@@ -24,6 +26,8 @@ func (m *machine) effectiveAddress() (sum uintptr) {
 }
 
 // findAddress finds where the instruction accesses memory, which must be defined.
+//
+//hoist:inline
 func (m *machine) findAddress(site *abi.Site) {
 	step := m.step
 	if step.Traits&abi.FromImage != 0 {
@@ -43,7 +47,17 @@ func (m *machine) findAddress(site *abi.Site) {
 }
 
 // load reads the shadow of an operand in memory, and reports whether any of it is undefined.
+//
+//hoist:inline
 func (m *machine) load(a sys.Addr, size uintptr) bool {
+	if size <= 8 && abi.HasShadow(a) && !shadow.IsMarked(a, size) {
+		m.memory[0] = 0
+		return false
+	}
+	return m.loadWords(a, size)
+}
+
+func (m *machine) loadWords(a sys.Addr, size uintptr) bool {
 	var any uint64
 	covered := abi.HasShadow(a)
 	for i := uintptr(0); i < size; i += 8 {
@@ -59,6 +73,7 @@ func (m *machine) load(a sys.Addr, size uintptr) bool {
 	return any != 0
 }
 
+//hoist:inline
 func (m *machine) clear(a sys.Addr, size uintptr) {
 	for i := uintptr(0); i < size && abi.HasShadow(a); i += 8 {
 		shadow.SetWord(a.Plus(i), min(size-i, 8), 0)
@@ -85,6 +100,8 @@ func signExtend(x uint64, size uintptr) int64 {
 }
 
 // shadowOf returns the undefined bits of an operand of up to eight bytes.
+//
+//hoist:inline
 func (m *machine) shadowOf(o abi.Operand) uint64 {
 	switch {
 	case o.Place == abi.InMemory || o.Place == abi.OnStack:

@@ -26,6 +26,7 @@ type machine struct {
 	undefined abi.SlotSet // the registers whose shadows count
 	// active is not set at the first instruction after the fast copy, which must be tracked even if all is defined.
 	active bool
+	idle   uint     // for how many steps the undefined registers have only been passed on
 	stored struct { // undefined bytes that the last instruction has stored
 		addr sys.Addr
 		size uintptr
@@ -56,9 +57,12 @@ type tracker struct {
 }
 
 // current returns the calling thread's tracker.
-func current() *tracker {
-	if t := existing(); t != nil {
-		return t
+func current() *tracker { return trackerOf(sys.ThreadPointer()) }
+
+//hoist:inline
+func trackerOf(tcb sys.Addr) *tracker {
+	if t := threads.Find(max(tcb, 1)); t != nil && t.Tracker != 0 {
+		return sys.At[tracker](t.Tracker)
 	}
 	return newTracker()
 }
@@ -109,14 +113,25 @@ func (m *machine) general(slot abi.Slot) *uintptr {
 
 func (m *machine) sp() sys.Addr { return sys.Addr(*m.general(abi.RSP)) }
 
+// longestIdle bounds the tracking of a register that nothing reads, but that might be an argument or a result.
+// A stale one would otherwise go round an interpreter's loop for ever.
+const longestIdle = 40
+
 // Step runs before an instruction of a tracking copy, whose abi.Site is in AX.
-func Step(r *self.Regs) {
-	t, site, frame := current(), sys.At[abi.Site](sys.Addr(r.AX)), r.Frame().SP
+//
+//hoist:inline
+func Step(r *self.Regs, tcb sys.Addr) {
+	t, site, frame := trackerOf(tcb), sys.At[abi.Site](sys.Addr(r.AX)), r.Frame().SP
 	if t.regs = r; t.stored.size != 0 {
 		shadow.Settle(t.stored.addr, t.stored.size)
 		t.stored.size = 0
 	}
-	if t.undefined &= site.Live; t.undefined == 0 && t.active && site.Resume != 0 {
+	if t.undefined &= site.Live; t.undefined&^abi.SlotSet(site.Passed) != 0 || t.undefined == 0 {
+		t.idle = 0
+	} else if t.idle++; t.idle > longestIdle {
+		t.undefined = 0
+	}
+	if t.undefined == 0 && t.active && site.Resume != 0 {
 		t.active = false
 		t.goTo(site.Resume.Addr())
 		return
@@ -145,7 +160,9 @@ func Step(r *self.Regs) {
 	case step.Propagation == abi.Floats:
 		t.floats()
 	case step.Propagation >= abi.Permutes:
-		t.vectors()
+		if t.vectors(); step.Dst.Place == abi.InMemory && step.Dst.Size >= 16 {
+			t.idle = longestIdle // a whole vector that is stored is not also passed
+		}
 	default:
 		t.integers()
 	}
@@ -156,6 +173,8 @@ func (m *machine) originOf(slots abi.SlotSet) shadow.Origin {
 }
 
 // defineAll is the propagation of an instruction whose sources are all defined.
+//
+//hoist:inline
 func (m *machine) defineAll() {
 	step := m.step
 	if step.Propagation == abi.Defines {

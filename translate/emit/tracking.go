@@ -36,7 +36,8 @@ type Crossing struct {
 type trackedSite struct {
 	at     asm.Label
 	live   x86.RegSet
-	fields [4]asm.Label // as they follow Live
+	passed uint32
+	fields [4]asm.Label // as they follow Passed
 }
 
 // trackingState is what the tracking copy of one function gathers.
@@ -122,7 +123,7 @@ func (e *Emitter) showStep(live x86.RegSet, resume, addr, target asm.Label) {
 		resume = 0
 	}
 	at := e.NewLabel()
-	t.sites = append(t.sites, trackedSite{at, live, [4]asm.Label{e.Extern(key.symbol()), resume, addr, target}})
+	t.sites = append(t.sites, trackedSite{at, live, 0, [4]asm.Label{e.Extern(key.symbol()), resume, addr, target}})
 	e.prepareThunk(func() { e.Lea(asm.R64(x86.RAX), asm.At(at.Expr())) }, newThunk(trackThunk, 0, 0))
 }
 
@@ -160,6 +161,7 @@ func (e *Emitter) emitSites() {
 	for _, s := range e.track.sites {
 		e.Bind(s.at)
 		e.Data64(asm.Const(int64(s.live)))
+		e.DataSigned32(asm.Const(int64(s.passed)))
 		used := len(s.fields)
 		for used > 2 && s.fields[used-1] == 0 {
 			used--
@@ -168,7 +170,7 @@ func (e *Emitter) emitSites() {
 			if field == 0 {
 				e.DataSigned32(asm.Const(0))
 			} else {
-				e.DataSigned32(field.Minus(s.at).Plus(-int64(8 + 4*i)))
+				e.DataSigned32(field.Minus(s.at).Plus(-int64(12 + 4*i)))
 			}
 		}
 	}
@@ -235,6 +237,7 @@ func (e *Emitter) trackInstruction(b cfg.BlockID, id cfg.InstID) {
 		step.Propagation = abi.Defines
 	}
 	e.showStep(live, e.resumption(id), addr, target)
+	t.sites[len(t.sites)-1].passed = uint32(e.shadow.Passed[id])
 }
 
 // readsReturnAddress recognises a load that the plan takes as defined, whatever marks an earlier frame has left there.

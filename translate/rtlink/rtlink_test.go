@@ -58,3 +58,33 @@ func TestEntriesLieInTheImage(t *testing.T) {
 	assert.LessOrEqual(t, r.Leaf(abi.Addressable).Clobbers.Len(), 7)
 	assert.Zero(t, r.Leaf(abi.Addressable).Scratch)
 }
+
+func TestFrequentEntriesUseFewVectors(t *testing.T) {
+	var object extract.Object
+	require.NoError(t, json.Unmarshal(compiled, &object))
+	unvisited := map[string]extract.Symbol{}
+	for _, symbol := range object.Symbols {
+		unvisited[symbol.Name] = symbol
+	}
+	var visit func(name string)
+	visit = func(name string) {
+		assert.NotEqual(t, "hoist/internal/sys.CallC", name)
+		symbol := unvisited[name]
+		delete(unvisited, name)
+		for code := symbol.Data; len(code) > 0 && symbol.Kind == extract.Code; {
+			in, err := x86.Decode(code, 0)
+			require.NoError(t, err)
+			assert.Zero(t, in.Writes&x86.Vectors&^frequentVectors, name)
+			code = code[in.Len:]
+		}
+		for _, r := range symbol.Relocs {
+			visit(r.Target)
+		}
+	}
+	for entry, kind := range conventions {
+		if kind == frequent {
+			require.Contains(t, unvisited, goName(entry))
+			visit(goName(entry))
+		}
+	}
+}

@@ -42,9 +42,9 @@ func (b *builder) thunks(object *extract.Object) error {
 				return err
 			}
 			b.fromC(entry, kind)
-		case preservesAll:
+		case preservesAll, frequent:
 			b.function(thunkName(entry))
-			b.fromAnywhere(entry)
+			b.fromAnywhere(entry, kind)
 		}
 	}
 
@@ -182,32 +182,61 @@ func (b *builder) fromC(entry abi.Entry, kind convention) {
 	}
 }
 
-// fromAnywhere builds a self.Regs on the stack. Go uses only the low halves of the first sixteen
-// vector registers, by instructions that leave the upper halves alone.
-func (b *builder) fromAnywhere(entry abi.Entry) {
+// frequentVectors are the vector registers that a frequent entry may use.
+var frequentVectors = x86.Regs(x86.V0, x86.V14, x86.V15)
+
+// fromAnywhere builds a self.Regs on the stack, and passes it, and to a frequent entry the thread pointer too. Go
+// uses only the low halves of the first sixteen vector registers, and leaves the upper halves alone.
+func (b *builder) fromAnywhere(entry abi.Entry, kind convention) {
 	const registers = 16
+	vectors := slices.Collect((x86.RegSet(1<<registers-1) << x86.V0).All())
+	if kind == frequent {
+		vectors = slices.Collect(frequentVectors.All())
+	}
+	frame := spillSpace + 16*len(vectors)
 	b.Pushf()
 	b.Cld()
 	for n := registers - 1; n >= 0; n-- {
 		b.Push(asm.R64(x86.GPR(n)))
 	}
 	b.Mov(rax, rsp)
-	b.Sub(rsp, asm.Imm(spillSpace+16*registers))
-	for n := range registers {
-		b.Movups(onStack(spillSpace+16*n), asm.XMM(x86.Vector(n)))
+	b.Sub(rsp, asm.Imm(int64(frame)))
+	for i, r := range vectors {
+		b.Movups(onStack(spillSpace+16*i), asm.XMM(r))
+	}
+	if kind == frequent {
+		b.Mov(rbx, asm.Ptr(x86.Mem{Seg: x86.FS}))
 	}
 	b.callGo(entry)
-	for n := range registers {
-		b.Movups(asm.XMM(x86.Vector(n)), onStack(spillSpace+16*n))
+	for i, r := range vectors {
+		b.Movups(asm.XMM(r), onStack(spillSpace+16*i))
 	}
-	b.Add(rsp, asm.Imm(spillSpace+16*registers))
-	for n := range registers {
-		if r := x86.GPR(n); r == x86.RSP {
-			b.Add(rsp, asm.Imm(8))
-		} else {
-			b.Pop(asm.R64(r))
+	leave := func() {
+		b.Lea(rsp, onStack(frame))
+		for n := range registers {
+			if r := x86.GPR(n); r == x86.RSP {
+				b.Lea(rsp, onStack(8))
+			} else {
+				b.Pop(asm.R64(r))
+			}
 		}
 	}
+	if kind == frequent { // popf is slow, and only the direction flag needs it
+		const direction, overflow = 1 << (10 - 8), 1 << (11 - 8)
+		flags, descends, al := frame+8*registers, b.NewLabel(), asm.R8(x86.RAX)
+		b.Test(onStack(flags+1).Sized(1), asm.Imm(direction))
+		b.Jcc(x86.CondNE, descends)
+		b.Movzx(asm.R32(x86.RAX), onStack(flags).Sized(2))
+		b.Rol(asm.R16(x86.RAX), asm.Imm(8))
+		b.And(al, asm.Imm(overflow))
+		b.Add(al, asm.Imm(0x7f))
+		b.Sahf()
+		leave()
+		b.Lea(rsp, onStack(8))
+		b.Ret()
+		b.Bind(descends)
+	}
+	leave()
 	b.Popf()
 	b.Ret()
 }
