@@ -1,6 +1,11 @@
 package objects
 
 import (
+	"cmp"
+	"math"
+	"slices"
+	"sort"
+
 	"hoist/regstate"
 	"hoist/x86"
 	"hoist/x86/cfg"
@@ -29,7 +34,7 @@ type use struct {
 
 // A survey is what a function's code shows of its frame. Offsets count from the CFA.
 type survey struct {
-	uses []use
+	uses []use // by offset, each once
 
 	saved        int64 // the offset of the lowest saved register, or else of the return address
 	framePointer bool  // rbp holds the CFA less 16
@@ -58,6 +63,8 @@ func surveyFrame(state *regstate.State) (s survey, ok bool) {
 			s.noteStackPointer(state, block.Last(), state.AtEnd(fn.BlockOf(block.First))[regstate.VarOf(x86.RSP)])
 		}
 	}
+	slices.SortFunc(s.uses, func(a, b use) int { return cmp.Or(cmp.Compare(a.offset, b.offset), cmp.Compare(a.size, b.size)) })
+	s.uses = slices.Compact(s.uses)
 	return s, true
 }
 
@@ -138,9 +145,14 @@ func StoresCanary(state *regstate.State, id cfg.InstID) bool {
 
 // firstUse returns the least offset from low up to high that some of the uses touch, or else high.
 func (s *survey) firstUse(low, high int64, counts func(use) bool) int64 {
-	for _, u := range s.uses {
-		if u.offset < high && u.offset+max(u.size, 1) > low && counts(u) {
-			high = max(u.offset, low)
+	const widest = math.MaxUint8
+	first := sort.Search(len(s.uses), func(i int) bool { return s.uses[i].offset >= low-widest })
+	for _, u := range s.uses[first:] {
+		if u.offset >= high {
+			break
+		}
+		if u.offset+max(u.size, 1) > low && counts(u) {
+			return max(u.offset, low)
 		}
 	}
 	return high

@@ -131,7 +131,9 @@ type unitScanner struct {
 	reader    *dwarf.Reader
 	toolchain Toolchain
 	optimized bool
-	files     map[dwarf.Offset]*unit // by the root of a unit; only the names of its files are read
+	isGNUC    bool                      // whose structures hold no types
+	origins   map[dwarf.Offset]Variable // what once remembers
+	files     map[dwarf.Offset]*unit    // by the root of a unit; only the names of its files are read
 }
 
 // A lexicalScope is what a variable inherits from the entries around it.
@@ -144,7 +146,7 @@ type lexicalScope struct {
 func (s *unitScanner) scan() {
 	defer ignorePanic()
 	s.identifyCompiler()
-	s.reader, s.files = s.data.Reader(), map[dwarf.Offset]*unit{}
+	s.reader, s.files, s.origins = s.data.Reader(), map[dwarf.Offset]*unit{}, map[dwarf.Offset]Variable{}
 	s.reader.Seek(s.root.Offset)
 	if root, _ := s.reader.Next(); root != nil && root.Children {
 		s.scanChildren(lexicalScope{})
@@ -159,7 +161,7 @@ func (s *unitScanner) identifyCompiler() {
 		s.toolchain = Rustc
 	case !slices.Contains(cLanguages, language):
 	case strings.HasPrefix(producer, "GNU "):
-		s.toolchain = GCC
+		s.toolchain, s.isGNUC = GCC, strings.HasPrefix(producer, "GNU C") && !strings.HasPrefix(producer, "GNU C++")
 	case strings.Contains(producer, "clang version"):
 		s.toolchain = Clang
 	}
@@ -187,7 +189,7 @@ func (s *unitScanner) scanChildren(scope lexicalScope) {
 			if scope.function != nil && entry.AttrField(dwarf.AttrDeclaration) == nil && s.toolchain == GCC {
 				scope.function.Base = OtherBase // a nested function reaches its parent's variables from one address
 			}
-			descends = inner.function != nil || !s.HidesRecords // it may declare a type
+			descends = inner.function != nil || !s.HidesRecords && entry.AttrField(dwarf.AttrDeclaration) == nil // it may declare a type
 		case dwarf.TagInlinedSubroutine:
 			inner.owner, inner.inlined, inner.outermost = entry, true, false
 		case dwarf.TagLexDwarfBlock:
@@ -197,7 +199,7 @@ func (s *unitScanner) scanChildren(scope lexicalScope) {
 		case dwarf.TagStructType, dwarf.TagClassType, dwarf.TagUnionType:
 			size, _ := entry.Val(dwarf.AttrByteSize).(int64)
 			s.RecordSizes[size], s.HidesRecords = true, s.HidesRecords || entry.Tag == dwarf.TagClassType && size == 0
-			inner, descends = lexicalScope{}, !s.HidesRecords || s.toolchain == Rustc
+			inner, descends = lexicalScope{}, !s.HidesRecords && !s.isGNUC || s.toolchain == Rustc
 		case dwarf.TagVariable, dwarf.TagFormalParameter:
 			s.addVariable(entry, scope)
 			descends = false
@@ -292,10 +294,32 @@ func frameOffsetIn(location []byte) (offset int64, ok bool) {
 }
 
 func (s *unitScanner) describe(entry *dwarf.Entry, scope lexicalScope) Variable {
-	v := Variable{Type: s.types.of(s.data, entry)}
+	v := s.once(entry, s.readDeclaration)
 	if scope.owner != nil {
-		_, v.Function = s.data.namesOf(scope.owner)
+		v.Function = s.once(scope.owner, func(owner *dwarf.Entry) (function Variable) {
+			_, function.Name = s.data.namesOf(owner)
+			return function
+		}).Name
 	}
+	return v
+}
+
+// once remembers what has been read of an entry. Those with the same origin and no type of their own count as one.
+func (s *unitScanner) once(entry *dwarf.Entry, read func(*dwarf.Entry) Variable) Variable {
+	key, hasOrigin := entry.Val(dwarf.AttrAbstractOrigin).(dwarf.Offset)
+	if !hasOrigin || entry.AttrField(dwarf.AttrType) != nil {
+		key = entry.Offset
+	}
+	v, known := s.origins[key]
+	if !known {
+		v = read(entry)
+		s.origins[key] = v
+	}
+	return v
+}
+
+func (s *unitScanner) readDeclaration(entry *dwarf.Entry) Variable {
+	v := Variable{Type: s.types.of(s.data, entry)}
 	for d, entry := range s.data.origins(entry) {
 		v.Name = cmp.Or(v.Name, d.Text(entry, dwarf.AttrName))
 		if line, known := entry.Val(dwarf.AttrDeclLine).(int64); known && v.Line == 0 {
