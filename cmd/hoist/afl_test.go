@@ -74,11 +74,11 @@ int main(void) {
 	assert.Equal(t, []string{maps[0], maps[0], maps[0], maps[0]}, maps)
 }
 
-// A fuzzer plays the part of AFL++ 4.20 and later, which Debian 12 lacks.
+// A fuzzer plays the part of AFL++ 4.20 and later, which Debian 12 lacks. It gives each input both in shared memory and as standard input.
 type fuzzer struct {
 	*testing.T
-	commands, replies *os.File
-	counters, input   []byte
+	commands, replies, stdin *os.File
+	counters, input          []byte
 }
 
 func (f *fuzzer) share(size int) (id int, memory []byte) {
@@ -92,16 +92,19 @@ func (f *fuzzer) share(size int) (id int, memory []byte) {
 	return id, memory
 }
 
-func startFuzzer(t *testing.T, target string) *fuzzer {
+func startFuzzer(t *testing.T, target string, env ...string) *fuzzer {
 	f := &fuzzer{T: t}
 	var mapID, inputID int
 	mapID, f.counters = f.share(1 << 16)
 	inputID, f.input = f.share(1 << 20)
 	cmd := exec.Command(target)
-	cmd.Env = []string{fmt.Sprint("__AFL_SHM_ID=", mapID), fmt.Sprint("__AFL_SHM_FUZZ_ID=", inputID)}
+	cmd.Env = append(env, fmt.Sprint("__AFL_SHM_ID=", mapID), fmt.Sprint("__AFL_SHM_FUZZ_ID=", inputID))
 	const first, commands, replies = 3, 198, 199
 	files := make([]*os.File, replies+1)
 	var err error
+	f.stdin, err = os.Create(filepath.Join(t.TempDir(), "input"))
+	require.NoError(t, err)
+	cmd.Stdin = f.stdin
 	files[commands], f.commands, err = os.Pipe()
 	require.NoError(t, err)
 	f.replies, files[replies], err = os.Pipe()
@@ -126,10 +129,27 @@ func (f *fuzzer) receive() (word uint32) {
 	return word
 }
 
+func (f *fuzzer) greet() (options, size uint32, dictionary string) {
+	const version, hasDictionary = 0x41464c01, 0x800
+	require.EqualValues(f, version, f.receive())
+	f.send(^uint32(version))
+	options, size = f.receive(), f.receive()
+	var tokens strings.Builder
+	if options&hasDictionary != 0 {
+		_, err := io.CopyN(&tokens, f.replies, int64(f.receive()))
+		require.NoError(f, err)
+	}
+	require.EqualValues(f, version, f.receive())
+	return options, size, tokens.String()
+}
+
 // start begins a run, and returns the process that makes it.
 func (f *fuzzer) start(input string, lastTimedOut uint32) (pid int) {
 	clear(f.counters)
 	binary.LittleEndian.PutUint32(f.input, uint32(copy(f.input[4:], input)))
+	require.NoError(f, os.WriteFile(f.stdin.Name(), []byte(input), 0))
+	_, err := f.stdin.Seek(0, io.SeekStart)
+	require.NoError(f, err)
 	f.send(lastTimedOut)
 	return int(f.receive())
 }
@@ -149,16 +169,9 @@ int parse(const char *data, size_t size) {
 int main(void) {}`
 	program := testprog.BuildText(t, "musl-gcc", "parse.c", source, "-O2")
 	f := startFuzzer(t, translateForAFL(t, program, "--afl-persistent=parse", "--afl-handshake=new"))
-	const version, sizeSharedInputAndDictionary = 0x41464c01, 0x803
-	require.EqualValues(t, version, f.receive())
-	f.send(^uint32(version))
-	require.EqualValues(t, sizeSharedInputAndDictionary, f.receive())
-	size := f.receive()
-	var dictionary strings.Builder
-	_, err := io.CopyN(&dictionary, f.replies, int64(f.receive()))
-	require.NoError(t, err)
-	assert.Contains(t, dictionary.String(), "\x04hang")
-	require.EqualValues(t, version, f.receive())
+	options, size, dictionary := f.greet()
+	assert.EqualValues(t, 0x803, options, "the map's size, shared input and a dictionary")
+	assert.Contains(t, dictionary, "\x04hang")
 
 	first := f.start("calm", 0)
 	require.True(t, f.status().Stopped())
@@ -181,4 +194,36 @@ int main(void) {}`
 	assert.Equal(t, calm, f.counters)
 	f.start("x", 0)
 	assert.Equal(t, syscall.SIGABRT, f.status().Signal())
+}
+
+// The clean runs are enough for the server to have followed its first scouts.
+func TestEveryCheckMakesACrash(t *testing.T) {
+	testprog.SkipIfShort(t)
+	t.Parallel()
+	program := testprog.Build(t, "gcc", "testdata/programs/fuzzed.c", "-O2", "-g", "-w")
+	for mode, flag := range map[string]string{"fork": "--afl", "persistent": "--afl-persistent=parse"} {
+		target := translateForAFL(t, program, flag, "--afl-handshake=new", "--undef-value-errors=yes", "--align=strict")
+		for options, faults := range map[string]string{"": "oudmsgavwck", "leak_check=full:keep_going=1": "ol"} {
+			f := startFuzzer(t, target, "HOIST_OPTIONS="+options)
+			f.greet()
+			var first []byte
+			runClean := func() {
+				f.start("clean input", 0)
+				status := f.status()
+				require.True(t, status == 0 || status.Stopped(), "%s %s: %#x", mode, options, status)
+				if first == nil {
+					first = bytes.Clone(f.counters)
+				}
+				require.Equal(t, first, f.counters, mode)
+			}
+			for range 70 {
+				runClean()
+			}
+			for _, fault := range faults {
+				f.start("!"+string(fault), 0)
+				assert.Equal(t, syscall.SIGABRT, f.status().Signal(), "%s %s: %c", mode, options, fault)
+				runClean()
+			}
+		}
+	}
 }

@@ -4,8 +4,10 @@ import (
 	"syscall"
 
 	"hoist/abi"
+	"hoist/internal/options"
 	"hoist/internal/sys"
 	"hoist/rt/alloc"
+	"hoist/rt/failure"
 	"hoist/rt/mem"
 	"hoist/rt/self"
 	"hoist/rt/threads"
@@ -15,6 +17,7 @@ var persistent struct {
 	runs  uintptr
 	block sys.Addr // holds the current input
 	tcb   sys.Addr
+	inUse uintptr // bytes, as last counted
 }
 
 // A child makes way for a new one after so many inputs, or once it has leaked so much.
@@ -32,7 +35,11 @@ func NextInput(r *self.Regs) {
 	if p.runs > 0 {
 		alloc.Free(from, p.block)
 		const runsBetweenCounts = 64
-		if target.input == 0 || p.runs == maxRuns || p.runs%runsBetweenCounts == 0 && threads.BytesInUse() > maxLeaked {
+		before := p.inUse
+		if self.Process.Options.Leaks != options.NoLeaks || p.runs%runsBetweenCounts == 0 {
+			p.inUse = threads.BytesInUse()
+		}
+		if failure.AfterInput(r, p.inUse > before); target.input == 0 || p.runs == maxRuns || p.inUse > maxLeaked {
 			sys.Exit(0)
 		}
 		sys.Call(syscall.SYS_KILL, self.Process.Pid, uintptr(syscall.SIGSTOP))

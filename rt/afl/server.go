@@ -4,12 +4,14 @@ import (
 	"syscall"
 
 	"hoist/internal/sys"
+	"hoist/rt/failure"
 	"hoist/rt/self"
 	"hoist/rt/threads"
 )
 
 var server struct {
-	hasCommand bool // the handshake has read the first one
+	hasCommand bool    // the handshake has read the first one
+	runner     uintptr // in a child, its process id
 }
 
 // Serve is the fork server. It returns only in a new child, which is to run one input, or in persistent mode many.
@@ -21,24 +23,35 @@ func Serve() {
 	mask := sys.SetMask(sys.AllSignals &^ sys.Only(syscall.SIGTERM))
 	sys.SetAction(syscall.SIGCHLD, &sys.Action{}, &onChild)
 	cachedTid := findCachedTid()
+	if target.input == 0 {
+		prepareForks()
+	}
 	var child sys.Result
 	var status syscall.WaitStatus
-	for isStopped := false; ; isStopped = status&0xff == stopped {
+	hasCommand, forks, scouts := server.hasCommand, uintptr(0), false
+	for isStopped := false; ; hasCommand, isStopped = false, status&0xff == stopped {
 		// The command says whether the last run has timed out. The child may have stopped just before it was killed.
-		if wasKilled := !server.hasCommand && receive() != 0; wasKilled && isStopped {
+		if wasKilled := !hasCommand && receive() != 0; wasKilled && isStopped {
 			await(child)
 			isStopped = false
 		}
-		if server.hasCommand = false; isStopped {
+		if isStopped {
 			sys.Call(syscall.SYS_KILL, uintptr(child), uintptr(syscall.SIGCONT))
-		} else if child = sys.Call(syscall.SYS_CLONE, uintptr(syscall.SIGCHLD)|syscall.CLONE_CHILD_SETTID, 0, 0, uintptr(cachedTid)); child == 0 {
-			break
-		} else if child.Failed() {
-			self.GiveUp("fork", "the fork server cannot start a process")
+		} else {
+			forks++
+			scouts = scout.needs != nil && isScouted(forks)
+			if child = fork(cachedTid); child == 0 {
+				break
+			}
 		}
 		send(uint32(child))
 		status = await(child)
-		send(uint32(status))
+		if send(uint32(status)); scouts {
+			followScout()
+		}
+	}
+	if server.runner = sys.Pid(); scouts {
+		startScout()
 	}
 	commands.Close()
 	replies.Close()
@@ -46,6 +59,23 @@ func Serve() {
 		sys.SetAction(syscall.SIGCHLD, &onChild, nil)
 	}
 	sys.SetMask(mask)
+}
+
+// BeforeExit ends the run of an input in fork mode.
+func BeforeExit(r *self.Regs) {
+	if server.runner != 0 && server.runner == sys.Pid() {
+		if failure.AfterInput(r, false); scout.isOne {
+			scout.needs.note()
+		}
+	}
+}
+
+func fork(cachedTid sys.Addr) sys.Result {
+	child := sys.Call(syscall.SYS_CLONE, uintptr(syscall.SIGCHLD)|syscall.CLONE_CHILD_SETTID, 0, 0, uintptr(cachedTid))
+	if child.Failed() {
+		self.GiveUp("fork", "the fork server cannot start a process")
+	}
+	return child
 }
 
 // stopped is the low byte of a stopped process's status.

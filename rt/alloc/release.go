@@ -78,10 +78,11 @@ func isFromRetry(block heap.Block, releaser report.Family) bool {
 		return block.Family == report.New && block.Size == failedNew
 	}
 	var buf [3]stack.Location
-	for _, at := range stack.ID(block.Allocation.Stack).Trace().Visible(buf[:]) {
+	trace := stack.ID(block.Allocation.Stack).Trace()
+	for _, at := range trace.Visible(buf[:]) {
 		if _, isOperator := sys.CutPrefix(at.Function(), "_Zn"); isOperator {
 			return true
 		}
 	}
-	return false
+	return len(trace) == 0 // it has not been kept
 }

@@ -8,6 +8,7 @@ import (
 	"hoist/internal/launch"
 	"hoist/internal/options"
 	"hoist/internal/sys"
+	"hoist/rt/mem"
 	"hoist/rt/self"
 )
 
@@ -33,9 +34,8 @@ const maxFailureLog = 8 << 20
 // ShareFailures maps the shared memory. It runs before a fork.
 func ShareFailures() {
 	if family.shared == nil {
-		at := sys.Call(syscall.SYS_MMAP, 0, unsafe.Sizeof(sharedFailures{}), sys.ReadWrite, syscall.MAP_SHARED|syscall.MAP_ANONYMOUS)
-		if !at.Failed() {
-			family.shared, family.creator = sys.At[sharedFailures](sys.Addr(at)), sys.Pid()
+		if at := mem.MapShared(unsafe.Sizeof(sharedFailures{})); at != 0 {
+			family.shared, family.creator = sys.At[sharedFailures](at), sys.Pid()
 		}
 	}
 }

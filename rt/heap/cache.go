@@ -218,13 +218,18 @@ func (c *Cache) endBatch() {
 func (c *Cache) Flush() {
 	lock.Lock()
 	for i := range c.lanes {
-		for take := c.lanes[i].take; !take.done(); take.at += 4 {
-			makeReady(*sys.At[chunkID](take.at))
-		}
+		c.lanes[i].giveUp()
 	}
 	c.endBatch()
 	lock.Unlock()
 	c.Abandon()
+}
+
+// giveUp offers a lane's chunks to others. It needs the lock, and the lane must then be refilled or abandoned.
+func (l *lane) giveUp() {
+	for take := l.take; !take.done(); take.at += 4 {
+		makeReady(*sys.At[chunkID](take.at))
+	}
 }
 
 // Abandon loses the chunks of a thread that may have been stopped at any instruction.

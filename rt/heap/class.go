@@ -66,7 +66,7 @@ func classFor(n, alignment uintptr) classID {
 		return 0
 	}
 	for c := classID(min((n+abi.Granule-1)/abi.Granule, linearClasses)); c < classID(classCount); c++ {
-		if size := chunkSizes[c]; uintptr(size) >= n && uintptr(size)&(max(alignment, 1)-1) == 0 {
+		if size := chunkSizes[c]; uintptr(size) >= n && uintptr(size)&(max(alignment, 1)-1) == 0 && (!skipped[c] || alignment > abi.Granule) {
 			return c
 		}
 	}

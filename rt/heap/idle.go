@@ -76,7 +76,12 @@ func limitIdle() {
 // That spares poisoning them, which may touch them for the first time. It takes the lock.
 func discardIfSurplus(c *chunk, size uintptr) (discarded bool) {
 	lock.Lock()
-	if discarded = pagedRegions[c.region].ready.length*c.capacity() > usualIdle/3 && (allowance == 0 || !c.seemsTouched(size)); discarded {
+	if earlyDiscards > 0 && size > 4*sys.PageSize {
+		earlyDiscards, discarded = earlyDiscards-1, true
+	} else {
+		discarded = pagedRegions[c.region].ready.length*c.capacity() > usualIdle/3 && (allowance == 0 || !c.seemsTouched(size))
+	}
+	if discarded {
 		c.discard()
 		givenBack += size
 	}

@@ -30,7 +30,7 @@ type Search struct {
 	pending  int
 	leader   uintptr // the lost block from which marking started
 	world    world
-	pages    pageMap
+	pages    mem.PageMap
 	layout   threadLayout
 }
 
@@ -69,7 +69,7 @@ func (s *Search) Run(exit stack.Frame, registers []uintptr, files *mem.FileBuffe
 // forgetLast clears what an earlier search has left.
 func (s *Search) forgetLast() {
 	sys.Call(syscall.SYS_MADVISE, uintptr(mem.MarkBase), s.used, syscall.MADV_DONTNEED)
-	s.used, s.world.threads, s.world.helper, s.pages.count, s.pages.isOpen = 0, nil, 0, 0, false
+	s.used, s.world.threads, s.world.helper = 0, nil, 0
 }
 
 func (s *Search) classify(exit stack.Frame, registers []uintptr, files *mem.FileBuffer) bool {

@@ -6,6 +6,7 @@ import (
 	"hoist/internal/sys"
 	"hoist/report"
 	"hoist/rt/heap"
+	"hoist/rt/mem"
 	"hoist/rt/pool"
 	"hoist/rt/stack"
 )
@@ -16,11 +17,11 @@ import (
 func (s *Search) omitReleased(release func() bool) {
 	const noExitSignal, patience = 0, 2 // seconds, for a lock that a stopped thread holds
 	count := uintptr(len(s.kinds))
-	shared := sys.Call(syscall.SYS_MMAP, 0, count, sys.ReadWrite, syscall.MAP_SHARED|syscall.MAP_ANONYMOUS)
-	if shared.Failed() {
+	shared := mem.MapShared(count)
+	if shared == 0 {
 		return
 	}
-	s.released = sys.Slice[bool](sys.Addr(shared), count)
+	s.released = sys.Slice[bool](shared, count)
 	copy := sys.Call(syscall.SYS_CLONE, noExitSignal)
 	if copy > 0 {
 		sys.Call(syscall.SYS_WAIT4, uintptr(copy), 0, syscall.WALL)

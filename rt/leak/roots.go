@@ -1,9 +1,6 @@
 package leak
 
 import (
-	"syscall"
-	"unsafe"
-
 	"hoist/abi"
 	"hoist/internal/sys"
 	"hoist/report"
@@ -54,8 +51,7 @@ func (s *Search) scanRoots(exit stack.Frame, files *mem.FileBuffer) bool {
 	if err != 0 {
 		return false
 	}
-	s.pages.file = sys.Open("/proc/thread-self/pagemap\x00", syscall.O_RDONLY)
-	s.pages.isOpen = s.pages.file >= 0
+	s.pages.Open()
 	s.layout.learn()
 	own := s.scanExitFrames(exit)
 	for i := range s.world.threads {
@@ -116,42 +112,9 @@ func (s *Search) scanPages(start, end sys.Addr, from report.LeakKind, private bo
 	sparse := private && end-start >= worthAsking
 	for start < end {
 		stop := min(sys.PageAfter(start), end)
-		if (!sparse || s.pages.touched(start)) && !mem.InImage(start) && sys.Readable(start&^7) {
+		if (!sparse || s.pages.Touched(start)) && !mem.InImage(start) && sys.Readable(start&^7) {
 			s.scanWords(words(start, stop), from)
 		}
 		start = stop
 	}
 }
-
-// A pageMap asks the kernel which pages of a private mapping the process has touched.
-type pageMap struct {
-	file    sys.FD
-	isOpen  bool
-	first   uintptr // page number of entries[0]
-	count   uintptr
-	entries [512]uint64
-}
-
-// Bits of an entry.
-const pagePresent, pageSwapped, pageOfFile = 1 << 63, 1 << 62, 1 << 61
-
-// entry takes a page to be present if the kernel does not say.
-func (p *pageMap) entry(a sys.Addr) uint64 {
-	page := uintptr(a) / sys.PageSize
-	if page-p.first >= p.count {
-		read := p.file.ReadAt(sys.Slice[byte](sys.AddrOf(&p.entries), unsafe.Sizeof(p.entries)), 8*page)
-		p.first, p.count = page, uintptr(len(read)/8)
-	}
-	if p.count == 0 {
-		return pagePresent
-	}
-	return p.entries[page-p.first]
-}
-
-func (p *pageMap) touched(a sys.Addr) bool {
-	entry := p.entry(a)
-	return entry&(pagePresent|pageSwapped) != 0 && entry&pageOfFile == 0
-}
-
-// isGuard recognises a page of MADV_GUARD_INSTALL, which the kernel lists as swapped out.
-func (p *pageMap) isGuard(a sys.Addr) bool { return p.entry(a)&pageSwapped != 0 && !sys.Readable(a) }

@@ -13,7 +13,7 @@ import (
 func (s *Search) scanStacks(m *mapping, guarded bool, own sys.Addr) {
 	for start := m.start; start < m.end; guarded = true {
 		end := start
-		for end < m.end && !s.pages.isGuard(end) {
+		for end < m.end && !s.pages.IsGuard(end) {
 			end += sys.PageSize
 		}
 		if guarded {
@@ -102,7 +102,7 @@ func (s *Search) pastEndedThread(start, end sys.Addr) sys.Addr {
 		size = glibcFlagsField + 4
 	}
 	for page := start; page < end && l.tidField != 0; page += sys.PageSize {
-		if !s.pages.touched(page) || !sys.Readable(page) {
+		if !s.pages.Touched(page) || !sys.Readable(page) {
 			continue
 		}
 		for at := page; at < page+sys.PageSize && at.Plus(size) <= end; at += 8 {

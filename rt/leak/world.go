@@ -140,9 +140,7 @@ func (w *world) stop(tid uintptr) bool {
 
 // Release lets the other threads go, so that no helper outlives the process.
 func (s *Search) Release() {
-	if s.pages.isOpen {
-		s.pages.file.Close()
-	}
+	s.pages.Close()
 	if w := &s.world; w.helper > 0 {
 		sys.Call(syscall.SYS_SHUTDOWN, uintptr(w.line), syscall.SHUT_RDWR)
 		sys.Call(syscall.SYS_WAIT4, uintptr(w.helper), 0, syscall.WALL)

@@ -21,6 +21,14 @@ func AvoidHugePages(a sys.Addr, n uintptr) { advise(a, n, syscall.MADV_NOHUGEPAG
 // Populate prefaults pages that are about to be written, where the kernel can.
 func Populate(a sys.Addr, n uintptr) { advise(a, n, unix.MADV_POPULATE_WRITE) }
 
+// PopulateForReading maps the pages that a read would.
+func PopulateForReading(a sys.Addr, n uintptr) { advise(a, n, unix.MADV_POPULATE_READ) }
+
+// Isolate makes a page a mapping of its own, by advice on reading ahead that differs from its neighbours'.
+func Isolate(page sys.Addr) {
+	advise(page, sys.PageSize, [...]uintptr{syscall.MADV_RANDOM, syscall.MADV_SEQUENTIAL}[page/sys.PageSize%2])
+}
+
 // Forget gives pages back, which then read as zeros.
 func Forget(a sys.Addr, n uintptr) { advise(a, n, syscall.MADV_DONTNEED) }
 

@@ -60,4 +60,8 @@ func (l *Lock) Stuck() bool {
 }
 
 // Reset frees a lock whose holder did not survive a fork.
-func (l *Lock) Reset() { l.state.Store(unlocked) }
+func (l *Lock) Reset() {
+	if l.state.Load() != unlocked { // a needless write would copy the page
+		l.state.Store(unlocked)
+	}
+}

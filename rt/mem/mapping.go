@@ -52,6 +52,11 @@ func Map(n uintptr) sys.Addr {
 	return sys.Addr(max(sys.Call(syscall.SYS_MMAP, 0, n, sys.ReadWrite, anonymous), 0))
 }
 
+// MapShared is Map for memory that stays shared with the children of a fork.
+func MapShared(n uintptr) sys.Addr {
+	return sys.Addr(max(sys.Call(syscall.SYS_MMAP, 0, n, sys.ReadWrite, syscall.MAP_SHARED|syscall.MAP_ANONYMOUS), 0))
+}
+
 // Unmap removes the mappings of n bytes at a.
 func Unmap(a sys.Addr, n uintptr) { sys.Call(syscall.SYS_MUNMAP, uintptr(a), n) }
 

@@ -59,9 +59,12 @@ func ownMemory() {
 
 // noticeFork resets the runtime's state in a new child, where the other threads no longer exist.
 func noticeFork() {
-	if *sys.At[bool](inherited) {
-		return
+	if !*sys.At[bool](inherited) {
+		becomeFork()
 	}
+}
+
+func becomeFork() {
 	ownMemory()
 	self.Process.IsFork = true
 	failure.ResetAfterFork()

@@ -25,7 +25,7 @@ func attachFuzzer(program *abi.Header, env, args []sys.Addr) {
 	if o := &self.Process.Options; afl.Attach(program, &vars, args) {
 		// A fuzzer sees only signals, and nobody reads the reports.
 		if o.Abort = true; o.Leaks == options.NoLeaks && o.Callers == 0 {
-			stack.KeepOneFrame()
+			stack.KeepNoFrames()
 		}
 	}
 }
@@ -35,7 +35,8 @@ func StartFuzzing(r *self.Regs) {
 	isFirst, serves := afl.Begin()
 	if serves {
 		afl.Serve()
-		noticeFork()
+		becomeFork()
+		self.Process.IsFork = false // it stands for the whole program, so its leaks count
 	}
 	if loop := afl.Loop(); isFirst && loop != 0 {
 		r.PC = loop

@@ -8,6 +8,7 @@ import (
 	"hoist/abi"
 	"hoist/internal/options"
 	"hoist/internal/sys"
+	"hoist/rt/afl"
 	"hoist/rt/check"
 	"hoist/rt/failure"
 	"hoist/rt/heap"
@@ -145,6 +146,7 @@ func intercept(r *self.Regs) (result sys.Result, made bool) {
 		if check.Counting {
 			check.PrintCounts()
 		}
+		afl.BeforeExit(r)
 		failure.BeforeExit(r)
 	}
 	return 0, false

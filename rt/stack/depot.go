@@ -31,10 +31,15 @@ var depot struct {
 	used   ID      // in units of idUnit, without the one that ID 0 stands for
 	area   mem.Area
 	deeper int // how many frames are kept beyond Depth
+	// placeholder, if not 0, stands for every stack that a memo does not know.
+	placeholder ID
 }
 
 // KeepFrames has stacks saved with n frames from now on, if that is more than before.
 func KeepFrames(n int) { depot.deeper = max(depot.deeper, n-Depth) }
+
+// KeepNoFrames has allocations save no stacks from now on, for a process whose reports nobody reads.
+func KeepNoFrames() { depot.placeholder = insert(Frame{}, 1, 0) }
 
 func (id ID) address() sys.Addr { return mem.DepotBase.Plus(uintptr(id) * idUnit) }
 func (id ID) saved() *saved     { return sys.At[saved](id.address()) }

@@ -100,7 +100,7 @@ func (m *Memo) Recall(f Frame) (id ID, key uint64) {
 		}
 		key = (key + uint64(found)) * goldenRatio
 	}
-	return 0, key
+	return depot.placeholder, key
 }
 
 // Save is Recall for any stack. It returns 0 only when memory has run out.

@@ -46,3 +46,23 @@ func forgetRules() {
 	clear(rules[:])
 	clear(displaced[:])
 }
+
+// ListKnownCalls fills a list with the return addresses whose rules are cached, and returns their number.
+func ListKnownCalls(list []sys.Addr) (n int) {
+	for i, e := range &rules {
+		if e != 0 && n < len(list) {
+			list[n] = sys.Addr(e>>abi.RuleBits)<<ruleIndexBits | sys.Addr(i)
+			n++
+		}
+	}
+	return n
+}
+
+// LearnCalls caches the rules of those return addresses that lie in a module.
+func LearnCalls(list []sys.Addr) {
+	for _, pc := range list {
+		if ModuleAt(pc) != nil {
+			ruleAfterCall(pc)
+		}
+	}
+}

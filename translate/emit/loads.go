@@ -1,8 +1,6 @@
 package emit
 
 import (
-	"slices"
-
 	"hoist/abi"
 	"hoist/memcheck"
 	"hoist/x86"
@@ -14,7 +12,7 @@ import (
 func (e *Emitter) fusedLoad(guards []memcheck.Guard) bool {
 	for i := range guards {
 		switch g := &guards[i]; g.Fusion {
-		case memcheck.ByComparison, memcheck.ByLowByte:
+		case memcheck.ByComparison:
 			e.loadAndCompare(g)
 			return true
 		case memcheck.ByAlignment:
@@ -48,17 +46,10 @@ func (e *Emitter) loadAndCompare(g *memcheck.Guard) {
 			e.Jmp(resume)
 		})
 	}
-	result, poison := asm.R32(memcheck.LoadedRegister(in)), asm.Imm(poisonedWord)
-	if g.Fusion == memcheck.ByLowByte {
-		result, poison = asm.R8(memcheck.LoadedRegister(in)), asm.Imm(abi.Poison)
-		if i := g.LoadedOffset(in); len(g.Offsets) > 1 {
-			e.probes(g.Mem, slices.Concat(g.Offsets[:i], g.Offsets[i+1:]), hit)
-		}
-	}
 	e.count(abi.CountProbes, 1)
 	e.mark(abi.TestedLoad)
 	e.verbatim(in)
-	e.Cmp(result, poison)
+	e.Cmp(asm.R32(memcheck.LoadedRegister(in)), asm.Imm(poisonedWord))
 	e.JccLong(x86.CondE, hit)
 	e.Bind(resume)
 }

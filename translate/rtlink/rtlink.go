@@ -7,6 +7,7 @@ import (
 	_ "embed"
 	"encoding/json"
 	"fmt"
+	"math/bits"
 	"slices"
 	"strings"
 	"sync"
@@ -91,7 +92,14 @@ func (b *builder) function(name string) {
 
 func link(object *extract.Object) (*Runtime, error) {
 	b := &builder{Assembler: asm.New(asm.Named("runtime"), textSection)}
-	for _, symbol := range object.Symbols {
+	// Small variables lie together, so that a process writes to few pages.
+	zeroedSize := func(s extract.Symbol) int {
+		if s.Kind != extract.Zeroed {
+			return 0
+		}
+		return bits.Len(uint(s.Size) / 256)
+	}
+	for _, symbol := range slices.SortedStableFunc(slices.Values(object.Symbols), func(x, y extract.Symbol) int { return zeroedSize(x) - zeroedSize(y) }) {
 		b.compiled(symbol)
 	}
 	b.supply(object)
