@@ -31,9 +31,9 @@ func main() {
 	flag.StringVar(&c.work, "work", filepath.Join(cache, "hoist-fuzzing"), "the folder in which builds are kept")
 	flag.StringVar(&c.hoist, "hoist", "", "the hoist command to measure (default: build this checkout's)")
 	flag.StringVar(&c.hoistFlags, "flags", "", "more flags for hoist translate")
-	flag.StringVar(&c.targets, "targets", "stb_image,rapidjson,libxml2", "the parsers to fuzz")
+	flag.StringVar(&c.targets, "targets", "stb_image,rapidjson,libxml2,nlohmann,libyaml", "the parsers to fuzz")
 	flag.StringVar(&c.modes, "modes", "fork,persistent", "the modes to fuzz them in")
-	flag.DurationVar(&c.duration, "time", 30*time.Second, "how long to fuzz each parser in each mode; 0 only builds")
+	flag.DurationVar(&c.duration, "time", 20*time.Second, "how long to fuzz each parser in each mode; 0 only builds")
 	flag.Parse()
 	if err := c.run(); err != nil {
 		fmt.Fprintln(os.Stderr, "fuzzing:", err)

@@ -27,15 +27,29 @@ var sources embed.FS
 type target struct {
 	name, source string
 	seeds        func() [][]byte
-	// library, if there is one, builds the parser in dir with a compiler, and returns the flags that use it.
-	library func(dir string, c compiler) ([]string, error)
+	library      *library // nil if the parser is all in headers
 }
+
+// A library is built by CMake from the Debian source package of its target's name.
+type library struct {
+	link            string
+	prefix, without string // the options to turn off, and what their names start with
+}
+
+const (
+	jsonSeed = `{"name": "a\u00e9\n", "list": [1, -2.5e3, true, null], "empty": {}}`
+	xmlSeed  = `<?xml version="1.0"?><!DOCTYPE a [<!ELEMENT a ANY><!ENTITY e "text">]><a xmlns:n="u" n:b="c">&e;<!-- d --><f/><![CDATA[g]]></a>`
+)
 
 var targets = []target{
 	{name: "stb_image", source: "stb_image.c", seeds: imageSeeds},
-	{name: "rapidjson", source: "rapidjson.cc", seeds: textSeed(`{"name": "a\u00e9\n", "list": [1, -2.5e3, true, null], "empty": {}}`)},
-	{name: "libxml2", source: "libxml2.c", library: buildLibxml2, seeds: textSeed(
-		`<?xml version="1.0"?><!DOCTYPE a [<!ELEMENT a ANY><!ENTITY e "text">]><a xmlns:n="u" n:b="c">&e;<!-- d --><f/><![CDATA[g]]></a>`)},
+	{name: "rapidjson", source: "rapidjson.cc", seeds: textSeed(jsonSeed)},
+	{name: "libxml2", source: "libxml2.c", seeds: textSeed(xmlSeed), library: &library{
+		link: "-lxml2", prefix: "LIBXML2_WITH_",
+		without: "C14N CATALOG DEBUG DOCB FTP HTML HTTP ICONV LZMA MODULES PROGRAMS PYTHON SCHEMAS SCHEMATRON TESTS WRITER XINCLUDE XPATH XPTR ZLIB",
+	}},
+	{name: "nlohmann", source: "nlohmann.cc", seeds: textSeed(jsonSeed)},
+	{name: "libyaml", source: "libyaml.c", seeds: textSeed("a: &b [1, {c: 'd'}]\ne: |\n  f\ng:\n- !h \"i\\n\"\n- *b # j\n"), library: &library{link: "-lyaml", without: "BUILD_TESTING"}},
 }
 
 func textSeed(text string) func() [][]byte { return func() [][]byte { return [][]byte{[]byte(text)} } }
@@ -63,26 +77,27 @@ var (
 	asan  = compiler{"asan", "afl-clang-fast", "afl-clang-fast++", []string{"AFL_USE_ASAN=1", "AFL_DONT_OPTIMIZE=1", "AFL_QUIET=1", "ASAN_OPTIONS=detect_leaks=0"}}
 )
 
-// afl-clang-fast defines the macro itself. It turns off libxml2's random hashing.
-var commonFlags = []string{"-O2", "-w", "-DFUZZING_BUILD_MODE_UNSAFE_FOR_PRODUCTION"}
+// afl-clang-fast defines the first macro itself, which turns off libxml2's random hashing. Without the second,
+// it would count no edge of a function whose mangled name mentions std::__cxx11::string.
+var commonFlags = []string{"-O2", "-w", "-DFUZZING_BUILD_MODE_UNSAFE_FOR_PRODUCTION", "-D_GLIBCXX_USE_CXX11_ABI=0"}
 
 func (c compiler) run(dir string, argv ...string) error {
 	_, err := process.Command{Dir: dir, Env: c.env}.Output(argv...)
 	return err
 }
 
-// buildLibxml2 builds a shared library for hoist, as a user would have it, and the faster static one for ASan.
-func buildLibxml2(dir string, c compiler) ([]string, error) {
+// build makes a shared library for hoist, as a user would have it, or the faster static one for ASan. It returns the flags that use it.
+func (l *library) build(name, dir string, c compiler) ([]string, error) {
 	source, build := filepath.Join(dir, "source"), filepath.Join(dir, c.name+"-library")
-	if err := process.FillOnce(source, func() error { return debian.Source("libxml2", filepath.Join(dir, "apt"), source) }); err != nil {
+	if err := process.FillOnce(source, func() error { return debian.Source(name, filepath.Join(dir, "apt"), source) }); err != nil {
 		return nil, err
 	}
-	flags := []string{"-I" + filepath.Join(source, "include"), "-I" + build, "-L" + build, "-Wl,-rpath," + build, "-lxml2"}
+	flags := []string{"-I" + filepath.Join(source, "include"), "-I" + build, "-L" + build, "-Wl,-rpath," + build, l.link}
 	return flags, process.FillOnce(build, func() error {
 		configure := []string{"cmake", "-S", source, "-B", build, "-DCMAKE_C_COMPILER=" + c.c, "-DCMAKE_C_FLAGS=" + strings.Join(commonFlags, " "),
 			fmt.Sprint("-DBUILD_SHARED_LIBS=", c.name == plain.name), "-DCMAKE_SHARED_LINKER_FLAGS=-s"}
-		for _, part := range strings.Fields("C14N CATALOG DEBUG DOCB FTP HTML HTTP ICONV LZMA MODULES PROGRAMS PYTHON SCHEMAS SCHEMATRON TESTS WRITER XINCLUDE XPATH XPTR ZLIB") {
-			configure = append(configure, "-DLIBXML2_WITH_"+part+"=OFF")
+		for option := range strings.FieldsSeq(l.without) {
+			configure = append(configure, "-D"+l.prefix+option+"=OFF")
 		}
 		if err := c.run(dir, configure...); err != nil {
 			return err
@@ -98,7 +113,7 @@ func (t *target) compile(dir string, c compiler, name string, flags ...string) (
 		var library []string
 		err := os.CopyFS(build, sources)
 		if t.library != nil && err == nil {
-			library, err = t.library(dir, c)
+			library, err = t.library.build(t.name, dir, c)
 		}
 		if err != nil {
 			return err
