@@ -7,30 +7,23 @@ import (
 	"hoist/x86/cfg"
 )
 
-// anticipation finds the bytes that are certain to be accessed, before any barrier, from each end of a block.
+// anticipation finds the bytes that are certain to be accessed, before any barrier, from the start of a block.
 type anticipation struct {
 	*analysis
-	in, out []factList // by block
+	in      []factList // by block
 	stored  factStore
 	scratch factList
 }
 
-// run lets merging look past the end of a block, to the accesses that every path makes.
+// run finds the accesses that every path makes, whose probes may therefore move to an edge.
 // Nothing is anticipated over a back edge, so one sweep does it, and no root can be redefined
 // on the way.
-//
-//	    mov eax, [rdi]       ; probe bytes 0 and 7
-//	    je  1f
-//	    inc ecx
-//	1:  mov edx, [rdi+4]     ; no check
 func (ap *anticipation) run(an *analysis) {
 	ap.analysis = an
-	n := len(ap.fn.Blocks)
-	ap.in, ap.out = reuse.Zeroed(ap.in, n), reuse.Zeroed(ap.out, n)
+	ap.in = reuse.Zeroed(ap.in, len(ap.fn.Blocks))
 	ap.stored = ap.stored[:0]
 	for _, b := range slices.Backward(ap.state.Dom.Order) {
-		ap.out[b] = ap.commonToSuccessors(b)
-		ap.in[b] = ap.stored.keep(ap.anticipatedAtStart(b))
+		ap.in[b] = ap.stored.keep(ap.anticipatedAtStart(b, ap.commonToSuccessors(b)))
 	}
 }
 
@@ -53,7 +46,7 @@ func (ap *anticipation) commonToSuccessors(b cfg.BlockID) (common factList) {
 	return common
 }
 
-func (ap *anticipation) anticipatedAtStart(b cfg.BlockID) factList {
+func (ap *anticipation) anticipatedAtStart(b cfg.BlockID, atEnd factList) factList {
 	block := &ap.fn.Blocks[b]
 	list, stop := ap.scratch[:0], block.First
 	for stop < block.End && !ap.insts[stop].barrier {
@@ -66,7 +59,7 @@ func (ap *anticipation) anticipatedAtStart(b cfg.BlockID) factList {
 		}
 	}
 	if stop == block.End {
-		for _, f := range ap.out[b] {
+		for _, f := range atEnd {
 			add(f.extent)
 		}
 	}

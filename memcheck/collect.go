@@ -21,7 +21,6 @@ type instFacts struct {
 	frees bool
 	// barrier is set if what follows is not certain to happen next, or may see a different heap.
 	barrier bool
-	fresh   summary.Allocation
 }
 
 // site is the working state of an access.
@@ -75,8 +74,7 @@ func (co *collector) run(dr *draft, summaries *summary.Table) {
 func (co *collector) factsOf(id cfg.InstID) instFacts {
 	in, facts := &co.fn.Insts[id], instFacts{firstSite: int32(len(co.sites))}
 	if in.IsCall() {
-		callee := co.summaries.At(co.fn, id)
-		facts.frees, facts.barrier, facts.fresh = callee.MayFree, true, callee.Fresh
+		facts.frees, facts.barrier = co.summaries.At(co.fn, id).MayFree, true
 	} else if regstate.MaySynchronise(in) {
 		facts.frees, facts.barrier = true, true
 	}

@@ -10,7 +10,7 @@ import (
 type coverage struct {
 	*draft
 	loops       *loopSurvey
-	links       []link
+	links       []int32
 	anticipated *anticipation
 	hints       *alignmentHints
 
@@ -80,9 +80,6 @@ func (cv *coverage) coverBlock(b cfg.BlockID) {
 		if facts.frees {
 			cv.known.spans = cv.known.spans[:0]
 		}
-		if facts.barrier && facts.fresh.Exists() && cv.on.Has(ReasonFresh) {
-			cv.learnFreshBlock(b, id)
-		}
 	}
 }
 
@@ -90,10 +87,6 @@ func (cv *coverage) coverSite(i int32) {
 	s := &cv.sites[i]
 	here := place{s.inst, cfg.NoBlock}
 	if f := cv.known.spans.covering(s.extent); f != nil {
-		if f.guard == NoGuard {
-			cv.settle(i, Discharged, ReasonFresh, NoGuard)
-			return
-		}
 		if reason := cv.reasonCovered(i, f.guard); cv.on.Has(reason) {
 			cv.settle(i, Covered, reason, f.guard)
 			cv.relyOnSpan(here, f.proof)
@@ -131,8 +124,6 @@ func (cv *coverage) reasonCovered(i int32, g GuardID) Reason {
 		return ReasonMerge
 	case origin.block == s.block:
 		return ReasonRepeat
-	case merged && cv.links[guard.Origin].last && cv.on.Has(ReasonAnticipate) && cv.anticipated.out[origin.block].covering(s.extent) != nil:
-		return ReasonAnticipate
 	}
 	return ReasonAvailable
 }
@@ -146,15 +137,8 @@ func (cv *coverage) cluster(i int32) extent {
 		return s.extent
 	}
 	wanted := append(cv.scratch[:0], fact{s.extent, unguarded})
-	for n, j := 0, cv.links[i].next; j != 0 && n < maxLookAhead; n, j = n+1, cv.links[j].next {
+	for n, j := 0, cv.links[i]; j != 0 && n < maxLookAhead; n, j = n+1, cv.links[j] {
 		wanted = wanted.add(fact{cv.sites[j].extent, unguarded})
-	}
-	if cv.links[i].last && cv.on.Has(ReasonAnticipate) {
-		for _, f := range cv.anticipated.out[s.block] {
-			if f.root == s.root {
-				wanted = wanted.add(f)
-			}
-		}
 	}
 	cv.scratch = wanted
 	if f := wanted.covering(s.extent); f != nil && f.size() <= maxClaim {

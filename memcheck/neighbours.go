@@ -10,29 +10,24 @@ import "hoist/internal/reuse"
 
 // neighbours chains the open sites that share a root, within each run of a block that has no barrier.
 type neighbours struct {
-	links     []link  // by site
+	links     []int32 // by site: the next such site, or 0
 	following []int32 // scratch, by root
-}
-
-type link struct {
-	next int32 // the next such site, or 0
-	last bool  // no barrier lies between the site and the end of its block
 }
 
 func (n *neighbours) run(an *analysis) {
 	n.links, n.following = reuse.Zeroed(n.links, len(an.sites)), reuse.Zeroed(n.following, an.state.NumValues())
 	for b := len(an.fn.Blocks) - 1; b >= 0; b-- {
 		block := &an.fn.Blocks[b]
-		runEnd, last := an.insts[block.End].firstSite, true
+		runEnd := an.insts[block.End].firstSite
 		for id := block.Last(); id >= block.First; id-- {
 			end := an.insts[id+1].firstSite
 			if an.insts[id].barrier {
-				runEnd, last = end, false
+				runEnd = end
 			}
 			for i := end - 1; i >= an.insts[id].firstSite; i-- {
 				if s := &an.sites[i]; s.open {
-					if n.links[i].last = last; n.following[s.root] < runEnd {
-						n.links[i].next = n.following[s.root]
+					if n.following[s.root] < runEnd {
+						n.links[i] = n.following[s.root]
 					}
 					n.following[s.root] = i
 				}

@@ -32,9 +32,11 @@ var passes = [...]pass{
 	{"bounds", always, func(w *Worker) { w.bounds.run(&w.draft, w.planner, &w.loops, &w.ranges) }},
 	{"neighbours", always, func(w *Worker) { w.neighbours.run(&w.analysis) }},
 	{"strict", always, func(w *Worker) { demandAlignment(&w.draft) }},
-	{"anticipation", 1<<ReasonAnticipate | 1<<ReasonPartial | 1<<ReasonInvariant, func(w *Worker) { w.anticipation.run(&w.analysis) }},
+	{"anticipation", 1<<ReasonPartial | 1<<ReasonInvariant, func(w *Worker) { w.anticipation.run(&w.analysis) }},
 	{"hints", 1 << ReasonAlign, func(w *Worker) { w.hints.run(&w.analysis, &w.loops) }},
-	{"cover", always, func(w *Worker) { w.coverage.run(&w.draft, &w.loops, &w.neighbours, &w.anticipation, &w.hints) }},
+	{"cover", always, func(w *Worker) {
+		w.coverage.run(&w.draft, &w.loops, &w.neighbours, &w.anticipation, &w.hints)
+	}},
 	{"resume", always, func(w *Worker) { w.resumption.run(&w.draft, w.coverage.atHeaders) }},
 	{"reentry", acrossBlocks, func(w *Worker) { offerReentries(&w.draft, w.coverage.atHeaders, w.resumption.relianceIn) }},
 	{"demands", withShadow, func(w *Worker) { w.demands.run(&w.draft, w.planner.summaries) }},
@@ -42,7 +44,7 @@ var passes = [...]pass{
 	{"shadows", withShadow, func(w *Worker) { w.shadowOps.run(&w.draft, &w.demands, w.planner.spares[w.draft.plan.Func]) }},
 	{"pairs", withShadow, func(w *Worker) { findPairs(&w.draft) }},
 	{"sort", always, func(w *Worker) { w.draft.sortGuards() }},
-	{"lower", always, func(w *Worker) { lower(w.analysis.fn, w.draft.plan) }},
+	{"lower", always, func(w *Worker) { lower(w.analysis.fn, w.draft.plan, w.analysis.on) }},
 }
 
 // PassNames returns the names of the passes, in order.

@@ -198,6 +198,8 @@ const (
 	ByAlignment
 	// WithLoad is the Align guard that tests that. It stands first at the instruction after the load.
 	WithLoad
+	// ByLowByte is an ordinary probe, whose comparison at LoadedOffset is of the low byte of the result.
+	ByLowByte
 )
 
 // Span is the Length bytes at Start, stretched by Sweep. A length of 1<<47 or more fails.

@@ -17,11 +17,11 @@ const (
 	ReasonAffine
 	ReasonTable
 	ReasonNest
-	ReasonFresh
+	_
 	ReasonRepeat
 	ReasonMerge
 	ReasonAvailable
-	ReasonAnticipate
+	ReasonByte
 	ReasonPartial
 	ReasonInvariant
 	ReasonAlign
@@ -53,11 +53,10 @@ var reasons = [numReasons]struct {
 	ReasonAffine:     {"affine", Full, "one range check before a counted loop"},
 	ReasonTable:      {"table", Full, "one range check before a loop, for a bounded index"},
 	ReasonNest:       {"nest", Full, "one range check before a nest of loops"},
-	ReasonFresh:      {"fresh", Full, "inside a block that was just allocated"},
 	ReasonRepeat:     {"repeat", Local, "proved earlier in the block"},
 	ReasonMerge:      {"merge", Local, "merged with a neighbour in the block"},
 	ReasonAvailable:  {"available", Full, "proved on every path that leads here"},
-	ReasonAnticipate: {"anticipate", Full, "merged with a neighbour in an earlier block"},
+	ReasonByte:       {"byte", Full, "a probed byte is compared once it is loaded"},
 	ReasonPartial:    {"partial", Full, "proved on some paths, and now on the others"},
 	ReasonInvariant:  {"invariant", Full, "checked once before the loop"},
 	ReasonAlign:      {"align", Full, "alignment stands in for a probe"},
@@ -82,7 +81,7 @@ func (r Reason) Summary() string { return reasons[r].summary }
 // Passes yields in order the reasons that name an optimisation of address checks.
 func Optimizations() iter.Seq[Reason] {
 	return func(yield func(Reason) bool) {
-		for r := NoReason + 1; r < ReasonKnown && yield(r); r++ {
+		for r := NoReason + 1; r < ReasonKnown && (reasons[r].name == "" || yield(r)); r++ {
 		}
 	}
 }
@@ -109,7 +108,7 @@ func (s ReasonSet) With(r Reason) ReasonSet { return s | 1<<r }
 // enabled returns the optimisations to make. ReasonDirect is always among them, since no probe can carry a segment.
 func enabled(level Level, disabled ReasonSet) (on ReasonSet) {
 	if disabled.Has(ReasonAvailable) {
-		disabled |= 1<<ReasonAnticipate | 1<<ReasonPartial | 1<<ReasonInvariant
+		disabled |= 1<<ReasonPartial | 1<<ReasonInvariant
 	}
 	if disabled.Has(ReasonAlign) {
 		disabled |= 1 << ReasonValue

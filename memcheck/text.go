@@ -49,7 +49,7 @@ func (g *Guard) String() string {
 func (g *Guard) Form() string {
 	switch {
 	case g.Fusion != Unfused:
-		return [...]string{ByComparison: " {compares the result}", ByAlignment: " {aligns the result}", WithLoad: " {with the load}"}[g.Fusion]
+		return [...]string{ByComparison: " {compares the result}", ByAlignment: " {aligns the result}", WithLoad: " {with the load}", ByLowByte: " {compares the low byte}"}[g.Fusion]
 	case g.Test != nil && g.Test.ByGate:
 		return " {implied by the gate}"
 	case g.Span != nil && g.Span.Short != nil:

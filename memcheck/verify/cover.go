@@ -15,30 +15,29 @@ const maxFacts = 256
 // knowledge is what holds at a point of the fast copy, however control came there.
 type knowledge struct {
 	addressable spans
-	fresh       spans // the part of that which needs no guard, and so holds in the exact copy too
 	multiples   multiples
 	intact      []cfg.LoopID // the loops around here since whose entry nothing was freed or resumed, outermost first
 }
 
 func (k *knowledge) clone() *knowledge {
-	return &knowledge{slices.Clone(k.addressable), slices.Clone(k.fresh), slices.Clone(k.multiples), slices.Clone(k.intact)}
+	return &knowledge{slices.Clone(k.addressable), slices.Clone(k.multiples), slices.Clone(k.intact)}
 }
 
 // resume leaves only what holds when control comes from the exact copy.
 func (k *knowledge) resume() {
-	k.addressable, k.multiples, k.intact = append(k.addressable[:0], k.fresh...), nil, nil
+	k.addressable, k.multiples, k.intact = nil, nil, nil
 }
 
-func (k *knowledge) free() { k.addressable, k.fresh, k.intact = nil, nil, nil }
+func (k *knowledge) free() { k.addressable, k.intact = nil, nil }
 
 // meet leaves only what other knows too, and reports whether that is less.
 func (k *knowledge) meet(other *knowledge) bool {
 	old := *k
 	*k = knowledge{
-		k.addressable.common(other.addressable), k.fresh.common(other.fresh),
+		k.addressable.common(other.addressable),
 		shared(k.multiples, other.multiples), shared(k.intact, other.intact),
 	}
-	return !slices.Equal(old.addressable, k.addressable) || !slices.Equal(old.fresh, k.fresh) ||
+	return !slices.Equal(old.addressable, k.addressable) ||
 		len(old.multiples) != len(k.multiples) || len(old.intact) != len(k.intact)
 }
 
@@ -118,10 +117,6 @@ func (w *dataflow) block(b cfg.BlockID) {
 		if w.mayFree(id) {
 			k.free()
 		}
-		if s, allocates := w.allocations[id]; allocates {
-			w.learn(k, s)
-			k.fresh = k.fresh[max(0, len(k.fresh)-maxFacts/4):].with(s)
-		}
 	}
 	for _, succ := range block.Succs {
 		w.edge(k.clone(), b, succ)
@@ -150,7 +145,7 @@ func (w *dataflow) edge(k *knowledge, from, to cfg.BlockID) {
 	if loop := w.loops.Of[to]; w.enters(loop, from, to) && len(k.intact) < maxNesting {
 		k.intact = append(k.intact, loop)
 	}
-	k.addressable, k.fresh = w.carrySpans(k.addressable, from, to), w.carrySpans(k.fresh, from, to)
+	k.addressable = w.carrySpans(k.addressable, from, to)
 	k.multiples = w.carryMultiples(k.multiples, from, to)
 	if w.atStart[to] == nil {
 		w.atStart[to], w.changed[to] = k, true
@@ -250,8 +245,8 @@ func (w *dataflow) checkAccess(k *knowledge, b cfg.BlockID, i int) {
 	switch listed.Address.Fate {
 	case memcheck.InPlace:
 	case memcheck.Discharged:
-		if !(plain && k.fresh.covers(bytes)) && !w.outsideHeap(i) {
-			w.reject(listed.Inst, "the %s is discharged, but may be in the heap and outside a fresh block", describe(a))
+		if !w.outsideHeap(i) {
+			w.reject(listed.Inst, "the %s is discharged, but may be in the heap", describe(a))
 		}
 	case memcheck.Guarded, memcheck.Covered:
 		if !plain || !k.addressable.covers(bytes) && !w.isTestedByValue(k, i) && !w.inRange(k.intact, b, i) && !w.inTable(k.addressable, i) {

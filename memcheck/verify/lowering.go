@@ -54,11 +54,20 @@ func (p *proof) flawOfFusion(batch []memcheck.Guard) string {
 		if id == 0 || !slices.ContainsFunc(p.fusedAt(id-1), func(load *memcheck.Guard) bool { return p.alignmentFusedWith(load) == g }) {
 			return "no load makes the test"
 		}
-	case !slices.Equal(p.fusedAt(id), []*memcheck.Guard{g}) || g.Kind != memcheck.Probe || !g.ByValue:
+	case !slices.Equal(p.fusedAt(id), []*memcheck.Guard{g}) || g.Kind != memcheck.Probe || g.ByValue == (g.Fusion == memcheck.ByLowByte):
 		return "the guard cannot be fused"
 	case memcheck.LoadedRegister(&p.fn.Insts[id]) == x86.NoReg || p.plan.Points[id].LiveFlags != 0 ||
 		slices.ContainsFunc(p.fn.Tables, func(t cfg.JumpTable) bool { return t.Load == id }):
 		return "the instruction cannot be tested and run again"
+	case g.Fusion == memcheck.ByLowByte:
+		// The probe is made last, so no guard of its place can rely on it.
+		m := p.fn.Insts[id].Mem
+		offset := m.Disp - g.Mem.Disp
+		if _, end := p.guardsAt(id, cfg.NoBlock); g != &p.plan.Guards[end-1] {
+			return "another guard follows the load"
+		} else if m.Disp = g.Mem.Disp; m != g.Mem || !fits32(offset) || !slices.Contains(g.Offsets, int32(offset)) {
+			return "the load does not start at a probed byte"
+		}
 	case g.Fusion != memcheck.ByComparison && p.alignmentFusedWith(g) == nil:
 		return "no test of alignment follows the load"
 	}

@@ -103,7 +103,9 @@ func (m *machine) clobber() {
 func (m *machine) compute() {
 	switch in := m.inst; in.Op {
 	case x86.CALL:
-		m.allocate()
+		if m.calls[m.id].Fresh.Exists() {
+			m.set(x86.RAX, m.named(newBlock, 64))
+		}
 	case x86.PUSH:
 		m.set(x86.RSP, m.before.reg(x86.RSP).shifted(-int64(m.accesses[m.firstAccess[m.id+1]-1].Size)))
 	case x86.POP:
@@ -218,28 +220,6 @@ func (m *machine) logic() value {
 }
 
 func maskOf(size uint8) uint64 { return math.MaxUint64 >> (64 - 8*min(size, 8)) }
-
-// allocate names the result of a call that gives a new block, and records a size that is constant.
-func (m *machine) allocate() {
-	const maxFactor = 1 << 30
-	fresh := m.calls[m.id].Fresh
-	if !fresh.Exists() {
-		return
-	}
-	block, size := m.named(newBlock, 64), int64(1)
-	m.set(x86.RAX, block)
-	for _, r := range [...]x86.Reg{fresh.Size, fresh.Count} {
-		if r == x86.NoReg {
-			continue
-		}
-		factor := m.before.reg(r)
-		if !factor.isConstant() || factor.offset <= 0 || factor.offset > maxFactor {
-			return
-		}
-		size *= factor.offset
-	}
-	m.allocations[m.id] = span{block.root, 0, size}
-}
 
 // read returns a value whose low bytes are those of an operand.
 func (m *machine) read(arg int) value {

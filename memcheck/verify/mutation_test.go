@@ -143,6 +143,9 @@ var mutations = []struct {
 	{"batch a guard", full, suspect, changing(guards,
 		func(g *memcheck.Guard) bool { return !g.Batched }, func(g *memcheck.Guard) { g.Batched = true })},
 	{"fuse a plain probe", none, wrong, changingFusion(memcheck.Unfused, memcheck.ByComparison)},
+	{"compare a low byte that is not probed", full, wrong, changing(guards,
+		func(g *memcheck.Guard) bool { return g.Fusion == memcheck.ByLowByte }, func(g *memcheck.Guard) { g.Mem.Disp += int64(g.Size) })},
+	{"compare the word for its low byte", full, wrong, changingFusion(memcheck.ByLowByte, memcheck.ByComparison)},
 	{"rely on a test that does not follow", full, wrong, changingFusion(memcheck.ByComparison, memcheck.ByAlignment)},
 	{"leave a test to a load that does not make it", full, wrong, changingFusion(memcheck.ByAlignment, memcheck.ByComparison)},
 

@@ -26,7 +26,6 @@ type trace struct {
 	extentTests [][]value     // by bound and extent
 	comparisons []comparison  // by block: what the flags describe at its end
 	sizes       map[term]bool // atoms that were taken from rsp, as by alloca, and so are no pointers
-	allocations map[cfg.InstID]span
 	spinTests   map[cfg.InstID]bool
 }
 
@@ -41,7 +40,7 @@ type claim struct {
 // slots, to see which of them are private.
 func (p *proof) execute() {
 	p.ids, p.bounds = map[node]int32{}, newInference(anything(), p.narrow)
-	p.phis, p.sizes, p.allocations = map[term]bool{}, map[term]bool{}, map[cfg.InstID]span{}
+	p.phis, p.sizes = map[term]bool{}, map[term]bool{}
 	p.addresses, p.claims = make([]value, len(p.accesses)), make([]claim, len(p.plan.Guards))
 	p.comparisons, p.extentTests = make([]comparison, len(p.fn.Blocks)), make([][]value, len(p.plan.Bounds))
 	p.findFrameAtEntries()
@@ -66,7 +65,6 @@ func (p *proof) runUntilStable() {
 	for round := 1; ; round++ {
 		p.survey = survey{lowestTaken: map[term]int64{}}
 		clear(p.sizes)
-		clear(p.allocations)
 		for _, b := range p.dom.Order {
 			p.enter(b)
 			p.run(b)

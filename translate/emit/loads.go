@@ -1,6 +1,8 @@
 package emit
 
 import (
+	"slices"
+
 	"hoist/abi"
 	"hoist/memcheck"
 	"hoist/x86"
@@ -12,7 +14,7 @@ import (
 func (e *Emitter) fusedLoad(guards []memcheck.Guard) bool {
 	for i := range guards {
 		switch g := &guards[i]; g.Fusion {
-		case memcheck.ByComparison:
+		case memcheck.ByComparison, memcheck.ByLowByte:
 			e.loadAndCompare(g)
 			return true
 		case memcheck.ByAlignment:
@@ -46,10 +48,17 @@ func (e *Emitter) loadAndCompare(g *memcheck.Guard) {
 			e.Jmp(resume)
 		})
 	}
+	result, poison := asm.R32(memcheck.LoadedRegister(in)), asm.Imm(poisonedWord)
+	if g.Fusion == memcheck.ByLowByte {
+		result, poison = asm.R8(memcheck.LoadedRegister(in)), asm.Imm(abi.Poison)
+		if i := g.LoadedOffset(in); len(g.Offsets) > 1 {
+			e.probes(g.Mem, slices.Concat(g.Offsets[:i], g.Offsets[i+1:]), hit)
+		}
+	}
 	e.count(abi.CountProbes, 1)
 	e.mark(abi.TestedLoad)
 	e.verbatim(in)
-	e.Cmp(asm.R32(memcheck.LoadedRegister(in)), asm.Imm(poisonedWord))
+	e.Cmp(result, poison)
 	e.JccLong(x86.CondE, hit)
 	e.Bind(resume)
 }

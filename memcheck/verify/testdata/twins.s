@@ -125,14 +125,6 @@ twin unaligned_move, "do not prove its claim"
 	{movaps|movups} xmm0, [rdi]
 	ret
 
-twin past_fresh_block, "outside a fresh block"
-	push rax
-	mov edi, {24|23}
-	call malloc@PLT
-	mov qword ptr [rax+16], 0
-	pop rcx
-	ret
-
 twin heap_on_one_path, "may be in the heap"
 	lea rax, [rsp-64]
 	test esi, esi
