@@ -21,7 +21,7 @@ type profile struct {
 	align              string
 	verify             bool
 	noChecks           bool
-	undefined, origins yesNo
+	undefined, origins bool
 	noBounds           bool
 	disabled           string
 	count              bool
@@ -34,19 +34,24 @@ func newProfile() *profile {
 	p := &profile{flags: pflag.NewFlagSet("profile", pflag.ContinueOnError)}
 	p.flags.StringVar(&p.level, "opt", "full", "how hard to optimise the checks: none, local or full")
 	p.flags.StringVar(&p.align, "align", "default", "default, or strict to report every scalar access that is not naturally aligned")
-	p.flags.BoolVar(&p.verify, "verify", false, "prove again, by other means, that the checks cover every access")
-	p.flags.BoolVar(&p.noBounds, "no-bounds", false, "do not look for overflows of variables on the stack and of globals")
-	p.flags.VarPF(&p.undefined, "undef-value-errors", "", "report uses of uninitialised values").NoOptDefVal = "yes"
-	p.flags.VarPF(&p.origins, "track-origins", "", "report those, and say where each value was made").NoOptDefVal = "yes"
-	p.flags.BoolVar(&p.noChecks, "no-checks", false, "check nothing and keep the program's allocator, to measure translation alone")
+	p.addSwitch(&p.verify, "verify", "", "prove again, by other means, that the checks cover every access")
+	p.addSwitch(&p.noBounds, "no-bounds", "", "do not look for overflows of variables on the stack and of globals")
+	p.addSwitch(&p.undefined, "undef-value-errors", "", "report uses of uninitialised values")
+	p.addSwitch(&p.origins, "track-origins", "", "report those, and say where each value was made")
+	p.addSwitch(&p.noChecks, "no-checks", "", "check nothing and keep the program's allocator, to measure translation alone")
 	p.flags.Lookup("no-checks").Hidden = true
 	p.flags.StringVar(&p.disabled, "disable-pass", "", "passes not to run, with commas between them, to measure what they gain")
 	p.flags.Lookup("disable-pass").Hidden = true
-	p.flags.BoolVar(&p.count, "count-checks", false, "print, as the program exits, how many checks it executed")
-	p.flags.BoolVarP(&p.debug, "debug", "g", false, "give gdb the source lines and variables of every module, and keep each check at its line")
+	p.addSwitch(&p.count, "count-checks", "", "print, as the program exits, how many checks it executed")
+	p.addSwitch(&p.debug, "debug", "g", "give gdb the source lines and variables of every module, and keep each check at its line")
 	p.flags.StringVar(&p.allocator, "allocator", "", "for a stripped static program: malloc=ADDR,free=ADDR,realloc=ADDR and so on")
 	p.flags.StringVar(&p.pools, "pools", "auto", "check the bytes that Valgrind's client requests make inaccessible: yes, no, or auto if the program makes any")
 	return p
+}
+
+// addSwitch adds a flag that may also be given yes or no, as Valgrind's are.
+func (p *profile) addSwitch(value *bool, name, shorthand, usage string) {
+	p.flags.VarPF((*yesNo)(value), name, shorthand, usage).NoOptDefVal = "true"
 }
 
 // String spells the flags for parseProfile, the same way however the user did.
@@ -114,8 +119,9 @@ func (p *profile) definedness() memcheck.Definedness {
 // yesNo is a flag that takes the same words as the run-time options do.
 type yesNo bool
 
-func (b *yesNo) String() string { return strconv.FormatBool(bool(*b)) }
-func (b *yesNo) Type() string   { return "bool" }
+func (b *yesNo) String() string   { return strconv.FormatBool(bool(*b)) }
+func (b *yesNo) Type() string     { return "bool" }
+func (b *yesNo) IsBoolFlag() bool { return true }
 
 func (b *yesNo) Set(word string) error {
 	if problem := options.Truth((*bool)(b), word, true); problem != "" {
