@@ -42,7 +42,7 @@ func NextInput(r *self.Regs) {
 		if failure.AfterInput(r, p.inUse > before); target.input == 0 || p.runs == maxRuns || p.inUse > maxLeaked {
 			sys.Exit(0)
 		}
-		sys.Call(syscall.SYS_KILL, self.Process.Pid, uintptr(syscall.SIGSTOP))
+		server.baton.handBack()
 	}
 	p.runs++
 	input := currentInput()

@@ -12,6 +12,7 @@ import (
 var server struct {
 	hasCommand bool    // the handshake has read the first one
 	runner     uintptr // in a child, its process id
+	baton      *baton  // in persistent mode, with inputs in shared memory
 }
 
 // Serve is the fork server. It returns only in a new child, which is to run one input, or in persistent mode many.
@@ -25,33 +26,40 @@ func Serve() {
 	cachedTid := findCachedTid()
 	if target.input == 0 {
 		prepareForks()
+	} else {
+		server.baton = newBaton()
 	}
 	var child sys.Result
 	var status syscall.WaitStatus
 	hasCommand, forks, scouts := server.hasCommand, uintptr(0), false
-	for isStopped := false; ; hasCommand, isStopped = false, status&0xff == stopped {
-		// The command says whether the last run has timed out. The child may have stopped just before it was killed.
-		if wasKilled := !hasCommand && receive() != 0; wasKilled && isStopped {
-			await(child)
-			isStopped = false
+	for ; ; hasCommand = false {
+		// The command says whether the last run has timed out. The child may have finished just before it was killed.
+		if wasKilled := !hasCommand && receive() != 0; wasKilled && status == finished {
+			status = reap(child)
 		}
-		if isStopped {
-			sys.Call(syscall.SYS_KILL, uintptr(child), uintptr(syscall.SIGCONT))
-		} else {
+		if server.baton != nil {
+			server.baton.handOver()
+		}
+		if status != finished {
 			forks++
 			scouts = scout.needs != nil && isScouted(forks)
 			if child = fork(cachedTid); child == 0 {
 				break
 			}
 		}
-		send(uint32(child))
-		status = await(child)
+		if send(uint32(child)); server.baton != nil {
+			status = server.baton.await(child)
+		} else {
+			status = reap(child)
+		}
 		if send(uint32(status)); scouts {
 			followScout()
 		}
 	}
 	if server.runner = sys.Pid(); scouts {
 		startScout()
+	} else if server.baton != nil {
+		sys.Call(syscall.SYS_PRCTL, syscall.PR_SET_PDEATHSIG, uintptr(syscall.SIGKILL)) // or it would wait for ever
 	}
 	commands.Close()
 	replies.Close()
@@ -78,15 +86,8 @@ func fork(cachedTid sys.Addr) sys.Result {
 	return child
 }
 
-// stopped is the low byte of a stopped process's status.
-const stopped = 0x7f
-
-func await(child sys.Result) (status syscall.WaitStatus) {
-	var options uintptr
-	if target.input != 0 {
-		options = syscall.WUNTRACED
-	}
-	sys.Call(syscall.SYS_WAIT4, uintptr(child), sys.Ptr(&status), options)
+func reap(child sys.Result) (status syscall.WaitStatus) {
+	sys.Call(syscall.SYS_WAIT4, uintptr(child), sys.Ptr(&status), 0)
 	return status
 }
 
