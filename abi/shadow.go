@@ -11,6 +11,9 @@ const ShadowOffset = 0x2000_0000_0000 + 0x15_5840
 // The program's memory lies below LowEnd, or from HeapBase to HighEnd. Nothing else has a shadow.
 const LowEnd, HighEnd sys.Addr = 0x0200_0000_0000, 0x5f80_0000_0000
 
+// UserEnd is where the address space ends.
+const UserEnd sys.Addr = 0x7fff_ffff_f000
+
 // ProgramSpan is how far a position-independent program claims to reach, if it needs a shadow. The
 // kernel puts its end at the top of the address space, and so its start below HighEnd.
 const ProgramSpan = 1<<47 - HighEnd
@@ -26,3 +29,15 @@ func HasShadow(a sys.Addr) bool { return a < LowEnd || a-HeapBase < HighEnd-Heap
 
 // FrameThunkDepth is how far above its caller's stack pointer the entry MarkFrame finds the thunk's return address.
 const FrameThunkDepth = 8
+
+// ReservedSize is the address space that a process with a shadow keeps from the program.
+const ReservedSize = uint64(HeapBase - LowEnd + UserEnd - HighEnd)
+
+// WithShare returns the limit that the kernel must have on a resource, if the shadow takes a share of
+// it. The share is more than any limit that a program means, so a limit shows whether it includes one.
+func WithShare(limit, share uint64) uint64 {
+	if limit < share {
+		return limit + share
+	}
+	return limit
+}

@@ -65,6 +65,18 @@ func UsesEveryByte(number uintptr, b Buffer) bool {
 	return b.IsString
 }
 
+// UsedFields returns how many bytes at the start of each element of a buffer a call depends on, and
+// the size of an element. Both are 0 unless the elements have other fields, which it may ignore.
+func UsedFields(number uintptr) (used, element uintptr) {
+	switch number {
+	case unix.SYS_POLL, unix.SYS_PPOLL:
+		return intSize, 2 * intSize // the descriptor
+	case unix.SYS_EPOLL_CTL:
+		return intSize, eventSize // the events
+	}
+	return 0, 0
+}
+
 // BytesFilled returns how many bytes a call with some result has written to those of its buffers that are Counted.
 func BytesFilled(number, result uintptr) uintptr {
 	switch number {

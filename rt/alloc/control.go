@@ -6,6 +6,7 @@ import (
 	"hoist/internal/sys"
 	"hoist/rt/heap"
 	"hoist/rt/self"
+	"hoist/rt/shadow"
 	"hoist/rt/threads"
 )
 
@@ -53,11 +54,13 @@ func Info(_ self.Caller, out sys.Addr) (sys.Addr, syscall.Errno) {
 	for i, value := range statistics() {
 		sys.At[[10]int32](out)[i] = int32(value)
 	}
+	shadow.Define(out, 10*4)
 	return out, 0
 }
 
 // WideInfo is mallinfo2.
 func WideInfo(_ self.Caller, out sys.Addr) (sys.Addr, syscall.Errno) {
 	*sys.At[[10]uintptr](out) = statistics()
+	shadow.Define(out, 10*8)
 	return out, 0
 }

@@ -1,6 +1,8 @@
 package check
 
 import (
+	"golang.org/x/sys/unix"
+
 	"hoist/internal/kernel"
 	"hoist/internal/sys"
 	"hoist/report"
@@ -23,6 +25,8 @@ func Buffers(r *self.Regs) (exposedCode bool) {
 		access := kernelAccess(r.AX, &args, b)
 		if shadow.Enabled && kernel.UsesEveryByte(r.AX, b) {
 			requireBuffer(r, b, access)
+		} else if shadow.Enabled {
+			requireFields(r, b, access)
 		}
 		if b.IsString {
 			if heap.Holds(b.Addr) || pool.Hiding {
@@ -48,6 +52,20 @@ func requireBuffer(r *self.Regs, b kernel.Buffer, access failure.Access) {
 	const longest = 1 << 31 // no call takes more, and a wrong length must not keep us long
 	if first, found := shadow.FirstUndefined(b.Addr, min(b.Size, longest, mappedRoom(b.Addr, b.Size))); found {
 		failure.ReportUndefined(r.Frame(), report.InBuffer, access, first, shadow.OriginAt(first))
+	}
+}
+
+// requireFields reports the first element of a buffer in which a field that the call uses is undefined.
+func requireFields(r *self.Regs, b kernel.Buffer, access failure.Access) {
+	used, element := kernel.UsedFields(r.AX)
+	if used == 0 || r.AX == unix.SYS_PPOLL && b.Addr != sys.Addr(r.DI) {
+		return
+	}
+	for at, size := uintptr(0), min(b.Size, mappedRoom(b.Addr, b.Size)); at+used <= size; at += element {
+		if first, found := shadow.FirstUndefined(b.Addr.Plus(at), used); found {
+			failure.ReportUndefined(r.Frame(), report.InBuffer, access, first, shadow.OriginAt(first))
+			return
+		}
 	}
 }
 

@@ -16,11 +16,10 @@ var (
 )
 
 func StartCounting() {
-	const setGS = 0x1001
 	Counting = true
 	failure.KeepStderr()
 	if !shadow.Enabled {
-		sys.Call(syscall.SYS_ARCH_PRCTL, setGS, sys.Ptr(&counters))
+		sys.Call(syscall.SYS_ARCH_PRCTL, shadow.SetGS, sys.Ptr(&counters))
 	}
 }
 

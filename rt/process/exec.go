@@ -7,6 +7,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"hoist/internal/kernel"
 	"hoist/internal/launch"
 	"hoist/internal/suppress"
 	"hoist/internal/sys"
@@ -59,14 +60,14 @@ func replaceProcess(r *self.Regs) sys.Result {
 		}
 	}
 	if self.Standalone() {
-		return r.Syscall()
+		return callExec(r.AX, r.Args())
 	}
 	var memory sys.Reader
 	path, hasPath := memory.String(pathAt)
 	argv, hasArguments := memory.Strings(argvAt)
 	env, hasEnvironment := memory.Strings(envAt)
 	if !hasPath || !hasArguments || !hasEnvironment {
-		return r.Syscall()
+		return callExec(r.AX, r.Args())
 	}
 	isSelf := namesOwnExecutable(path)
 	if isSelf {
@@ -78,9 +79,9 @@ func replaceProcess(r *self.Regs) sys.Result {
 		}
 	}
 	if isSelf {
-		return sys.Call(syscall.SYS_EXECVE, sys.Path(path), uintptr(argvAt), uintptr(envAt))
+		return callExec(syscall.SYS_EXECVE, kernel.Args{sys.Path(path), uintptr(argvAt), uintptr(envAt)})
 	}
-	return r.Syscall()
+	return callExec(r.AX, r.Args())
 }
 
 // onlyInspects recognises the commands by which ldd has the loader examine a program and not run it.

@@ -54,7 +54,11 @@ func handleFault(signal syscall.Signal, context *sys.Context, address sys.Addr) 
 	if signal != syscall.SIGSEGV && signal != syscall.SIGBUS {
 		return false
 	}
-	if signal == syscall.SIGSEGV && (enterByTrap(context) || watchedFault(context, address)) || skipProbes(context) {
+	if signal == syscall.SIGSEGV && (enterByTrap(context) || watchedFault(context, address)) {
+		track.Forget()
+		return true
+	}
+	if skipProbes(context) {
 		return true
 	}
 	bad, found := heap.FirstBad(address, 1)

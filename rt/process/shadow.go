@@ -18,8 +18,7 @@ const wasUnlimited = 1<<30 + 0x123000
 // startShadow must come before the runtime maps anything. It returns the last string of the initial stack.
 func startShadow(header *abi.Header, argv, envp sys.Addr) (executable sys.Addr) {
 	executable = sys.Addr(findAux(envp.Plus(8*uintptr(len(sys.Vector(envp))+1)), atExecFn).value)
-	var limit syscall.Rlimit
-	sys.Call(syscall.SYS_GETRLIMIT, syscall.RLIMIT_STACK, sys.Ptr(&limit))
+	limit := sys.LimitOf(syscall.RLIMIT_STACK)
 	switch isMisplaced := !abi.HasShadow(sys.AddrOf(header)); {
 	case isMisplaced && limit.Cur > wasUnlimited:
 		limit.Cur = wasUnlimited
@@ -32,8 +31,9 @@ func startShadow(header *abi.Header, argv, envp sys.Addr) (executable sys.Addr) 
 		limit.Cur = limit.Max
 		sys.Call(syscall.SYS_SETRLIMIT, syscall.RLIMIT_STACK, sys.Ptr(&limit))
 	}
-	if !shadow.Start(header.Flags&abi.Origins != 0) {
-		self.GiveUp("mmap", "cannot reserve addresses to track uninitialised values; lift `ulimit -v` and `ulimit -d`, or give --undef-value-errors=no")
+	shadow.HasOrigins = header.Flags&abi.Origins != 0
+	if raiseLimits(); !shadow.Start() {
+		self.GiveUp("mmap", "cannot reserve addresses to track uninitialised values; lift the hard limits of `ulimit -v` and `ulimit -d`, or give --undef-value-errors=no")
 	}
 	threads.SetDefaultPointer() // the loader may be tracked before it has set one
 	return executable

@@ -121,9 +121,20 @@ func intercept(r *self.Regs) (result sys.Result, made bool) {
 	case syscall.SYS_PRLIMIT64:
 		if pid := uintptr(int32(r.DI)); pid == 0 || pid == sys.Pid() {
 			tool.BeforeLimitChanges(uintptr(uint32(r.SI)), sys.Addr(r.DX))
+			return changeLimit(uintptr(uint32(r.SI)), sys.Addr(r.DX), sys.Addr(r.R10))
 		}
 	case syscall.SYS_SETRLIMIT:
-		tool.BeforeLimitChanges(uintptr(uint32(r.DI)), sys.Addr(r.SI))
+		if tool.BeforeLimitChanges(uintptr(uint32(r.DI)), sys.Addr(r.SI)); r.SI != 0 {
+			return changeLimit(uintptr(uint32(r.DI)), sys.Addr(r.SI), 0)
+		}
+	case syscall.SYS_GETRLIMIT:
+		if r.SI != 0 {
+			return changeLimit(uintptr(uint32(r.DI)), 0, sys.Addr(r.SI))
+		}
+	case syscall.SYS_ARCH_PRCTL:
+		if shadow.Enabled && r.DI == shadow.SetGS {
+			self.GiveUp("arch_prctl", "the program uses gs, which tracking uninitialised values needs; give --undef-value-errors=no")
+		}
 	case syscall.SYS_PTRACE:
 		if r.DI == syscall.PTRACE_TRACEME {
 			debugged = sys.Pid()
@@ -140,6 +151,7 @@ func intercept(r *self.Regs) (result sys.Result, made bool) {
 		failure.PassOnFailure()
 		return execute(r), true
 	case syscall.SYS_EXIT:
+		track.Forget()
 		signals.EndAltStack()
 		threads.End()
 	case syscall.SYS_EXIT_GROUP:

@@ -137,8 +137,7 @@ func mapUndefined(start, end sys.Addr) bool {
 }
 
 func newTemplate(size uintptr) (start sys.Addr) {
-	var limit syscall.Rlimit
-	if sys.Call(syscall.SYS_GETRLIMIT, syscall.RLIMIT_FSIZE, sys.Ptr(&limit)); limit.Cur < uint64(size) {
+	if sys.LimitOf(syscall.RLIMIT_FSIZE).Cur < uint64(size) {
 		return 0
 	}
 	file := sys.FD(sys.Call(unix.SYS_MEMFD_CREATE, sys.Path("hoist\x00"), unix.MFD_CLOEXEC))

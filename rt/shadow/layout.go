@@ -24,8 +24,8 @@ import (
 //
 // All the rest is reserved, so that the kernel itself puts new mappings where they have a shadow.
 const (
-	userEnd    sys.Addr = 0x7fff_ffff_f000
 	lowShadow  sys.Addr = abi.ShadowOffset &^ (1<<30 - 1)
+	highShadow = abi.HeapBase + lowShadow
 	lowOrigins          = lowShadow + 2*abi.LowEnd
 	originSpan          = lowShadow - abi.LowEnd
 	// margin covers the part of the offset that is no whole terabyte.
@@ -49,32 +49,39 @@ func Covers(a sys.Addr, n uintptr) bool {
 // Reserves reports whether a range overlaps what is kept from the program.
 func Reserves(a sys.Addr, n uintptr) bool {
 	end := a.Plus(n)
-	return Enabled && (a < abi.HeapBase && end > abi.LowEnd || end > abi.HighEnd && a < userEnd)
+	return Enabled && (a < abi.HeapBase && end > abi.LowEnd || end > abi.HighEnd && a < abi.UserEnd)
 }
 
-// Start maps the shadow and reports whether it could. Nothing may have been mapped since exec.
-func Start(withOrigins bool) bool {
-	const setGS = 0x1001
-	Enabled, HasOrigins = true, withOrigins
+// SetGS is the operation of arch_prctl that sets the base of gs.
+const SetGS = 0x1001
+
+// Start maps the shadow and reports whether it could. Nothing may have been mapped since exec, and HasOrigins must be set.
+func Start() bool {
+	Enabled = true
 	unwritten.Set(abi.Unwritten, 0)
-	if !reserve(abi.LowEnd, abi.HeapBase) || !reserve(abi.HighEnd, userEnd) ||
-		!open(lowShadow, abi.LowEnd+margin) || withOrigins && !(open(lowOrigins, abi.LowEnd) && open(abi.LowEnd, originSpan)) {
+	if !reserve(abi.LowEnd, abi.HeapBase) || !reserve(abi.HighEnd, abi.UserEnd) ||
+		!open(lowShadow, abi.LowEnd+margin) || HasOrigins && !(open(lowOrigins, abi.LowEnd) && open(abi.LowEnd, originSpan)) {
 		return false
 	}
 	start, end := heap.DenseSlabs()
 	mem.PreferHugePages(Of(start)&^(mem.HugePageSize-1)+mem.HugePageSize, uintptr(end-start))
-	return !sys.Call(syscall.SYS_ARCH_PRCTL, setGS, abi.ShadowOffset).Failed()
+	return !sys.Call(syscall.SYS_ARCH_PRCTL, SetGS, abi.ShadowOffset).Failed()
 }
 
-// Reserved counts the bytes that limits on the address space have to allow for.
-var Reserved uintptr
+// WritableSize returns how much of abi.ReservedSize is writable.
+func WritableSize() sys.Addr {
+	size := abi.UserEnd - highShadow + abi.LowEnd + margin
+	if HasOrigins {
+		size += abi.LowEnd + originSpan
+	}
+	return size
+}
 
 const sparse = syscall.MAP_PRIVATE | syscall.MAP_ANONYMOUS | syscall.MAP_NORESERVE
 
 // reserve maps every free page of a range. Where the kernel has put something of its own in the
 // way of the shadow, the addresses that would have had their shadow there are taken too.
 func reserve(start, end sys.Addr) bool {
-	const highShadow = abi.HeapBase + lowShadow
 	if start < highShadow && highShadow < end {
 		return reserve(start, highShadow) && reserve(highShadow, end)
 	}
@@ -84,7 +91,6 @@ func reserve(start, end sys.Addr) bool {
 	}
 	result := sys.Call(syscall.SYS_MMAP, uintptr(start), size, protection, sparse|sys.MapFixedNoReplace)
 	if result == sys.Result(start) {
-		Reserved += size
 		advise(start, size)
 		return true
 	}

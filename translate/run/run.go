@@ -16,7 +16,10 @@ import (
 	"syscall"
 	"time"
 
+	"hoist/abi"
 	"hoist/internal/launch"
+	"hoist/internal/sys"
+	"hoist/memcheck"
 	"hoist/translate"
 	"hoist/translate/cache"
 	"hoist/translate/search"
@@ -85,6 +88,11 @@ func Exec(argv []string, config Config) error {
 	entry := cache.Entry(settings[launch.Cache], launch.AsProgram, &target.Stat)
 	if err := Fill(entry, file, launch.AsProgram, config.Options, os.Getenv(search.PathVariable)); err != nil {
 		return err
+	}
+	if config.Options.Checks.Definedness != memcheck.IgnoreUndefined {
+		if err := makeRoomForShadow(); err != nil {
+			return err
+		}
 	}
 	env := os.Environ()
 	for _, setting := range settings {
@@ -159,4 +167,14 @@ func LookPath(name string) (string, error) {
 		}
 	}
 	return "", &StartError{name, failure}
+}
+
+// makeRoomForShadow raises the limit on address space, which the kernel applies already as it loads the program.
+func makeRoomForShadow() error {
+	limit := sys.LimitOf(syscall.RLIMIT_AS)
+	limit.Cur, limit.Max = abi.WithShare(limit.Cur, abi.ReservedSize), abi.WithShare(limit.Max, abi.ReservedSize)
+	if err := syscall.Setrlimit(syscall.RLIMIT_AS, &limit); err != nil {
+		return fmt.Errorf("tracking uninitialised values needs more address space than the hard limit of `ulimit -v` allows; lift it, or give --undef-value-errors=no: %w", err)
+	}
+	return nil
 }

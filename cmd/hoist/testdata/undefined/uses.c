@@ -4,10 +4,12 @@
 #include <alloca.h>
 #include <fcntl.h>
 #include <math.h>
+#include <poll.h>
 #include <pthread.h>
 #include <setjmp.h>
 #include <signal.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
@@ -60,6 +62,8 @@ CASE(as_argument, UNDEFINED) { lseek(null(), *FRESH(int, 1), SEEK_SET); }
 CASE(as_status, UNDEFINED) { _exit(*FRESH(int, 1) & 1); }
 CASE(as_buffer, UNDEFINED) { char *p = FRESH(char, 9); memset(p, 1, 8); write(null(), p, 9); }
 CASE(as_vector, UNDEFINED) { writev(null(), (struct iovec[]){{"a", 1}, {FRESH(char, 3), 3}}, 2); }
+CASE(as_field, UNDEFINED) { struct pollfd *p = FRESH(struct pollfd, 2); p[0].fd = p[0].events = p[1].events = 0; poll(p, 2, 0); }
+CASE(as_fields_set, OK) { struct pollfd *p = FRESH(struct pollfd, 1); p->fd = p->events = 0; poll(p, 1, 0); DECIDE(p->revents); }
 CASE(as_path, UNDEFINED) { char *p = FRESH(char, 3); p[0] = 'a', p[2] = 0; access(p, 0); }
 CASE(as_printed, UNDEFINED) { fprintf(fopen("/dev/null", "w"), "%d", *FRESH(int, 1)); }
 CASE(as_printed_real, UNDEFINED) { fprintf(fopen("/dev/null", "w"), "%f", *FRESH(double, 1)); }
@@ -137,6 +141,13 @@ CASE(generated_code, OK) {
 CASE(request_defines, OK) { int *p = FRESH(int, 1); (void)VALGRIND_MAKE_MEM_DEFINED(p, 4); DECIDE(*p); }
 CASE(request_checks, UNDEFINED) { (void)VALGRIND_CHECK_MEM_IS_DEFINED(FRESH(int, 1), 4); }
 CASE(request_allocates, UNDEFINED) { static char pool[64]; VALGRIND_MALLOCLIKE_BLOCK(pool, 8, 0, 0); DECIDE(HIDE(&pool[0])[1]); }
+CASE(limits_are_the_programs, OK) {
+	for (int i = 0; i < 2; i++) {
+		struct rlimit set = {1 << 30, 1L << 31}, got;
+		if (setrlimit(i ? RLIMIT_AS : RLIMIT_DATA, &set) || getrlimit(i ? RLIMIT_AS : RLIMIT_DATA, &got) || memcmp(&set, &got, sizeof got)) abort();
+	}
+	KEEP(block(20 << 20));
+}
 CASE(other_checks_stay, OVERFLOW) { int *p = FRESH(int, 2); p[HIDE(2)] = p[0] + 1, KEEP(p); }
 
 // Valgrind reports these two, which optimisers make of correct code.
