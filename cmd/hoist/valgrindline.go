@@ -38,6 +38,7 @@ type sinkFlag struct{ name, value string }
 
 func newValgrindLine() *valgrindLine {
 	line := &valgrindLine{profile: newProfile()}
+	line.profile.undefined = true
 	line.options.ResetForValgrind(version())
 	line.runtime.given = [][2]string{{options.ValgrindMark, version()}}
 	return line

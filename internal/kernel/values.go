@@ -65,16 +65,18 @@ func UsesEveryByte(number uintptr, b Buffer) bool {
 	return b.IsString
 }
 
-// UsedFields returns how many bytes at the start of each element of a buffer a call depends on, and
-// the size of an element. Both are 0 unless the elements have other fields, which it may ignore.
-func UsedFields(number uintptr) (used, element uintptr) {
+// UsedFields describes the array that an argument points to, if a call depends only on the first bytes of each element.
+// Otherwise used is 0.
+func UsedFields(number uintptr) (argument uint8, used, element uintptr) {
 	switch number {
 	case unix.SYS_POLL, unix.SYS_PPOLL:
-		return intSize, 2 * intSize // the descriptor
+		return 0, intSize, pollSize // the descriptor
 	case unix.SYS_EPOLL_CTL:
-		return intSize, eventSize // the events
+		return 3, intSize, eventSize // the events
+	case unix.SYS_SENDMSG:
+		return 1, longSize + intSize, unix.SizeofMsghdr // the name
 	}
-	return 0, 0
+	return 0, 0, 0
 }
 
 // BytesFilled returns how many bytes a call with some result has written to those of its buffers that are Counted.

@@ -1,8 +1,6 @@
 package check
 
 import (
-	"golang.org/x/sys/unix"
-
 	"hoist/internal/kernel"
 	"hoist/internal/sys"
 	"hoist/report"
@@ -57,8 +55,8 @@ func requireBuffer(r *self.Regs, b kernel.Buffer, access failure.Access) {
 
 // requireFields reports the first element of a buffer in which a field that the call uses is undefined.
 func requireFields(r *self.Regs, b kernel.Buffer, access failure.Access) {
-	used, element := kernel.UsedFields(r.AX)
-	if used == 0 || r.AX == unix.SYS_PPOLL && b.Addr != sys.Addr(r.DI) {
+	argument, used, element := kernel.UsedFields(r.AX)
+	if used == 0 || b.Addr != sys.Addr(*r.Argument(argument)) {
 		return
 	}
 	for at, size := uintptr(0), min(b.Size, mappedRoom(b.Addr, b.Size)); at+used <= size; at += element {
