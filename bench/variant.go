@@ -60,6 +60,26 @@ func Without(pass memcheck.Reason) Variant {
 	return Variant{Name: "no-" + pass.String(), Tool: Hoist, Flags: []string{"--disable-pass=" + pass.String()}}
 }
 
+// Tracking returns v with the check for uninitialised values, if it is hoist or Valgrind. hoist then
+// goes on after a report as Valgrind does, since correct programs such as gcc get some.
+func (v Variant) Tracking(definedness memcheck.Definedness) Variant {
+	if definedness == memcheck.IgnoreUndefined || v.Tool != Hoist && v.Tool != Valgrind || v.Name == NoChecksName {
+		return v
+	}
+	v.Flags = slices.Concat(v.Flags, []string{"--undef-value-errors=yes"})
+	if definedness == memcheck.TrackOrigins {
+		v.Flags = append(v.Flags, "--track-origins=yes")
+	}
+	if v.Tool == Hoist {
+		v.Flags = append(v.Flags, "--keep-going", "--error-exitcode=0")
+	}
+	if v.Options != nil {
+		options := *v.Options
+		options.Checks.Definedness, v.Options = definedness, &options
+	}
+	return v
+}
+
 // parseVariant takes the name of a standard variant, or NAME=FLAGS for hoist with any flags.
 func parseVariant(text string) (Variant, error) {
 	if name, flags, custom := strings.Cut(text, "="); custom && name != "" {
@@ -73,7 +93,7 @@ func parseVariant(text string) (Variant, error) {
 		{Name: StrictName, Tool: Hoist, Flags: []string{"--align=strict"}},
 		{Name: SanitizerName, Tool: Sanitizer},
 		{Name: ValgrindName, Tool: Valgrind, Slow: true, Flags: []string{"--undef-value-errors=no"}},
-		{Name: UndefinedName, Tool: Hoist, Flags: []string{"--undef-value-errors=yes"}},
+		Variant{Name: UndefinedName, Tool: Hoist}.Tracking(memcheck.TrackUndefined),
 		{Name: MemorySanitizerName, Tool: MemorySanitizer},
 		{Name: MemcheckName, Tool: Valgrind, Slow: true},
 	} {

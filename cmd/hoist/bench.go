@@ -18,10 +18,11 @@ type benchRequest struct {
 	input    string
 	variants []string
 	count    bool
+	profile  *profile // only for its flags on uninitialised values
 }
 
 func newBenchCommand() *cobra.Command {
-	var request benchRequest
+	request := benchRequest{profile: newProfile()}
 	cmd := &cobra.Command{
 		Use:   "bench [flags] -- PROG [ARGS...]",
 		Short: "Measure what checking costs a command",
@@ -39,6 +40,8 @@ func newBenchCommand() *cobra.Command {
 	flags.StringArrayVar(&request.variants, "variant", nil,
 		"compare native with this `name` only (repeatable): none, local, full, no-checks, strict, valgrind, or NAME=FLAGS for any flags of run")
 	flags.BoolVar(&request.count, "count", true, "count the checks placed and executed, in one more run")
+	flags.AddFlag(request.profile.flags.Lookup("undef-value-errors"))
+	flags.AddFlag(request.profile.flags.Lookup("track-origins"))
 	return cmd
 }
 
@@ -79,11 +82,14 @@ func (r *benchRequest) parseVariants() ([]bench.Variant, error) {
 			names = append(names, bench.ValgrindName)
 		}
 	}
-	if slices.Contains(names, bench.SanitizerName) {
-		return nil, fmt.Errorf("the variant %s needs a rebuild; time that program itself", bench.SanitizerName)
+	for _, name := range []string{bench.SanitizerName, bench.MemorySanitizerName} {
+		if slices.Contains(names, name) {
+			return nil, fmt.Errorf("the variant %s needs a rebuild; time that program itself", name)
+		}
 	}
 	variants, err := bench.ParseVariants(names)
 	for i := range variants {
+		variants[i] = variants[i].Tracking(r.profile.definedness())
 		variants[i].Count = r.count
 	}
 	return variants, err
