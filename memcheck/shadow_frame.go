@@ -162,7 +162,7 @@ func (fm *frameMarks) markGrowth(first, id cfg.InstID, reused bool) {
 	case isConstant && known:
 		fm.mark(MarkFrame, id, height-growth, height-growth, height)
 		return
-	case fm.usesRedZone:
+	case fm.usesRedZone && (isLeaf(fm.fn) || known && height > fm.bottom): // any other function uses it only in its prologue
 		return
 	case in.Op == x86.SUB && in.Args[1].Kind == x86.KindReg && in.Args[0].Size == 8:
 		op.Reg = in.Args[1].Reg

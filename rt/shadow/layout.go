@@ -25,7 +25,7 @@ import (
 // All the rest is reserved, so that the kernel itself puts new mappings where they have a shadow.
 const (
 	lowShadow  sys.Addr = abi.ShadowOffset &^ (1<<30 - 1)
-	highShadow = abi.HeapBase + lowShadow
+	highShadow          = abi.HeapBase + lowShadow
 	lowOrigins          = lowShadow + 2*abi.LowEnd
 	originSpan          = lowShadow - abi.LowEnd
 	// margin covers the part of the offset that is no whole terabyte.
