@@ -85,7 +85,8 @@ const (
 	CountAlignments
 	CountRanges
 	CountExact
-	CountBounds  // tests in line that an access stays in its variable
-	CountLookups // of variables
+	CountBounds        // tests in line that an access stays in its variable
+	CountLookups       // of variables
+	CountInvalidations // guards and checks in place, but not ranges
 	Counters
 )

@@ -38,6 +38,10 @@ const (
 	WritesUnseen
 	// Pools marks code that checks its accesses against HiddenMap too.
 	Pools
+	// SeesCodeAccesses marks a module in which every load and store is checked for touching the WatchedCode.
+	SeesCodeAccesses
+	// CodeAmongData marks a program that needs that of its libraries: it has writable code on a page with variables.
+	CodeAmongData
 )
 
 // A Table is an array in the added segment.

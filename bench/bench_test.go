@@ -117,7 +117,7 @@ func TestCompareWarmsInterleavesAndCounts(t *testing.T) {
 	assert.NoError(t, c.Faults())
 	assert.Len(t, c.Series, 3, "the subject has no sanitized build")
 	assert.Len(t, c.Of("a").Samples, 2)
-	assert.Equal(t, &Executed{1500, 3, 3, 4}, c.Of("a").Executed)
+	assert.Equal(t, &Executed{1500, 3, 3, 4, 0}, c.Of("a").Executed)
 	assert.Nil(t, c.Of("b").Executed)
 	assert.Regexp(t, `\| a .* 1,500 \| +10 \|`, c.Table().String())
 }

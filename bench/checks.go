@@ -11,7 +11,7 @@ import (
 )
 
 // Executed counts the checks that a run made, in all its processes and libraries.
-type Executed struct{ Probes, Alignments, Ranges, Exact uint64 }
+type Executed struct{ Probes, Alignments, Ranges, Exact, Invalidations uint64 }
 
 // parseExecuted adds up the lines that `hoist run --count-checks` prints. It returns nil if there
 // are none, as when the program was killed.
@@ -22,17 +22,21 @@ func parseExecuted(stderr string) (total *Executed) {
 		if _, err := fmt.Sscanf(rest, "probes=%d alignments=%d ranges=%d exact=%d", &e.Probes, &e.Alignments, &e.Ranges, &e.Exact); err != nil {
 			continue
 		}
+		line, _, _ := strings.Cut(rest, "\n")
+		if _, count, found := strings.Cut(line, " invalidations="); found {
+			fmt.Sscan(count, &e.Invalidations)
+		}
 		if total != nil {
-			e = Executed{total.Probes + e.Probes, total.Alignments + e.Alignments, total.Ranges + e.Ranges, total.Exact + e.Exact}
+			e = Executed{total.Probes + e.Probes, total.Alignments + e.Alignments, total.Ranges + e.Ranges, total.Exact + e.Exact, total.Invalidations + e.Invalidations}
 		}
 		total = &e
 	}
 	return total
 }
 
-// placedChecks counts the checks in a program's translation, without its libraries. It returns nil
+// summaryOf describes a program's translation, without its libraries. It returns nil
 // for a script, which has none of its own.
-func placedChecks(program string, options translate.Options) (*int, error) {
+func summaryOf(program string, options translate.Options) (*translate.Summary, error) {
 	path, err := run.LookPath(program)
 	if err != nil {
 		return nil, err
@@ -46,5 +50,5 @@ func placedChecks(program string, options translate.Options) (*int, error) {
 	if err != nil {
 		return nil, err
 	}
-	return new(result.Summary.Checks.Placed), nil
+	return new(result.Summary), nil
 }

@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"hoist/translate"
 )
 
 // A Runner compares variants.
@@ -32,6 +34,8 @@ type Series struct {
 	// Placed and Executed are nil unless they were counted.
 	Placed   *int
 	Executed *Executed
+	// Invalidation counts those checks in the program's own translation, if it has any.
+	Invalidation translate.CheckCounts
 }
 
 // Of returns the series of the named variant, or nil if it did not run or did not run correctly.
@@ -151,8 +155,12 @@ func (r Runner) count(subject Subject, c *Comparison) (err error) {
 		}
 		r.announce(subject, v, "counting checks")
 		if v.Options != nil {
-			if s.Placed, err = placedChecks(subject.Argv[0], *v.Options); err != nil {
+			summary, err := summaryOf(subject.Argv[0], *v.Options)
+			if err != nil {
 				return err
+			}
+			if summary != nil {
+				s.Placed, s.Invalidation = &summary.Checks.Placed, summary.Invalidation
 			}
 		}
 		v.Flags = slices.Concat(v.Flags, []string{"--count-checks"})

@@ -107,9 +107,23 @@ func (c *Comparison) Table() Table {
 			placed = Count(uint64(*s.Placed))
 		}
 		if e := s.Executed; e != nil {
-			probes, others = Count(e.Probes), Count(e.Alignments+e.Ranges+e.Exact)
+			probes, others = Count(e.Probes), Count(e.Alignments+e.Ranges+e.Exact+e.Invalidations)
 		}
 		t.Add(s.Variant.Name, Time(s.Wall()), Percent(s.Spread()), Times(c.Slowdown(s.Variant.Name)), Time(s.CPU()), s.Peak().String(), placed, probes, others)
+	}
+	return t
+}
+
+// InvalidationTable returns a row for each variant that has invalidation checks, or nil.
+func (c *Comparison) InvalidationTable() Table {
+	t := Table{{"variant", "accesses that may touch code", "proved safe", "covered by another", "checks placed", "checks run"}}
+	for _, s := range c.Series {
+		if n := s.Invalidation; n.Accesses > 0 && s.Executed != nil {
+			t.Add(s.Variant.Name, Count(uint64(n.Accesses)), Count(uint64(n.Discharged)), Count(uint64(n.Covered)), Count(uint64(n.Placed)), Count(s.Executed.Invalidations))
+		}
+	}
+	if len(t) == 1 {
+		return nil
 	}
 	return t
 }

@@ -36,11 +36,12 @@ type Variant struct {
 
 // The names of the variants that are not levels.
 const (
-	NativeName    = "native"
-	NoChecksName  = "no-checks"
-	StrictName    = "strict"
-	SanitizerName = "asan"
-	ValgrindName  = "valgrind"
+	NativeName       = "native"
+	NoChecksName     = "no-checks"
+	StrictName       = "strict"
+	InvalidationName = "invalidation"
+	SanitizerName    = "asan"
+	ValgrindName     = "valgrind"
 
 	// These three find uninitialised values.
 	UndefinedName       = "undefined"
@@ -91,6 +92,8 @@ func parseVariant(text string) (Variant, error) {
 		AtLevel(memcheck.None), AtLevel(memcheck.Local), AtLevel(memcheck.Full),
 		{Name: NoChecksName, Tool: Hoist, Flags: []string{"--no-checks"}},
 		{Name: StrictName, Tool: Hoist, Flags: []string{"--align=strict"}},
+		{Name: InvalidationName, Tool: Hoist, Flags: []string{"--invalidation-checks"},
+			Options: &translate.Options{Checks: memcheck.Options{Level: memcheck.Full, Invalidation: memcheck.CheckStores}}},
 		{Name: SanitizerName, Tool: Sanitizer},
 		{Name: ValgrindName, Tool: Valgrind, Slow: true, Flags: []string{"--undef-value-errors=no"}},
 		Variant{Name: UndefinedName, Tool: Hoist}.Tracking(memcheck.TrackUndefined),

@@ -87,6 +87,7 @@ func (co *collector) addSite(b cfg.BlockID, id cfg.InstID, index int) {
 	none := Verdict{Guard: NoGuard}
 	verdict := none
 	switch {
+	case co.plan.OnlyInvalidation:
 	case !regstate.DirectSpace(a).MayBeHeap():
 		verdict.Fate, verdict.Reason = Discharged, ReasonDirect
 	case a.Shape != x86.Plain || a.Mem.Addr32 || max(a.Mem.Disp, -a.Mem.Disp) > maxDisplacement:
@@ -96,7 +97,7 @@ func (co *collector) addSite(b cfg.BlockID, id cfg.InstID, index int) {
 	co.accesses = append(co.accesses, Access{id, uint8(index), descriptor, verdict, alignment, invalidation, none})
 	co.sites = append(co.sites, site{
 		extent: co.extentAt(addr, int32(a.Size)), mem: a.Mem, addr: addr, inst: id, block: b,
-		open: verdict == none, heap: descriptor.Space.MayBeHeap(),
+		open: verdict == none && !co.plan.OnlyInvalidation, heap: descriptor.Space.MayBeHeap(),
 		masked: verdict.Fate == InPlace && !a.Mem.Addr32 && (a.Shape == x86.Masked || a.Shape == x86.Compressed),
 	})
 }

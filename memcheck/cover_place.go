@@ -37,9 +37,9 @@ func (cv *coverage) placeFor(s *site, wanted extent) (at place, mem x86.Mem, ok 
 
 // latestGuard returns the last instruction before which a guard for s may stand. The entry that
 // is loaded from a jump table leads into one copy of the function, so no guard may follow the load.
-func (cv *coverage) latestGuard(s *site) cfg.InstID {
-	if block := &cv.fn.Blocks[s.block]; block.Exit == cfg.TableJump {
-		if table := cv.fn.TableAt(block.Last()); table != nil && block.First <= table.Load && table.Load < s.inst {
+func (an *analysis) latestGuard(s *site) cfg.InstID {
+	if block := &an.fn.Blocks[s.block]; block.Exit == cfg.TableJump {
+		if table := an.fn.TableAt(block.Last()); table != nil && block.First <= table.Load && table.Load < s.inst {
 			return table.Load
 		}
 	}

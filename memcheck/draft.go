@@ -92,7 +92,7 @@ func (dr *draft) sortGuards() {
 		}
 	}
 	for i := range dr.plan.Accesses {
-		for _, verdict := range [...]*Verdict{&dr.plan.Accesses[i].Address, &dr.plan.Accesses[i].Alignment} {
+		for _, verdict := range [...]*Verdict{&dr.plan.Accesses[i].Address, &dr.plan.Accesses[i].Alignment, &dr.plan.Accesses[i].Invalidation} {
 			if verdict.Guard != NoGuard {
 				verdict.Guard = dr.newID[verdict.Guard]
 			}

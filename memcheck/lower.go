@@ -20,15 +20,15 @@ func lower(fn *cfg.Func, plan *Plan, on ReasonSet) {
 			group = group[1:]
 		}
 		if i := slices.IndexFunc(group, func(g Guard) bool { return g.ByValue }); i >= 0 && fuse(fn, plan, &group[i], rest) {
-			batch(group[:i])
+			batch(plan, group[:i])
 			group = group[i+1:]
 		} else if last := len(group) - 1; i < 0 && last >= 0 && on.Has(ReasonByte) && fuseLowByte(fn, plan, &group[last]) {
 			group = group[:last]
 		}
-		batch(group)
+		batch(plan, group)
 	}
 	for _, r := range plan.Reentries {
-		batch(r.Guards)
+		batch(plan, r.Guards)
 	}
 }
 
@@ -88,14 +88,14 @@ func (g *Guard) LoadedOffset(in *x86.Inst) int {
 }
 
 // batch joins guards into batches that leave enough registers to work with.
-func batch(guards []Guard) {
+func batch(plan *Plan, guards []Guard) {
 	var regs x86.RegSet
 	for i := range guards {
 		regs |= guards[i].Regs()
 	}
 	if half := len(guards) / 2; half > 0 && regs.Len() > MaxGuardRegs {
-		batch(guards[:half])
-		batch(guards[half:])
+		batch(plan, guards[:half])
+		batch(plan, guards[half:])
 		return
 	}
 	var tests []*Guard
@@ -108,7 +108,8 @@ func batch(guards []Guard) {
 			spans = append(spans, g.Span)
 		}
 	}
-	if len(spans) > 0 && !slices.ContainsFunc(spans, cannotBeShort) {
+	// Probes cannot show that a span holds no code.
+	if len(spans) > 0 && plan.Invalidation == ByProtection && !slices.ContainsFunc(spans, cannotBeShort) {
 		probeShortSpans(spans, tests)
 	}
 }

@@ -44,6 +44,8 @@ type Options struct {
 	Policy Policy
 	// Definedness says whether uses of uninitialised values are checked.
 	Definedness Definedness
+	// Invalidation says which accesses are checked for touching translated code.
+	Invalidation Invalidation
 	// Pools says whether each access is checked in place, since client requests may make any byte inaccessible.
 	Pools Pools
 	// Hooks says which functions the runtime takes over. nil stands for hooks.Default.

@@ -34,9 +34,8 @@ var passes = [...]pass{
 	{"strict", always, func(w *Worker) { demandAlignment(&w.draft) }},
 	{"anticipation", 1<<ReasonPartial | 1<<ReasonInvariant, func(w *Worker) { w.anticipation.run(&w.analysis) }},
 	{"hints", 1 << ReasonAlign, func(w *Worker) { w.hints.run(&w.analysis, &w.loops) }},
-	{"cover", always, func(w *Worker) {
-		w.coverage.run(&w.draft, &w.loops, &w.neighbours, &w.anticipation, &w.hints)
-	}},
+	{"cover", always, func(w *Worker) { w.coverage.run(&w.draft, &w.loops, &w.neighbours, &w.anticipation, &w.hints) }},
+	{"invalidation", always, func(w *Worker) { w.invalidator.run(&w.draft, w.planner.prog, &w.loops) }},
 	{"resume", always, func(w *Worker) { w.resumption.run(&w.draft, w.coverage.atHeaders) }},
 	{"reentry", acrossBlocks, func(w *Worker) { offerReentries(&w.draft, w.coverage.atHeaders, w.resumption.relianceIn) }},
 	{"demands", withShadow, func(w *Worker) { w.demands.run(&w.draft, w.planner.summaries) }},

@@ -29,6 +29,9 @@ type Plan struct {
 	Level  Level // may be lower than was asked for, if the function is very large
 	Policy Policy
 	Pools  bool // Options.Pools applies
+	// Invalidation is as in the Options. OnlyInvalidation is set if the plan has no other checks.
+	Invalidation     Invalidation
+	OnlyInvalidation bool
 
 	Accesses []Access // by instruction, then in the order of x86.Inst.Accesses
 	// Guards is sorted by Inst. Among those of one instruction, the guards on edges come first,
@@ -114,12 +117,14 @@ const (
 	// Align claims that Reg is a multiple of Modulus, which is 2, 4, 8 or 16.
 	Align
 	// Range claims that Span lies wholly outside the heap or inside one live block. It asks the
-	// metadata, and reads none of the span.
+	// metadata, and reads none of the span. If the plan checks invalidation, it also claims what NoCode does.
 	Range
 	// AtMost claims that Test.Value is at most Test.Limit, without sign.
 	AtMost
 	// Multiple claims that Test.Value is a multiple of Test.Limit, a power of two below 1<<31.
 	Multiple
+	// NoCode claims that none of the Size bytes at Mem is translated code that may change. It reads none of them.
+	NoCode
 )
 
 // Guard is one test in the fast copy. Any guard may fail spuriously; that costs only time.
@@ -137,8 +142,8 @@ type Guard struct {
 
 	Origin int32 // index in Plan.Accesses of the first access that needed the guard
 
-	Mem     x86.Mem // Probe; it has no segment, and Disp+Size fits in 32 bits
-	Size    int32   // Probe
+	Mem     x86.Mem // Probe, NoCode; it has no segment, and Disp+Size fits in 32 bits
+	Size    int32   // Probe, NoCode
 	Offsets []int32 // Probe; ascending, and each below Size
 	// ByValue marks a Probe that serves only the aligned load at Inst, so that a test of the loaded
 	// value can replace it. See Fusion.

@@ -18,6 +18,8 @@ type Planner struct {
 	pools     bool
 	traits    imageTraits
 	spares    []x86.RegSet // by function, if definedness is checked
+
+	onlyInvalidation bool
 }
 
 // NewPlanner summarises the program's functions, once for all plans.
@@ -25,7 +27,7 @@ func NewPlanner(prog *cfg.Program, options Options) *Planner {
 	if options.Hooks == nil {
 		options.Hooks = hooks.Default(prog)
 	}
-	p := &Planner{prog, options, summary.New(prog, options.Hooks), options.Pools.AppliesTo(prog), traitsOf(prog.Image), nil}
+	p := &Planner{prog, options, summary.New(prog, options.Hooks), options.Pools.AppliesTo(prog), traitsOf(prog.Image), nil, false}
 	if options.Definedness != IgnoreUndefined {
 		p.spares = findSpares(prog)
 	}
@@ -54,10 +56,13 @@ type Worker struct {
 	anticipation anticipation
 	hints        alignmentHints
 	coverage     coverage
+	invalidator  invalidator
 	resumption   resumption
 	demands      demands
 	frameMarks   frameMarks
 	shadowOps    shadowOps
+
+	invalidating *Worker // for PlanInvalidation
 }
 
 // NewWorker returns a new Worker.
@@ -74,6 +79,7 @@ func (w *Worker) Plan(f *cfg.Func) *Plan {
 		level = min(level, Local)
 	}
 	plan := &Plan{Func: f.ID, Level: level, Policy: options.Policy, Pools: w.planner.pools, Points: make([]Point, len(f.Insts))}
+	plan.Invalidation, plan.OnlyInvalidation = options.Invalidation, w.planner.onlyInvalidation
 	w.analysis.fn, w.analysis.on, w.analysis.points = f, enabled(level, options.Disabled), plan.Points
 	if options.Definedness != IgnoreUndefined {
 		plan.Shadow, w.analysis.on = w.planner.newShadow(f), w.analysis.on|withShadow

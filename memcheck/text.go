@@ -14,7 +14,7 @@ func (f Fate) String() string {
 }
 
 func (k GuardKind) String() string {
-	return [...]string{"probe", "align", "range", "at-most", "multiple"}[k]
+	return [...]string{"probe", "align", "range", "at-most", "multiple", "no-code"}[k]
 }
 
 // String gives the fate, the guard if there is one, and the reason.
@@ -37,6 +37,8 @@ func (g *Guard) String() string {
 			return fmt.Sprintf("probe [%s], %d bytes, by value", regstate.ExprOf(g.Mem), g.Size)
 		}
 		return fmt.Sprintf("probe [%s], %d bytes, at %s", regstate.ExprOf(g.Mem), g.Size, strings.Trim(fmt.Sprint(g.Offsets), "[]"))
+	case NoCode:
+		return fmt.Sprintf("no-code [%s], %d bytes", regstate.ExprOf(g.Mem), g.Size)
 	case Align:
 		return fmt.Sprintf("align %s, %d", g.Reg, g.Modulus)
 	case Range:
@@ -96,11 +98,14 @@ func (p *Plan) Listing(prog *cfg.Program) string {
 		}
 		var verdicts []string
 		for ; len(accesses) > 0 && accesses[0].Inst == id; accesses = accesses[1:] {
-			if verdict := accesses[0].Address; verdict.Reason != ReasonDirect {
+			if verdict := accesses[0].Address; verdict.Reason != ReasonDirect && !p.OnlyInvalidation {
 				verdicts = append(verdicts, verdict.String())
 			}
 			if verdict := accesses[0].Alignment; verdict.Fate != NotRequired && p.Policy == Strict {
 				verdicts = append(verdicts, "alignment "+verdict.String())
+			}
+			if verdict := accesses[0].Invalidation; verdict.Fate != NotRequired && verdict.Reason != ReasonDirect && p.Invalidation != ByProtection {
+				verdicts = append(verdicts, "invalidation "+verdict.String())
 			}
 			if verdict := accesses[0].Definedness; verdict.Fate != NotRequired {
 				verdicts = append(verdicts, "definedness "+verdict.String())

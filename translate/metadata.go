@@ -44,10 +44,13 @@ func (j *job) metadata(fragments []placedFragment, linker *asm.Linker, l *layout
 	}
 	symbols, names := j.functionNames()
 	objects := j.listObjects(fragments, names)
-	patches, writable, demands := j.writePatches(linker), j.writablePages(), j.demandTable(linker)
+	patches, writable, demands := j.writePatches(linker), writablePages(j.img), j.demandTable(linker)
 
 	notice, crossings, tracking := j.notice(), j.crossingTable(linker), linker.Section(emit.Tracking)
 
+	if j.seesCodeAccesses() {
+		j.flags |= abi.SeesCodeAccesses
+	}
 	start := l.next
 	m.header = abi.Header{
 		Magic: abi.Magic, Flags: j.flags, Low: abi.Addr(j.img.Span().Start),
@@ -127,14 +130,14 @@ func (j *job) demandTable(linker *asm.Linker) (table []abi.Demand) {
 }
 
 // writablePages finds the pages of code that are loaded writable, and which of them hold variables too.
-func (j *job) writablePages() (table []abi.WritablePages) {
-	for _, code := range j.img.Code() {
+func writablePages(img *image.Image) (table []abi.WritablePages) {
+	for _, code := range img.Code() {
 		for page := code.Start &^ (elfout.PageSize - 1); page < code.End; page += elfout.PageSize {
-			if !j.img.Writable(max(page, code.Start)) {
+			if !img.Writable(max(page, code.Start)) {
 				continue
 			}
 			next := abi.WritablePages{Start: abi.Addr(page), End: abi.Addr(page + elfout.PageSize)}
-			if j.holdsVariables(image.Range{Start: page, End: page + elfout.PageSize}) {
+			if holdsVariables(img, image.Range{Start: page, End: page + elfout.PageSize}) {
 				next.HasData = 1
 			}
 			if last := len(table) - 1; last >= 0 && table[last].End >= next.Start && table[last].HasData == next.HasData {
@@ -148,8 +151,8 @@ func (j *job) writablePages() (table []abi.WritablePages) {
 }
 
 // holdsVariables assumes the worst of a file that has no section headers.
-func (j *job) holdsVariables(r image.Range) bool {
-	return len(j.img.Sections) == 0 || slices.ContainsFunc(j.img.Sections, func(s elf.SectionHeader) bool {
+func holdsVariables(img *image.Image, r image.Range) bool {
+	return len(img.Sections) == 0 || slices.ContainsFunc(img.Sections, func(s elf.SectionHeader) bool {
 		return s.Flags&(elf.SHF_WRITE|elf.SHF_EXECINSTR) == elf.SHF_WRITE && x86.Addr(s.Addr) < r.End && x86.Addr(s.Addr+s.Size) > r.Start
 	})
 }

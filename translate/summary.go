@@ -14,17 +14,18 @@ import (
 
 // Summary says what a translation covers.
 type Summary struct {
-	Functions int         // translated
-	Bytes     uint64      // of their original code
-	Contracts int         // of those functions, the string functions that are checked at their calls
-	Checks    CheckCounts // of addresses
-	Alignment CheckCounts // zero unless strict alignment covers the image
-	Bounds    CheckCounts // of variables
-	Variables string      // where their extents come from; empty if they are not checked
-	Unchecked []Gap       // by reason, then address
-	NoDWARF   string      // why the image's DWARF is not carried over
-	Coverage  Coverage    // for a fuzzer
-	Warning   string      // of a doubtful option
+	Functions    int         // translated
+	Bytes        uint64      // of their original code
+	Contracts    int         // of those functions, the string functions that are checked at their calls
+	Checks       CheckCounts // of addresses
+	Alignment    CheckCounts // zero unless strict alignment covers the image
+	Bounds       CheckCounts // of variables
+	Invalidation CheckCounts // zero unless it is checked
+	Variables    string      // where their extents come from; empty if they are not checked
+	Unchecked    []Gap       // by reason, then address
+	NoDWARF      string      // why the image's DWARF is not carried over
+	Coverage     Coverage    // for a fuzzer
+	Warning      string      // of a doubtful option
 }
 
 // CheckCounts counts accesses by what became of one kind of check.
@@ -73,12 +74,25 @@ func countChecks(plan *memcheck.Plan) (address, alignment CheckCounts) {
 		if a.Alignment.Reason != memcheck.ReasonProcessor {
 			alignment.count(a.Alignment.Fate)
 		}
+		if a.Invalidation.Fate == memcheck.Guarded {
+			address.Placed--
+		}
 		if a.Alignment.Fate == memcheck.Guarded {
 			address.Placed--
 			alignment.Placed++
 		}
 	}
 	return address, alignment
+}
+
+func countInvalidation(plan *memcheck.Plan) (counts CheckCounts) {
+	for i := 0; i < len(plan.Accesses) && plan.Invalidation != memcheck.ByProtection; i++ {
+		fate := plan.Accesses[i].Invalidation.Fate
+		if counts.count(fate); fate == memcheck.Guarded {
+			counts.Placed++
+		}
+	}
+	return counts
 }
 
 func countBounds(plan *memcheck.Plan) (bounds CheckCounts) {
@@ -131,6 +145,7 @@ func (j *job) summarize() {
 			s.Bytes += size
 			s.Checks.Add(outcome.checks)
 			s.Alignment.Add(outcome.alignment)
+			s.Invalidation.Add(outcome.invalidation)
 			s.Bounds.Add(outcome.bounds)
 			if j.Hooks.ByContract(fn) {
 				s.Contracts++

@@ -5,6 +5,7 @@
 package translate
 
 import (
+	"cmp"
 	"debug/elf"
 	"fmt"
 	"io"
@@ -101,12 +102,13 @@ type job struct {
 
 // An outcome is what became of one function.
 type outcome struct {
-	unit      *emit.Unit
-	checks    CheckCounts
-	alignment CheckCounts
-	bounds    CheckCounts
-	frame     *objects.Frame
-	failure   error // why the unit only forwards to the original
+	unit         *emit.Unit
+	checks       CheckCounts
+	alignment    CheckCounts
+	bounds       CheckCounts
+	invalidation CheckCounts
+	frame        *objects.Frame
+	failure      error // why the unit only forwards to the original
 }
 
 // Image translates an image. Errors start with its path.
@@ -115,7 +117,7 @@ func Image(img *image.Image, role Role, options Options) (*Result, error) {
 	j.report(0, 1)
 	defer j.report(1, 1)
 	j.Scratch = scratchFor(img, options.Scratch)
-	for _, step := range []func() error{j.admit, j.readObjects, j.recover, j.findDWARF, j.findHooks, j.findPools, j.selectFunctions, j.prepareFuzzing, j.planPatches, j.emitFunctions, j.emitGlue, j.link} {
+	for _, step := range []func() error{j.admit, j.readObjects, j.recover, j.findDWARF, j.findHooks, j.findPools, j.chooseInvalidation, j.selectFunctions, j.prepareFuzzing, j.planPatches, j.emitFunctions, j.emitGlue, j.link} {
 		if err := step(); err != nil {
 			j.Scratch.Close()
 			return nil, fmt.Errorf("%s: %w", img.Path, err)
@@ -229,7 +231,7 @@ func (j *job) emitFunctions() error {
 	var done atomic.Int64
 	errs := make([]error, len(funcs))
 	parallel.For(len(funcs), 1, func(int) func(int) {
-		w := worker{emitter: j.NewEmitter(), revise: j.options.Revise, verifier: verifier}
+		w := worker{emitter: j.NewEmitter(), revise: j.options.Revise, verifier: verifier, invalidation: j.options.Checks.Invalidation}
 		if planner != nil {
 			w.planner = planner.NewWorker()
 		}
@@ -249,10 +251,11 @@ func (j *job) emitFunctions() error {
 }
 
 type worker struct {
-	emitter  *emit.Emitter
-	planner  *memcheck.Worker
-	verifier *verify.Verifier
-	revise   func(*cfg.Func, *memcheck.Plan)
+	emitter      *emit.Emitter
+	planner      *memcheck.Worker
+	invalidation memcheck.Invalidation
+	verifier     *verify.Verifier
+	revise       func(*cfg.Func, *memcheck.Plan)
 }
 
 func (w worker) translate(fn *cfg.Func, out *outcome) (err error) {
@@ -263,18 +266,24 @@ func (w worker) translate(fn *cfg.Func, out *outcome) (err error) {
 	if plan != nil && w.revise != nil {
 		w.revise(fn, plan)
 	}
+	isChecked := plan != nil
+	if !isChecked && w.planner != nil && w.invalidation != memcheck.ByProtection {
+		plan = w.planner.PlanInvalidation(fn)
+	}
 	if plan != nil && w.verifier != nil {
 		if err := w.verifier.Verify(plan); err != nil {
 			return err
 		}
 	}
 	// The hook of memcpy copies the shadow. Any other code that is not checked still defines what it stores.
-	if plan == nil && w.emitter.Definedness != memcheck.IgnoreUndefined && !w.emitter.Hooks.Copies(fn) {
-		plan = w.planner.PlanStores(fn)
+	if !isChecked && w.emitter.Definedness != memcheck.IgnoreUndefined && !w.emitter.Hooks.Copies(fn) {
+		stores := w.planner.PlanStores(fn)
+		plan = cmp.Or(plan, stores)
+		plan.Shadow = stores.Shadow
 	}
 	if out.unit, out.failure = w.emitter.Function(fn, plan); out.failure == nil {
 		if out.checks, out.alignment = countChecks(plan); plan != nil {
-			out.frame, out.bounds = plan.Frame, countBounds(plan)
+			out.frame, out.bounds, out.invalidation = plan.Frame, countBounds(plan), countInvalidation(plan)
 		}
 		return nil
 	}

@@ -38,7 +38,7 @@ func newBenchCommand() *cobra.Command {
 	flags.IntVarP(&request.runs, "runs", "n", 5, "timed runs of each variant; Valgrind gets one")
 	flags.StringVar(&request.input, "input", "", "the `file` that each run gets as its standard input")
 	flags.StringArrayVar(&request.variants, "variant", nil,
-		"compare native with this `name` only (repeatable): none, local, full, no-checks, strict, valgrind, or NAME=FLAGS for any flags of run")
+		"compare native with this `name` only (repeatable): none, local, full, no-checks, strict, invalidation, valgrind, or NAME=FLAGS for any flags of run")
 	flags.BoolVar(&request.count, "count", true, "count the checks placed and executed, in one more run")
 	flags.AddFlag(request.profile.flags.Lookup("undef-value-errors"))
 	flags.AddFlag(request.profile.flags.Lookup("track-origins"))
@@ -62,6 +62,9 @@ func (r *benchRequest) run(cmd *cobra.Command, argv []string) error {
 		return err
 	}
 	fmt.Fprint(cmd.OutOrStdout(), result.Table())
+	if table := result.InvalidationTable(); table != nil {
+		fmt.Fprint(cmd.OutOrStdout(), "\n", table)
+	}
 	if status := result.Series[0].Samples[0].Status; status != 0 {
 		fmt.Fprintf(cmd.OutOrStdout(), "\nThe command exits with status %d natively.\n", status)
 	}

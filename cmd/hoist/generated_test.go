@@ -17,10 +17,11 @@ import (
 )
 
 var (
-	generatedPrograms = flag.Int("generated.programs", 8, "how many random programs to run")
-	generatedKernels  = flag.Int("generated.kernels", 20, "how many kernels each random program has")
-	generatedSeed     = flag.Uint64("generated.seed", 0, "the seed of the first random program")
-	generatedKeep     = flag.String("generated.keep", "", "a folder for the source of each random program that fails")
+	generatedPrograms     = flag.Int("generated.programs", 8, "how many random programs to run")
+	generatedKernels      = flag.Int("generated.kernels", 20, "how many kernels each random program has")
+	generatedInvalidation = flag.Bool("generated.invalidation", false, "give the random programs invalidation checks")
+	generatedSeed         = flag.Uint64("generated.seed", 0, "the seed of the first random program")
+	generatedKeep         = flag.String("generated.keep", "", "a folder for the source of each random program that fails")
 )
 
 const casesPerKernel = 4
@@ -63,7 +64,7 @@ func plantCases(t *testing.T, program *randprog.Program) (correct, faulty []*ran
 }
 
 func runCasesAt(t *testing.T, level, binary string, cases []*randprog.Case) []string {
-	return randprog.Run(t, cases, testprog.Hoist(t), "run", "--verify", "--opt="+level, binary)
+	return randprog.Run(t, cases, testprog.Hoist(t), "run", "--verify", "--opt="+level, fmt.Sprint("--invalidation-checks=", *generatedInvalidation), binary)
 }
 
 func checkCorrectCases(t *testing.T, binary string, cases []*randprog.Case) {

@@ -55,7 +55,7 @@ func newPlanCommand() *cobra.Command {
 			return subject.WriteText(cmd.OutOrStdout())
 		},
 	}
-	for _, name := range []string{"opt", "align", "verify", "no-bounds", "undef-value-errors", "track-origins", "disable-pass", "allocator"} {
+	for _, name := range []string{"opt", "align", "verify", "no-bounds", "invalidation-checks", "undef-value-errors", "track-origins", "disable-pass", "allocator"} {
 		cmd.Flags().AddFlag(profile.flags.Lookup(name))
 	}
 	cmd.Flags().StringVar(&function, "func", "", funcFlagUsage)

@@ -66,6 +66,9 @@ func printSummary(w io.Writer, s translate.Summary, verbose bool) {
 		if s.Alignment.Accesses > 0 {
 			printCounts(w, "must be aligned", s.Alignment)
 		}
+		if s.Invalidation.Accesses > 0 {
+			printCounts(w, "may touch code", s.Invalidation)
+		}
 		if s.Variables != "" {
 			printCounts(w, "may leave a variable", s.Bounds)
 			fmt.Fprintf(w, "  variables are bounded by %s\n", s.Variables)

@@ -56,6 +56,9 @@ const (
 	// In a process that has pools.
 	AsPooledProgram = "pooled-program\x00"
 	AsPooledLibrary = "pooled-library\x00"
+
+	// In a process whose program has abi.CodeAmongData.
+	AsWatchingLibrary = "watching-library\x00"
 )
 
 // BundleSuffix, after a standalone program's path, names the folder of its libraries.

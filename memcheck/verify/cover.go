@@ -16,29 +16,30 @@ const maxFacts = 256
 type knowledge struct {
 	addressable spans
 	multiples   multiples
+	noCode      claimed
 	intact      []cfg.LoopID // the loops around here since whose entry nothing was freed or resumed, outermost first
 }
 
 func (k *knowledge) clone() *knowledge {
-	return &knowledge{slices.Clone(k.addressable), slices.Clone(k.multiples), slices.Clone(k.intact)}
+	return &knowledge{slices.Clone(k.addressable), slices.Clone(k.multiples), slices.Clone(k.noCode), slices.Clone(k.intact)}
 }
 
 // resume leaves only what holds when control comes from the exact copy.
 func (k *knowledge) resume() {
-	k.addressable, k.multiples, k.intact = nil, nil, nil
+	*k = knowledge{}
 }
 
-func (k *knowledge) free() { k.addressable, k.intact = nil, nil }
+func (k *knowledge) free() { k.addressable, k.noCode, k.intact = nil, nil, nil }
 
 // meet leaves only what other knows too, and reports whether that is less.
 func (k *knowledge) meet(other *knowledge) bool {
 	old := *k
 	*k = knowledge{
 		k.addressable.common(other.addressable),
-		shared(k.multiples, other.multiples), shared(k.intact, other.intact),
+		shared(k.multiples, other.multiples), k.noCode.common(other.noCode), shared(k.intact, other.intact),
 	}
 	return !slices.Equal(old.addressable, k.addressable) ||
-		len(old.multiples) != len(k.multiples) || len(old.intact) != len(k.intact)
+		!slices.Equal(old.noCode, k.noCode) || len(old.multiples) != len(k.multiples) || len(old.intact) != len(k.intact)
 }
 
 // shared overwrites a. Most of both lists comes from before their paths parted.
@@ -110,6 +111,7 @@ func (w *dataflow) block(b cfg.BlockID) {
 		for i := w.firstAccess[id]; w.checking && i < w.firstAccess[id+1]; i++ {
 			w.checkAccess(k, b, i)
 			w.checkAlignment(k, i)
+			w.checkInvalidation(k, b, i)
 		}
 		if w.checking {
 			w.checkBounds(k, b, id)
@@ -146,6 +148,7 @@ func (w *dataflow) edge(k *knowledge, from, to cfg.BlockID) {
 		k.intact = append(k.intact, loop)
 	}
 	k.addressable = w.carrySpans(k.addressable, from, to)
+	k.noCode = slices.DeleteFunc(k.noCode, func(s span) bool { return s.root.isPhiOf(to) })
 	k.multiples = w.carryMultiples(k.multiples, from, to)
 	if w.atStart[to] == nil {
 		w.atStart[to], w.changed[to] = k, true
@@ -214,8 +217,12 @@ func (w *dataflow) pass(k *knowledge, c *claim, id cfg.InstID) {
 			w.reject(id, "the ends of %q are not certain to be accessed", c.Guard)
 		}
 		if n := c.length.offset; c.Span.Sweep == nil && c.length.isConstant() && 0 < n && n < maxLength {
-			w.learn(k, w.spanAt(c.subject, n))
+			if w.learn(k, w.spanAt(c.subject, n)); w.plan.Invalidation != memcheck.ByProtection {
+				k.noCode = k.noCode.with(w.spanAt(c.subject, n))
+			}
 		}
+	case memcheck.NoCode:
+		k.noCode = k.noCode.with(w.spanAt(c.subject, int64(c.Size)))
 	}
 }
 
@@ -253,7 +260,9 @@ func (w *dataflow) checkAccess(k *knowledge, b cfg.BlockID, i int) {
 			w.reject(listed.Inst, "on some path, no claim that still holds covers the %s", describe(a))
 		}
 	default:
-		w.reject(listed.Inst, "the %s has no address check", describe(a))
+		if !w.plan.OnlyInvalidation {
+			w.reject(listed.Inst, "the %s has no address check", describe(a))
+		}
 	}
 }
 

@@ -126,12 +126,12 @@ func wellFormed(g *memcheck.Guard) bool {
 		return false
 	}
 	switch g.Kind {
-	case memcheck.Probe:
+	case memcheck.Probe, memcheck.NoCode:
 		m, n := g.Mem, len(g.Offsets)
 		return m.Seg == x86.NoSeg && !m.Addr32 && (m.Base == x86.NoReg || m.Base.IsGPR()) &&
 			(m.Index == x86.NoReg || m.Index.IsGPR() && isPowerOfTwo(uint64(m.Scale), 8)) &&
 			fits32(m.Disp) && fits32(m.Disp+int64(g.Size)) &&
-			n > 0 && slices.IsSorted(g.Offsets) && g.Offsets[0] >= 0 && g.Offsets[n-1] < g.Size
+			(g.Kind == memcheck.NoCode && g.Size > 0 || n > 0 && slices.IsSorted(g.Offsets) && g.Offsets[0] >= 0 && g.Offsets[n-1] < g.Size)
 	case memcheck.Align:
 		return g.Reg.IsGPR() && isPowerOfTwo(uint64(g.Modulus), memcheck.Granule)
 	case memcheck.Range:

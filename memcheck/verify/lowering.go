@@ -25,7 +25,7 @@ func (p *proof) checkLowering() error {
 	}
 	for _, guards := range places {
 		for batch := range memcheck.Batches(guards) {
-			if cause := cmp.Or(p.flawOfFusion(batch), flawOfBatch(batch)); cause != "" {
+			if cause := cmp.Or(p.flawOfFusion(batch), p.flawOfBatch(batch)); cause != "" {
 				return p.flaw(batch[0].Inst, "in the batch of %q, %s", &batch[0], cause)
 			}
 		}
@@ -90,7 +90,7 @@ func (p *proof) alignmentFusedWith(probe *memcheck.Guard) *memcheck.Guard {
 	return nil
 }
 
-func flawOfBatch(batch []memcheck.Guard) string {
+func (p *proof) flawOfBatch(batch []memcheck.Guard) string {
 	var spans []*memcheck.Span
 	for _, g := range batch {
 		if g.Span != nil {
@@ -102,6 +102,9 @@ func flawOfBatch(batch []memcheck.Guard) string {
 	}
 	if len(spans) == 0 || spans[0].Short == nil {
 		return ""
+	}
+	if p.plan.Invalidation != memcheck.ByProtection {
+		return "probes cannot show that a span holds no code"
 	}
 	computed := map[*memcheck.Gate]int{}
 	for _, s := range spans {

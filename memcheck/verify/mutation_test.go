@@ -78,11 +78,16 @@ func changingAlignment(from, to memcheck.Fate) mutation {
 	return changing(accesses, func(a *memcheck.Access) bool { return a.Alignment.Fate == from }, func(a *memcheck.Access) { a.Alignment.Fate = to })
 }
 
+func changingInvalidation(from, to memcheck.Fate) mutation {
+	return changing(accesses, func(a *memcheck.Access) bool { return a.Invalidation.Fate == from }, func(a *memcheck.Access) { a.Invalidation.Fate = to })
+}
+
 // The plans to mutate. At level Local no probe relies on alignment.
 var (
 	none   = &memcheck.Options{Level: memcheck.None}
 	full   = &memcheck.Options{Level: memcheck.Full}
 	strict = &memcheck.Options{Level: memcheck.Local, Policy: memcheck.Strict}
+	stores = &memcheck.Options{Level: memcheck.Full, Invalidation: memcheck.CheckStores}
 )
 
 // Every mutant of some mutations is wrong. The others may give a right plan, since the planner
@@ -157,6 +162,12 @@ var mutations = []struct {
 	{"discharge a covered alignment", strict, suspect, changingAlignment(memcheck.Covered, memcheck.Discharged)},
 	{"require no alignment", strict, wrong, changingAlignment(memcheck.Guarded, memcheck.NotRequired)},
 
+	{"drop a test for code", stores, suspect, dropping(memcheck.NoCode)},
+	{"shorten a test for code", stores, suspect, changing(guards, ofKind(memcheck.NoCode), func(g *memcheck.Guard) { g.Size-- })},
+	{"shift a test for code", stores, suspect, changing(guards, ofKind(memcheck.NoCode), func(g *memcheck.Guard) { g.Mem.Disp++ })},
+	{"discharge a guarded store", stores, suspect, changingInvalidation(memcheck.Guarded, memcheck.Discharged)},
+	{"require no invalidation", stores, wrong, changingInvalidation(memcheck.Covered, memcheck.NotRequired)},
+
 	{"misplace an access", full, wrong, changing(accesses, always, func(a *memcheck.Access) { a.Inst++ })},
 	{"misplace a guard", full, wrong, changing(guards, always, func(g *memcheck.Guard) { g.Inst = -5 })},
 	{"name no edge", full, wrong, changing(guards, always, func(g *memcheck.Guard) { g.From = 1 << 20 })},
@@ -173,7 +184,7 @@ func TestRejectsWrongMutantsOfRealPlans(t *testing.T) {
 	}
 	prog := fixture.Load(t, testprog.Library(t, "libc.so.6"))
 	verifier, workers := verify.New(prog), map[*memcheck.Options]*memcheck.Worker{}
-	for _, options := range []*memcheck.Options{none, full, strict} {
+	for _, options := range []*memcheck.Options{none, full, strict, stores} {
 		workers[options] = memcheck.NewPlanner(prog, *options).NewWorker()
 	}
 	for _, m := range mutations {

@@ -14,10 +14,11 @@ type origin struct {
 	number    bool
 	positive  bool // it may hold an anchor
 	cancelled bool // it may hold minus an anchor, and so cancel one to which it is added
+	image     bool // the anchor may be in an image
 }
 
 func (o origin) or(q origin) origin {
-	return origin{o.anywhere || q.anywhere, o.number || q.number, o.positive || q.positive, o.cancelled || q.cancelled}
+	return origin{o.anywhere || q.anywhere, o.number || q.number, o.positive || q.positive, o.cancelled || q.cancelled, o.image || q.image}
 }
 
 // outsideHeap reports whether an access cannot touch the heap.
@@ -42,13 +43,14 @@ func (p *proof) originOf(v value) (o origin) {
 		o.cancelled = o.cancelled || q.positive && coef == -1 || q.cancelled && (coef == 1 || coef == -1)
 		switch {
 		case coef == 1 && !q.anywhere:
-			anchored, certain = true, certain || !q.number
+			anchored, certain, o.image = true, certain || !q.number, o.image || q.image
 		case coef == 1:
 			addsPointer = addsPointer || p.mayBePointer(atom)
 		case coef == -1:
 			subtractsPointer = subtractsPointer || p.mayBePointer(atom)
 		}
 	}
+	o.image = o.image || anchored && !certain
 	o.number = !certain || subtractsPointer
 	o.anywhere = !anchored || o.cancelled || o.number && addsPointer
 	return o
@@ -81,7 +83,9 @@ func (p *proof) mayBePointer(atom term) bool {
 func (p *proof) deriveOrigin(atom term, old origin) origin {
 	const maxRounding = 1 << 16
 	switch atom.kind {
-	case frameBase, imageBase, threadPointer, stackPointer, symbolAddress:
+	case imageBase, symbolAddress:
+		return origin{positive: true, image: true}
+	case frameBase, threadPointer, stackPointer:
 		return origin{positive: true}
 	case input, phi:
 		if int(atom.index) == x86.RSP.Num() {

@@ -191,7 +191,7 @@ func (p *proof) evaluate(g *memcheck.Guard, vars variables) claim {
 		return total
 	}
 	switch g.Kind {
-	case memcheck.Probe:
+	case memcheck.Probe, memcheck.NoCode:
 		c.subject = p.address(vars, g.Mem)
 	case memcheck.Align:
 		c.subject = vars.reg(g.Reg)

@@ -174,7 +174,7 @@ func newGuardsJSON(f *cfg.Func, plan *memcheck.Plan, guards []memcheck.Guard) []
 
 func (out *guardJSON) setClaim(g *memcheck.Guard) {
 	switch g.Kind {
-	case memcheck.Probe:
+	case memcheck.Probe, memcheck.NoCode:
 		out.Start, out.Size, out.Offsets, out.ByValue = newExprJSON(regstate.ExprOf(g.Mem)), g.Size, g.Offsets, g.ByValue
 	case memcheck.Align:
 		out.Value, out.Limit = newExprJSON(memcheck.Expr{Terms: []memcheck.Term{{Coef: 1, Reg: g.Reg}}}), new(uint64(g.Modulus))

@@ -10,7 +10,7 @@ import (
 )
 
 var (
-	counterNames = [abi.Counters]string{"probes", "alignments", "ranges", "exact", "bounds", "lookups"}
+	counterNames = [abi.Counters]string{"probes", "alignments", "ranges", "exact", "bounds", "lookups", "invalidations"}
 	counters     [abi.Counters]uintptr
 	Counting     bool
 )
@@ -28,7 +28,7 @@ func PrintCounts() {
 	if shadow.Enabled {
 		counters = *sys.At[[abi.Counters]uintptr](shadow.Of(0)) // gs leads to the shadow of the first page, which has no other use
 	}
-	var buf [160]byte
+	var buf [256]byte
 	line := sys.NewText(buf[:])
 	line.Add("hoist: executed")
 	for i, name := range &counterNames {

@@ -27,6 +27,9 @@ func libraryRole() string {
 	if program().Flags&abi.Pools != 0 {
 		return launch.AsPooledLibrary
 	}
+	if program().Flags&abi.CodeAmongData != 0 {
+		return launch.AsWatchingLibrary
+	}
 	return launch.AsLibrary
 }
 

@@ -27,6 +27,7 @@ func watchSyscall(r *self.Regs) (result sys.Result, made bool) {
 	if r.AX == syscall.SYS_MMAP && r.R10&syscall.MAP_FIXED == 0 || start%sys.PageSize != 0 || !watch.Touches(start, n) {
 		return 0, false
 	}
+	watch.Unseen()
 	if r.AX != syscall.SYS_MPROTECT && r.AX != unix.SYS_PKEY_MPROTECT {
 		watch.Replacing(start, n)
 		return 0, false
@@ -35,6 +36,17 @@ func watchSyscall(r *self.Regs) (result sys.Result, made bool) {
 		watch.Protected(start, n, r.DX)
 	}
 	return result, true
+}
+
+// TouchCode follows an invalidation check that has failed. See abi.TouchCode.
+func TouchCode(r *self.Regs) { watch.Touch(sys.Addr(r.AX), r.BX, r.CX != 0) }
+
+// noteNewCode runs before a system call, which may give the process code that is not translated.
+func noteNewCode(r *self.Regs) {
+	makesCode := abi.ChangesMappings(r.AX) && r.AX != syscall.SYS_MUNMAP && r.AX != syscall.SYS_MREMAP && r.DX&syscall.PROT_EXEC != 0
+	if makesCode && (r.AX != syscall.SYS_MMAP || !mapsLibraryCode(r)) {
+		watch.Unseen()
+	}
 }
 
 // watchedFault handles a SIGSEGV if watching code has caused it.

@@ -55,6 +55,7 @@ func Syscall(r *self.Regs) {
 		heap.NoteAdvice(sys.Addr(r.DI), r.SI)
 	}
 	r.CX = abi.MakeCall
+	noteNewCode(r)
 	result, made := intercept(r)
 	if !made {
 		result, made = watchSyscall(r)

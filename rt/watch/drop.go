@@ -16,7 +16,9 @@ func Replacing(start sys.Addr, n uintptr) {
 	mask := enter()
 	for i := range stack.Modules() {
 		if c, from, to := overlap(i, start, n); from < to && c.ensureState() {
-			c.drop(from, to)
+			if c.drop(from, to); c == owner && to == sys.AddrOf(c.header) {
+				Watched.Size, owner = 0, code{} // the module is going
+			}
 			for page := pageOf(from); page < to; page += sys.PageSize {
 				if state := c.state(page); *state&known != 0 {
 					*state &= protectionBits | known
@@ -67,6 +69,7 @@ func (c code) dropFunctions(first, end int) {
 	}
 	c.setTraps(from, to)
 	Dropped(stack.Location{Module: c.Module, Addr: from}, end-first)
+	stopRelying()
 }
 
 // setTraps overwrites every translated instruction that stands for an original in a range. Guards

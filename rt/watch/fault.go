@@ -141,6 +141,11 @@ func Expose(start sys.Addr, n uintptr) (exposed bool) {
 	if !active {
 		return false
 	}
+	if relying && !Misses(start, n) {
+		mask := enter()
+		touch(start, n, true)
+		leave(mask)
+	}
 	c, isCode := codeAt(start)
 	if !isCode || n == 0 || *c.state(start)&syscall.PROT_WRITE == 0 {
 		return false

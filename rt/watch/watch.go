@@ -1,6 +1,6 @@
 // Package watch keeps stale translations from running when a program changes its own code.
 //
-// No store is checked. A page of translated code that the program may write is in truth kept
+// As a rule no store is checked: see checks.go for the exception. A page of translated code that the program may write is in truth kept
 // read-only, so the processor finds every write, whoever makes it. The write is then run as a single
 // step, and each function whose bytes have changed is dropped: its entries get their original bytes
 // back, and its translation is filled with traps that lead to the same place in the original.
@@ -141,14 +141,31 @@ func leave(mask sys.Signals) {
 
 // Loaded watches the code of a new module that is writable from the start.
 func Loaded(header *abi.Header) {
+	if header.Flags&abi.SeesCodeAccesses == 0 {
+		Unseen()
+	}
 	for _, pages := range header.WritableCode() {
 		start, n := header.Loaded(pages.Start), uintptr(pages.End-pages.Start)
 		if pages.HasData != 0 {
 			// The kernel writes to data, and would fail where it met our protection.
+			if rely(code{stack.ModuleAt(start), header}, start, start.Plus(n)) {
+				continue
+			}
 			Replacing(start, n)
 		}
-		Protected(start, n, sys.ReadWrite|syscall.PROT_EXEC)
+		Protected(start, n, everything)
 	}
+}
+
+// rely leaves some pages writable and their functions translated, if invalidation checks can watch them.
+func rely(c code, from, to sys.Addr) bool {
+	mask := enter()
+	can := !unseen && c.ensureState() && c.watchByChecks(from, to)
+	for page := from; page < to && can; page += sys.PageSize {
+		*c.state(page), relying = known|everything, relying || owner == c
+	}
+	leave(mask)
+	return can
 }
 
 // Protected follows a successful mprotect.
@@ -160,6 +177,7 @@ func Protected(start sys.Addr, n, protection uintptr) {
 			state, next := c.state(page), known|pageState(protection)&protectionBits
 			wasUnpatched := *state&unpatched != 0
 			if next&syscall.PROT_WRITE != 0 && c.has(page, page+sys.PageSize, false) {
+				c.watchByChecks(page, page+sys.PageSize)
 				// Where code runs in place, the page has to stay executable.
 				if next |= watched; !c.has(page, page+sys.PageSize, true) {
 					next |= unpatched

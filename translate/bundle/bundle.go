@@ -48,6 +48,9 @@ func Write(program, output string, extra []string, options translate.Options, fu
 			return nil, err
 		}
 	}
+	if translate.HasCodeAmongData(members[0].image) {
+		options.Checks.Invalidation = memcheck.CheckAccesses
+	}
 	s, err := openStage(output)
 	if err != nil {
 		return nil, err

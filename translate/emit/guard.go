@@ -84,6 +84,8 @@ func (e *Emitter) unfusedGuards(batch []memcheck.Guard, s site) {
 		switch g := &batch[i]; g.Kind {
 		case memcheck.Probe:
 			e.probeGuard(g, s)
+		case memcheck.NoCode:
+			e.noCodeGuard(g, s)
 		case memcheck.Align:
 			e.count(abi.CountAlignments, 1)
 			e.testAlignment(g, s.fail)

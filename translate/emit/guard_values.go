@@ -100,7 +100,7 @@ func (e *Emitter) lookUpSpans(spans []*memcheck.Span, s site) {
 	}
 	before := e.shift
 	e.clearRedZone()
-	saved := (e.runtime.Leaf(abi.Addressable).Clobbers | x86.Regs(x86.RCX, x86.RDX)) &^ s.dead
+	saved := (e.runtime.Leaf(e.rangeLeaf()).Clobbers | x86.Regs(x86.RCX, x86.RDX)) &^ s.dead
 	frame := e.save(saved)
 	done := e.NewLabel()
 	for i, span := range spans {
@@ -109,7 +109,7 @@ func (e *Emitter) lookUpSpans(spans []*memcheck.Span, s site) {
 		}
 		e.count(abi.CountRanges, 1)
 		e.passSpan(span, frame)
-		e.callLeaf(abi.Addressable)
+		e.callLeaf(e.rangeLeaf())
 	}
 	e.Bind(done)
 	e.popAll(saved)

@@ -1,8 +1,6 @@
 package emit
 
 import (
-	"slices"
-
 	"hoist/abi"
 	"hoist/memcheck"
 	"hoist/x86"
@@ -20,6 +18,10 @@ func (e *Emitter) checkInPlace(id cfg.InstID) {
 		if planned := &e.plan.Accesses[i]; e.current.makes(planned.Alignment) {
 			e.accesses = e.fn.Insts[id].Accesses(e.accesses[:0])
 			e.checkAlignment(id, e.accesses[planned.Index])
+		}
+		if planned := &e.plan.Accesses[i]; e.current.makes(planned.Invalidation) {
+			e.accesses = e.fn.Insts[id].Accesses(e.accesses[:0])
+			e.checkInvalidation(id, e.accesses[planned.Index])
 		}
 	}
 }
@@ -116,7 +118,7 @@ func (e *Emitter) checkBit(in *x86.Inst, access x86.Access, variant thunkVariant
 }
 
 func (e *Emitter) checkRepeated(in *x86.Inst, access x86.Access, variant thunkVariant) {
-	if slices.ContainsFunc(e.fn.Insts, func(in x86.Inst) bool { return in.Op == x86.STD }) {
+	if e.setsDirection() {
 		variant |= mayDescend
 	}
 	e.callThunk(newThunk(repeatedThunk, variant, uint64(abi.NewUse(access.Size, 0, 0))|uint64(propagation.RepeatOf(in))<<32), asm.Base(x86.RAX, 0))

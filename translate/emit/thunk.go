@@ -31,6 +31,7 @@ const (
 	trackThunk    // takes an abi.Site
 	fillThunk     // marks as many bytes of a frame as its parameter says
 	frameThunk    // has the runtime mark rdx bytes; its parameter is a ShadowOp's Bits
+	codeThunk     // checks invalidation; its parameter is a size, or 0 for all of memory
 )
 
 type thunkVariant uint8
@@ -41,6 +42,7 @@ const (
 	threadRelative              // the address is an offset from fs
 	counted                     // there is no access if rcx is zero
 	withPools                   // bytes may be hidden
+	writes                      // of a codeThunk, whose size is also that of an element if it is counted
 )
 
 var thunkKinds = [...]struct {
@@ -59,6 +61,7 @@ var thunkKinds = [...]struct {
 	trackThunk:      {name: "track"},
 	fillThunk:       {name: "fill"},
 	frameThunk:      {name: "frame"},
+	codeThunk:       {name: "code"},
 }
 
 func newThunk(kind thunkKind, variant thunkVariant, parameter uint64) Thunk {
@@ -138,6 +141,8 @@ func (c *code) thunk(t Thunk) {
 		c.Mov(asm.R32(x86.RCX), asm.Imm(int64(uint32(t))))
 		c.callRuntime(abi.MarkFrame)
 		c.pop(x86.RCX)
+	case t.kind() == codeThunk:
+		c.touchCode(t, done)
 	case t.kind() == alignedThunk:
 		c.filterAligned(t, done)
 		c.Jmp(exact)

@@ -56,6 +56,8 @@ var conventions = map[abi.Entry]convention{
 
 	abi.StartFuzzing: preservesAll, abi.NextInput: preservesAll,
 
+	abi.WatchedCode: variable, abi.MissesCode: leaf, abi.Writable: leaf, abi.TouchCode: preservesAll,
+
 	abi.Addressable: leaf, abi.Accessible: leaf, abi.Terminated: leaf, abi.CopyFits: leaf,
 }
 

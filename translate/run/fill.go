@@ -18,7 +18,7 @@ import (
 
 var roles = map[string]translate.Role{
 	launch.AsProgram: translate.Program, launch.AsLibrary: translate.Library, launch.AsLoader: translate.Loader,
-	launch.AsPooledProgram: translate.Program, launch.AsPooledLibrary: translate.Library,
+	launch.AsPooledProgram: translate.Program, launch.AsPooledLibrary: translate.Library, launch.AsWatchingLibrary: translate.Library,
 }
 
 // CheckTool fails if an entry is not one of this very executable's. A library that is translated by
@@ -51,6 +51,9 @@ func fillEntry(entry string, file *os.File, role string, options translate.Optio
 	err := cache.Fill(entry, file, role, func() (io.WriterTo, error) {
 		if role == launch.AsPooledProgram || role == launch.AsPooledLibrary {
 			options.Checks.Pools = memcheck.PoolsAlways
+		}
+		if role == launch.AsWatchingLibrary {
+			options.Checks.Invalidation = memcheck.CheckAccesses
 		}
 		as, known := roles[role]
 		if !known {

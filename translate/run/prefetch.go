@@ -49,7 +49,7 @@ type prefetcher struct {
 }
 
 func newPrefetcher(folder string, options translate.Options, chosen string) *prefetcher {
-	p := &prefetcher{folder: folder, options: options, chosen: chosen, room: semaphore.NewWeighted(budget), role: launch.AsLibrary}
+	p := &prefetcher{folder: folder, options: options, chosen: chosen, room: semaphore.NewWeighted(budget)}
 	p.pending, p.cancel = context.WithCancel(context.Background())
 	return p
 }
@@ -82,13 +82,22 @@ func (p *prefetcher) start(root *image.Image, role string) {
 	if roles[role] == translate.Program {
 		p.prefetch([]string{path}, launch.AsLoader, func(*image.Image) {})
 	}
-	pools := p.options.Checks.Pools
-	if role == launch.AsPooledProgram || role == launch.AsPooledLibrary || !p.options.NoChecks && role == launch.AsProgram &&
-		(pools == memcheck.PoolsAlways || pools == memcheck.PoolsIfFound && translate.HasPools(root)) {
-		p.role = launch.AsPooledLibrary
-	}
-	p.rules = search.For(p.loader, p.chosen)
+	p.rules, p.role = search.For(p.loader, p.chosen), p.libraryRole(root, role)
 	p.follow(root, nil)
+}
+
+// libraryRole returns the role in which the runtime will ask for the libraries of a file.
+func (p *prefetcher) libraryRole(root *image.Image, role string) string {
+	switch pools := p.options.Checks.Pools; {
+	case roles[role] == translate.Library:
+		return role
+	case p.options.NoChecks:
+	case role == launch.AsPooledProgram, pools == memcheck.PoolsAlways, pools == memcheck.PoolsIfFound && translate.HasPools(root):
+		return launch.AsPooledLibrary
+	case translate.HasCodeAmongData(root):
+		return launch.AsWatchingLibrary
+	}
+	return launch.AsLibrary
 }
 
 // linksOf returns as much of an image as a search reads, so that the rest can be freed.
