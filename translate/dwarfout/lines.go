@@ -9,6 +9,7 @@ import (
 	"sort"
 
 	"hoist/x86"
+	"hoist/x86/dwarfraw"
 	"hoist/x86/image"
 	"hoist/x86/unwind"
 )
@@ -45,7 +46,7 @@ func (u *unit) rewriteLines(root dwarf.Offset, offset int) (int, error) {
 		return 0, err
 	}
 	start := len(u.out["line"])
-	p := startProgram(u.out["line"], reader{u.in["line"], offset})
+	p := startProgram(u.out["line"], dwarfraw.Reader{Data: u.in["line"], Pos: offset})
 	for _, s := range stretches {
 		p.add(s)
 	}
@@ -130,20 +131,20 @@ type program struct {
 }
 
 // startProgram appends to out the header that r is at.
-func startProgram(out []byte, r reader) *program {
-	start := r.pos
-	r.bytes(offsetSize)
-	version := r.fixed(2)
+func startProgram(out []byte, r dwarfraw.Reader) *program {
+	start := r.Pos
+	r.Bytes(offsetSize)
+	version := r.Fixed(2)
 	if version == 5 {
-		r.bytes(2) // the sizes of an address and a segment
+		r.Bytes(2) // the sizes of an address and a segment
 	}
-	header := r.bytes(int(r.fixed(offsetSize)))[1:] // after the size of an instruction
+	header := r.Bytes(int(r.Fixed(offsetSize)))[1:] // after the size of an instruction
 	if version >= 4 {
 		header = header[1:] // the operations in one
 	}
 	defaultIsStmt, opcodeBase := header[0] != 0, header[3]
 	return &program{
-		out: append(out, r.data[start:r.pos]...), initial: row{file: 1, line: 1, isStmt: defaultIsStmt}, hasPrologueEnd: opcodeBase > opSetPrologueEnd,
+		out: append(out, r.Data[start:r.Pos]...), initial: row{file: 1, line: 1, isStmt: defaultIsStmt}, hasPrologueEnd: opcodeBase > opSetPrologueEnd,
 	}
 }
 

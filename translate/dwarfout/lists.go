@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"hoist/x86"
+	"hoist/x86/dwarfraw"
 	"hoist/x86/image"
 )
 
@@ -47,15 +48,15 @@ type listEntry struct {
 }
 
 // rewriteList rewrites the list that a field refers to, if it does.
-func (u *unit) rewriteList(f field, kind *listKind) {
-	offset, slot := int(f.value), kind.table+offsetSize*int(f.value)
-	isIndex := f.form == formLoclistx || f.form == formRnglistx
+func (u *unit) rewriteList(f dwarfraw.Field, kind *listKind) {
+	offset, slot := int(f.Value), kind.table+offsetSize*int(f.Value)
+	isIndex := f.Form == dwarfraw.FormLoclistx || f.Form == dwarfraw.FormRnglistx
 	if isIndex {
 		offset = kind.table + int(binary.LittleEndian.Uint32(u.in[kind.section][slot:]))
-	} else if f.form != formSecOffset && (f.form != formData4 || u.version >= 4) {
+	} else if f.Form != dwarfraw.FormSecOffset && (f.Form != dwarfraw.FormData4 || u.Version >= 4) {
 		return
 	}
-	entries := u.readList(reader{u.in[kind.section], offset}, kind)
+	entries := u.readList(dwarfraw.Reader{Data: u.in[kind.section], Pos: offset}, kind)
 	if kind.hasExpressions {
 		offset = u.appendLocations(entries)
 	} else {
@@ -68,26 +69,26 @@ func (u *unit) rewriteList(f field, kind *listKind) {
 	if isIndex {
 		binary.LittleEndian.PutUint32(u.out[kind.section][slot:], uint32(offset-kind.table))
 	} else {
-		u.setOffset(f.pos, offset)
+		u.setOffset(f.Pos, offset)
 	}
 }
 
-func (u *unit) readList(r reader, kind *listKind) (entries []listEntry) {
-	address, number := func() x86.Addr { return x86.Addr(r.fixed(addressSize)) }, func() x86.Addr { return x86.Addr(r.leb()) }
-	indexed := func() x86.Addr { return u.indexedAddress(r.leb()) }
+func (u *unit) readList(r dwarfraw.Reader, kind *listKind) (entries []listEntry) {
+	address, number := func() x86.Addr { return x86.Addr(r.Fixed(addressSize)) }, func() x86.Addr { return x86.Addr(r.LEB()) }
+	indexed := func() x86.Addr { return u.indexedAddress(r.LEB()) }
 	for base := u.base; ; {
 		var start, end x86.Addr
-		lengthForm := formBlock
-		if u.version < 5 {
+		lengthForm := dwarfraw.FormBlock
+		if u.Version < 5 {
 			if start, end = address(), address(); start == 0 && end == 0 {
 				return entries
 			} else if uint64(start) == selectsBase {
 				base = end
 				continue
 			}
-			start, end, lengthForm = base+start, base+end, formBlock2
+			start, end, lengthForm = base+start, base+end, dwarfraw.FormBlock2
 		} else {
-			code := r.fixed(1)
+			code := r.Fixed(1)
 			if !kind.hasExpressions && code >= defaultLocation {
 				code++
 			}
@@ -101,8 +102,8 @@ func (u *unit) readList(r reader, kind *listKind) (entries []listEntry) {
 				base = address()
 				continue
 			case viewPair:
-				r.leb()
-				r.leb()
+				r.LEB()
+				r.LEB()
 				continue
 			case startxEndx:
 				start, end = indexed(), indexed()
@@ -120,11 +121,11 @@ func (u *unit) readList(r reader, kind *listKind) (entries []listEntry) {
 				panic(fmt.Sprintf("a list has an entry of kind %d", code))
 			}
 		}
-		from := r.pos
+		from := r.Pos
 		if kind.hasExpressions {
-			r.value(lengthForm)
+			r.Value(lengthForm)
 		}
-		entries = append(entries, listEntry{image.Range{Start: start, End: end}, r.data[from:r.pos]})
+		entries = append(entries, listEntry{image.Range{Start: start, End: end}, r.Data[from:r.Pos]})
 	}
 }
 
@@ -156,12 +157,12 @@ var listHeader = []byte{0, 0, 0, 0, 5, 0, addressSize, 0, 0, 0, 0, 0}
 // appendList writes a list with a base of 0.
 func (u *unit) appendList(kind *listKind, entries []listEntry) (offset int) {
 	out, word := u.out[kind.section], binary.LittleEndian.AppendUint64
-	if u.version == 5 && kind.header == 0 {
+	if u.Version == 5 && kind.header == 0 {
 		out = append(out, listHeader...)
 		kind.header = len(out)
 	}
 	offset = len(out)
-	if u.version < 5 {
+	if u.Version < 5 {
 		out = word(word(out, selectsBase), 0)
 		for _, e := range entries {
 			out = append(word(word(out, uint64(e.Start)), uint64(e.End)), e.expression...)

@@ -11,12 +11,13 @@ import (
 type DWARF struct {
 	*dwarf.Data
 	roots         []*dwarf.Entry // of the units
+	info, abbrevs []byte
 	shared        *DWARF
 	sharedStrings []byte
 }
 
 // readDWARF unpacks only the sections that entries and lines need, and those side by side.
-func readDWARF(file *elfFile) (*dwarf.Data, error) {
+func readDWARF(file *elfFile) (*DWARF, error) {
 	names := []string{"abbrev", "info", "line", "ranges", "str", "addr", "line_str", "str_offsets", "rnglists"}
 	const basic = 5
 	parts := make([][]byte, len(names))
@@ -32,7 +33,7 @@ func readDWARF(file *elfFile) (*dwarf.Data, error) {
 	for i := basic; i < len(names) && err == nil; i++ {
 		err = data.AddSection(".debug_"+names[i], parts[i])
 	}
-	return data, err
+	return &DWARF{Data: data, info: parts[1], abbrevs: parts[0]}, err
 }
 
 func readWithShared(file *elfFile, debugDirs []string) *DWARF {
@@ -40,12 +41,11 @@ func readWithShared(file *elfFile, debugDirs []string) *DWARF {
 	if file == nil {
 		return nil
 	}
-	data, err := readDWARF(file)
+	d, err := readDWARF(file)
 	if err != nil {
 		return nil
 	}
-	d := &DWARF{Data: data}
-	for r := data.Reader(); ; r.SkipChildren() {
+	for r := d.Reader(); ; r.SkipChildren() {
 		entry, err := r.Next()
 		if entry == nil || entry.Tag == 0 || err != nil {
 			break
@@ -56,7 +56,7 @@ func readWithShared(file *elfFile, debugDirs []string) *DWARF {
 		defer shared.Close()
 		d.sharedStrings = shared.data(".debug_str")
 		if data, err := readDWARF(shared); err == nil { // it may have only strings
-			d.shared = &DWARF{Data: data}
+			d.shared = data
 		}
 	}
 	return d

@@ -10,6 +10,7 @@ import (
 
 	"hoist/internal/parallel"
 	"hoist/x86"
+	"hoist/x86/dwarfraw"
 )
 
 // Variables is what DWARF says of the variables that lie at a fixed place in a frame or in the image.
@@ -69,6 +70,7 @@ type Variable struct {
 const (
 	opAddr, opAddrx, opFbreg       = 0x03, 0xa1, 0x91
 	opReg6, opReg7, opCallFrameCFA = 0x56, 0x57, 0x9c
+	opReg0, opReg31                = 0x50, 0x6f
 	langRust                       = 0x1c
 )
 
@@ -82,13 +84,13 @@ func (m *Module) ReadVariables() *Variables {
 	if data == nil || len(data.roots) == 0 {
 		return nil
 	}
-	roots := data.roots
-	addresses, units := m.debug.data(".debug_addr"), make([]*Variables, len(roots))
-	parallel.For(len(roots), 1, func(int) func(int) {
+	headers := data.units()
+	addresses, units := m.debug.data(".debug_addr"), make([]*Variables, len(headers))
+	parallel.For(len(headers), 1, func(int) func(int) {
 		types := typeCache{}
 		return func(i int) {
 			units[i] = newVariables()
-			(&unitScanner{Variables: units[i], data: data, root: roots[i], types: types, addresses: addresses}).scan()
+			(&unitScanner{Variables: units[i], data: data, types: types, addresses: addresses}).scan(headers[i])
 		}
 	})
 	all := newVariables()
@@ -128,27 +130,35 @@ type unitScanner struct {
 	types     typeCache
 	addresses []byte
 
-	reader    *dwarf.Reader
+	at        cursor
 	toolchain Toolchain
 	optimized bool
-	isGNUC    bool                      // whose structures hold no types
-	origins   map[dwarf.Offset]Variable // what once remembers
-	files     map[dwarf.Offset]*unit    // by the root of a unit; only the names of its files are read
+	isGNUC    bool // whose structures hold no types
+
+	declared map[reference]Variable
+	unplaced map[reference]Type
+	names    map[reference]string   // of functions
+	files    map[dwarf.Offset]*unit // by the root of a unit; only the names of its files are read
 }
 
 // A lexicalScope is what a variable inherits from the entries around it.
 type lexicalScope struct {
 	function           *Function
-	owner              *dwarf.Entry // the innermost function, inlined or not
+	owner              dwarf.Offset // the innermost function, inlined or not
+	ownerKey           reference
 	inlined, outermost bool
 }
 
-func (s *unitScanner) scan() {
+func (s *unitScanner) scan(header dwarfraw.Unit) {
 	defer ignorePanic()
-	s.identifyCompiler()
-	s.reader, s.files, s.origins = s.data.Reader(), map[dwarf.Offset]*unit{}, map[dwarf.Offset]Variable{}
-	s.reader.Seek(s.root.Offset)
-	if root, _ := s.reader.Next(); root != nil && root.Children {
+	s.at = cursor{
+		unit: header, reader: dwarfraw.Reader{Data: s.data.info[:header.End], Pos: header.First},
+		abbrevs: maps.Collect(dwarfraw.Abbrevs(s.data.abbrevs, header.Abbrevs)),
+	}
+	s.declared, s.unplaced, s.names, s.files = map[reference]Variable{}, map[reference]Type{}, map[reference]string{}, map[dwarf.Offset]*unit{}
+	if s.at.next() && s.at.Children {
+		s.root = s.data.At(s.at.offset)
+		s.identifyCompiler()
 		s.scanChildren(lexicalScope{})
 	}
 }
@@ -177,46 +187,42 @@ func (s *unitScanner) identifyCompiler() {
 
 // scanChildren reads up to the end of the current entry's children.
 func (s *unitScanner) scanChildren(scope lexicalScope) {
-	for {
-		entry, err := s.reader.Next()
-		if entry == nil || entry.Tag == 0 || err != nil {
-			return
-		}
+	for at := &s.at; at.next(); {
 		inner, descends := scope, true
-		switch entry.Tag {
+		switch at.Tag {
 		case dwarf.TagSubprogram:
-			inner = lexicalScope{function: s.newFunction(entry), owner: entry, outermost: true}
-			if scope.function != nil && entry.AttrField(dwarf.AttrDeclaration) == nil && s.toolchain == GCC {
+			inner = lexicalScope{function: s.newFunction(), owner: at.offset, ownerKey: at.declaration(), outermost: true}
+			if scope.function != nil && !at.has(dwarf.AttrDeclaration) && s.toolchain == GCC {
 				scope.function.Base = OtherBase // a nested function reaches its parent's variables from one address
 			}
-			descends = inner.function != nil || !s.HidesRecords && entry.AttrField(dwarf.AttrDeclaration) == nil // it may declare a type
+			descends = inner.function != nil || !s.HidesRecords && !at.has(dwarf.AttrDeclaration) // it may declare a type
 		case dwarf.TagInlinedSubroutine:
-			inner.owner, inner.inlined, inner.outermost = entry, true, false
+			inner.owner, inner.ownerKey, inner.inlined, inner.outermost = at.offset, at.declaration(), true, false
 		case dwarf.TagLexDwarfBlock:
 			inner.outermost = false
 		case dwarf.TagNamespace:
 			s.HidesRecords = true // libraries of C++ describe some classes only where they are compiled
 		case dwarf.TagStructType, dwarf.TagClassType, dwarf.TagUnionType:
-			size, _ := entry.Val(dwarf.AttrByteSize).(int64)
-			s.RecordSizes[size], s.HidesRecords = true, s.HidesRecords || entry.Tag == dwarf.TagClassType && size == 0
+			size := int64(at.field(dwarf.AttrByteSize).Value)
+			s.RecordSizes[size], s.HidesRecords = true, s.HidesRecords || at.Tag == dwarf.TagClassType && size == 0
 			inner, descends = lexicalScope{}, !s.HidesRecords && !s.isGNUC || s.toolchain == Rustc
 		case dwarf.TagVariable, dwarf.TagFormalParameter:
-			s.addVariable(entry, scope)
+			s.addVariable(scope)
 			descends = false
 		default:
 			descends = false
 		}
-		if entry.Children && descends {
+		if at.Children && descends {
 			s.scanChildren(inner)
-		} else if entry.Children {
-			s.reader.SkipChildren()
+		} else if at.Children {
+			at.skipChildren()
 		}
 	}
 }
 
 // newFunction returns nil for an entry that has no code.
-func (s *unitScanner) newFunction(entry *dwarf.Entry) *Function {
-	base, _ := entry.Val(dwarf.AttrFrameBase).([]byte)
+func (s *unitScanner) newFunction() *Function {
+	base := s.at.expression(dwarf.AttrFrameBase)
 	if len(base) != 1 || s.toolchain == OtherToolchain {
 		return nil
 	}
@@ -231,10 +237,10 @@ func (s *unitScanner) newFunction(entry *dwarf.Entry) *Function {
 	}
 	// LLVM describes calls only where it optimises.
 	const gnuAllCallSites = dwarf.Attr(0x2117)
-	if s.toolchain == Clang && cmp.Or(entry.AttrField(dwarf.AttrCallAllCalls), entry.AttrField(gnuAllCallSites)) != nil {
+	if s.toolchain == Clang && (s.at.has(dwarf.AttrCallAllCalls) || s.at.has(gnuAllCallSites)) {
 		f.Optimized = true
 	}
-	ranges, _ := s.data.Ranges(entry)
+	ranges, _ := s.data.Ranges(s.data.At(s.at.offset))
 	for _, r := range ranges {
 		if addr := x86.Addr(r[0]); s.Functions[addr] != nil {
 			s.Functions[addr] = &Function{Optimized: true}
@@ -245,24 +251,32 @@ func (s *unitScanner) newFunction(entry *dwarf.Entry) *Function {
 	return f
 }
 
-func (s *unitScanner) addVariable(entry *dwarf.Entry, scope lexicalScope) {
-	location, _ := entry.Val(dwarf.AttrLocation).([]byte)
+func (s *unitScanner) addVariable(scope lexicalScope) {
+	location := s.at.expression(dwarf.AttrLocation)
 	if addr, isGlobal := s.addressIn(location); isGlobal {
-		s.Globals[addr] = s.describe(entry, scope)
+		s.Globals[addr] = s.describe(scope)
 		return
 	}
-	f, isParameter := scope.function, entry.Tag == dwarf.TagFormalParameter
+	f, isParameter, isPlaced := scope.function, s.at.Tag == dwarf.TagFormalParameter, s.at.has(dwarf.AttrLocation)
+	inRegister := len(location) == 1 && opReg0 <= location[0] && location[0] <= opReg31
+	if f != nil && s.toolchain == GCC && (isPlaced && location == nil || isParameter && inRegister) {
+		f.Optimized = true // by a pragma or an attribute, if not by a switch: otherwise each variable stays in its slot
+	}
 	switch offset, isLocal := frameOffsetIn(location); {
 	case f == nil:
 	case isLocal:
-		v := s.describe(entry, scope)
+		v := s.describe(scope)
 		v.Offset, v.Parameter, v.Inlined, v.Outermost = offset, isParameter, scope.inlined, scope.outermost
 		if f.Locals = append(f.Locals, v); v.Size == 0 && v.Shape == Record {
 			f.Unplaced = append(f.Unplaced, 0)
 		}
 	case !isParameter:
+		key := s.at.declaration()
+		if own := s.at.field(dwarf.AttrType); own.Form != 0 {
+			key = reference{own.Form, own.Value}
+		}
 		// One of unknown size that has a location is of variable length, and lies below the frame.
-		if t := s.types.of(s.data, entry); t.Shape == Array && (t.Size != 0 || entry.AttrField(dwarf.AttrLocation) == nil) {
+		if t := remember(s.unplaced, key, func() Type { return s.types.of(s.data, s.data.At(s.at.offset)) }); t.Shape == Array && (t.Size != 0 || !isPlaced) {
 			f.Unplaced = append(f.Unplaced, t.Size)
 		}
 	}
@@ -293,27 +307,22 @@ func frameOffsetIn(location []byte) (offset int64, ok bool) {
 	return int64(bits) << unused >> unused, 1+n == len(location)
 }
 
-func (s *unitScanner) describe(entry *dwarf.Entry, scope lexicalScope) Variable {
-	v := s.once(entry, s.readDeclaration)
-	if scope.owner != nil {
-		v.Function = s.once(scope.owner, func(owner *dwarf.Entry) (function Variable) {
-			_, function.Name = s.data.namesOf(owner)
-			return function
-		}).Name
+func (s *unitScanner) describe(scope lexicalScope) Variable {
+	v := remember(s.declared, s.at.declaration(), func() Variable { return s.readDeclaration(s.data.At(s.at.offset)) })
+	if scope.owner != 0 {
+		v.Function = remember(s.names, scope.ownerKey, func() string {
+			_, name := s.data.namesOf(s.data.At(scope.owner))
+			return name
+		})
 	}
 	return v
 }
 
-// once remembers what has been read of an entry. Those with the same origin and no type of their own count as one.
-func (s *unitScanner) once(entry *dwarf.Entry, read func(*dwarf.Entry) Variable) Variable {
-	key, hasOrigin := entry.Val(dwarf.AttrAbstractOrigin).(dwarf.Offset)
-	if !hasOrigin || entry.AttrField(dwarf.AttrType) != nil {
-		key = entry.Offset
-	}
-	v, known := s.origins[key]
-	if !known {
-		v = read(entry)
-		s.origins[key] = v
+func remember[T any](known map[reference]T, key reference, read func() T) T {
+	v, isKnown := known[key]
+	if !isKnown {
+		v = read()
+		known[key] = v
 	}
 	return v
 }
