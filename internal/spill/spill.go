@@ -14,7 +14,7 @@ import (
 const (
 	chunkSize = 64 << 20
 	// evictionPeriod is how long a page stays resident. A later use finds it in the page cache, if there was room.
-	evictionPeriod = 50 * time.Millisecond
+	evictionPeriod = 10 * time.Millisecond
 )
 
 // A File hands out memory until it is closed. It is safe for concurrent use. A nil File, or one whose

@@ -70,7 +70,7 @@ func (e *Emitter) markExact(id cfg.InstID, level exactness, work []cfg.InstID) [
 // resumesSoon reports whether the exact copy, entered at an instruction, makes only a few checks
 // before it leaves. A probe there needs no stub, and stubs are a large part of a translation.
 func (e *Emitter) resumesSoon(id cfg.InstID) bool {
-	insts, checks := 64, 6 // what all the paths may take together; a cycle uses it up
+	insts, checks := 64, 3 // what all the paths may take together; a cycle uses it up
 	var walk func(b cfg.BlockID, id cfg.InstID) bool
 	walk = func(b cfg.BlockID, id cfg.InstID) bool {
 		block := &e.fn.Blocks[b]
