@@ -67,11 +67,12 @@ const (
 	ClientRequest   Entry = "request.Serve"
 	Fault           Entry = "process.Fault"
 
-	Track        Entry = "track.Step"
-	MarkFrame    Entry = "track.MarkFrame"
-	CopyShadow   Entry = "track.CopyShadow"
-	AfterSyscall Entry = "track.AfterSyscall"
-	AfterHandler Entry = "track.AfterHandler"
+	Track           Entry = "track.Step"
+	TrackDescending Entry = "track.StepDescending"
+	MarkFrame       Entry = "track.MarkFrame"
+	CopyShadow      Entry = "track.CopyShadow"
+	AfterSyscall    Entry = "track.AfterSyscall"
+	AfterHandler    Entry = "track.AfterHandler"
 )
 
 // Leaves are called with no thunk. Each takes two arguments in rax and rbx and returns a truth

@@ -168,6 +168,9 @@ func Step(r *self.Regs, tcb sys.Addr) {
 	}
 }
 
+// StepDescending is Step for a function that may have set the direction flag.
+func StepDescending(r *self.Regs) { Step(r, sys.ThreadPointer()) }
+
 func (m *machine) originOf(slots abi.SlotSet) shadow.Origin {
 	return m.origins[bits.TrailingZeros64(uint64(m.undefined&slots|1<<abi.FlagsSlot))]
 }

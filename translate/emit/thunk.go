@@ -132,6 +132,8 @@ func (c *code) thunk(t Thunk) {
 	done, exact := c.NewLabel(), c.NewLabel()
 	shift := c.shift
 	switch {
+	case t.kind() == trackThunk && t.is(mayDescend):
+		c.callRuntime(abi.TrackDescending)
 	case t.kind() == trackThunk:
 		c.callRuntime(abi.Track)
 	case t.kind() == fillThunk:

@@ -49,6 +49,7 @@ type trackingState struct {
 	crossings map[x86.Addr]asm.Label
 	// mayBeUndefined bounds the registers that the runtime takes as undefined, since the last site of the block.
 	mayBeUndefined x86.RegSet
+	variant        thunkVariant // of the function's thunks
 }
 
 func (e *Emitter) newTrackingCopy() *funcCopy {
@@ -124,7 +125,7 @@ func (e *Emitter) showStep(live x86.RegSet, resume, addr, target asm.Label) {
 	}
 	at := e.NewLabel()
 	t.sites = append(t.sites, trackedSite{at, live, 0, [4]asm.Label{e.Extern(key.symbol()), resume, addr, target}})
-	e.prepareThunk(func() { e.Lea(asm.R64(x86.RAX), asm.At(at.Expr())) }, newThunk(trackThunk, 0, 0))
+	e.prepareThunk(func() { e.Lea(asm.R64(x86.RAX), asm.At(at.Expr())) }, newThunk(trackThunk, t.variant, 0))
 }
 
 // storeValues builds an abi.Values.
@@ -330,10 +331,12 @@ func (e *Emitter) shadowTables(steps []Step) {
 // startTracking prepares for a function.
 func (e *Emitter) startTracking() {
 	t := &e.track
-	t.sites, e.shadow = t.sites[:0], nil
+	t.sites, t.variant, e.shadow = t.sites[:0], 0, nil
 	clear(t.crossings)
 	if e.plan != nil && e.plan.Shadow != nil {
-		e.shadow = e.plan.Shadow
+		if e.shadow = e.plan.Shadow; e.setsDirection() {
+			t.variant = mayDescend
+		}
 		e.firstOp = indexByInst(e.firstOp, len(e.fn.Insts), e.shadow.Ops, func(op *memcheck.ShadowOp) cfg.InstID { return op.Inst })
 	}
 }

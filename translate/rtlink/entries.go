@@ -26,7 +26,7 @@ const (
 	replacesC convention = iota
 	precedesC
 	preservesAll
-	frequent // preserves all too, but may not change the flags, call C, or use more than frequentVectors
+	frequent // preserves all too, but needs the direction flag clear, and may not call C or use more than frequentVectors
 	leaf
 	variable // no code, but data that translated code reads
 )
@@ -52,7 +52,7 @@ var conventions = map[abi.Entry]convention{
 	abi.CheckBound: preservesAll, abi.RecentVariables: variable,
 	abi.FitsVariable: leaf, abi.Together: leaf, abi.Follows: leaf, abi.Reassign: leaf, abi.Ends: leaf, abi.CopyStays: leaf,
 
-	abi.Track: frequent, abi.MarkFrame: frequent, abi.CopyShadow: frequent, abi.AfterSyscall: preservesAll, abi.AfterHandler: preservesAll,
+	abi.TrackDescending: preservesAll, abi.Track: frequent, abi.MarkFrame: frequent, abi.CopyShadow: frequent, abi.AfterSyscall: preservesAll, abi.AfterHandler: preservesAll,
 
 	abi.StartFuzzing: preservesAll, abi.NextInput: preservesAll,
 

@@ -188,16 +188,29 @@ var frequentVectors = x86.Regs(x86.V0, x86.V14, x86.V15)
 // fromAnywhere builds a self.Regs on the stack, and passes it, and to a frequent entry the thread pointer too. Go
 // uses only the low halves of the first sixteen vector registers, and leaves the upper halves alone.
 func (b *builder) fromAnywhere(entry abi.Entry, kind convention) {
-	const registers = 16
+	const registers, overflowBit = 16, 11
 	vectors := slices.Collect((x86.RegSet(1<<registers-1) << x86.V0).All())
 	if kind == frequent {
 		vectors = slices.Collect(frequentVectors.All())
 	}
 	frame := spillSpace + 16*len(vectors)
-	b.Pushf()
-	b.Cld()
+	flags, al, ax := 8*registers, asm.R8(x86.RAX), asm.R16(x86.RAX)
+	if kind == frequent {
+		b.Lea(rsp, onStack(-8))
+	} else {
+		b.Pushf()
+		b.Cld()
+	}
 	for n := registers - 1; n >= 0; n-- {
 		b.Push(asm.R64(x86.GPR(n)))
+	}
+	if kind == frequent { // pushf, cld and popf would each drain the pipeline
+		b.Lahf()
+		b.Setcc(x86.CondO, al)
+		b.Shl(al, asm.Imm(overflowBit-8))
+		b.Rol(ax, asm.Imm(8))
+		b.Movzx(asm.R32(x86.RAX), ax)
+		b.Mov(onStack(flags), rax)
 	}
 	b.Mov(rax, rsp)
 	b.Sub(rsp, asm.Imm(int64(frame)))
@@ -211,32 +224,24 @@ func (b *builder) fromAnywhere(entry abi.Entry, kind convention) {
 	for i, r := range vectors {
 		b.Movups(asm.XMM(r), onStack(spillSpace+16*i))
 	}
-	leave := func() {
-		b.Lea(rsp, onStack(frame))
-		for n := range registers {
-			if r := x86.GPR(n); r == x86.RSP {
-				b.Lea(rsp, onStack(8))
-			} else {
-				b.Pop(asm.R64(r))
-			}
+	if kind == frequent {
+		b.Mov(asm.R32(x86.RAX), onStack(frame+flags).Sized(4))
+		b.Rol(ax, asm.Imm(8))
+		b.Add(al, asm.Imm(0x7f)) // overflows unless al is 0
+		b.Sahf()
+	}
+	b.Lea(rsp, onStack(frame))
+	for n := range registers {
+		if r := x86.GPR(n); r == x86.RSP {
+			b.Lea(rsp, onStack(8))
+		} else {
+			b.Pop(asm.R64(r))
 		}
 	}
-	if kind == frequent { // popf is slow, and only the direction flag needs it
-		const direction, overflow = 1 << (10 - 8), 1 << (11 - 8)
-		flags, descends, al := frame+8*registers, b.NewLabel(), asm.R8(x86.RAX)
-		b.Test(onStack(flags+1).Sized(1), asm.Imm(direction))
-		b.Jcc(x86.CondNE, descends)
-		b.Movzx(asm.R32(x86.RAX), onStack(flags).Sized(2))
-		b.Rol(asm.R16(x86.RAX), asm.Imm(8))
-		b.And(al, asm.Imm(overflow))
-		b.Add(al, asm.Imm(0x7f))
-		b.Sahf()
-		leave()
+	if kind == frequent {
 		b.Lea(rsp, onStack(8))
-		b.Ret()
-		b.Bind(descends)
+	} else {
+		b.Popf()
 	}
-	leave()
-	b.Popf()
 	b.Ret()
 }
