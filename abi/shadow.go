@@ -41,3 +41,8 @@ func WithShare(limit, share uint64) uint64 {
 	}
 	return limit
 }
+
+// UndefinedRegisters is where, from gs, the tracker leaves the low half of the SlotSet that is undefined. If
+// that has nothing in common with a Site's Watched, the thunk serves the site by itself. It has every bit
+// set if the tracker must see the next site, as it always must in a process with threads.
+const UndefinedRegisters = -1 << 20

@@ -223,10 +223,12 @@ func (o *Offset) Addr() sys.Addr { return sys.AddrOf(o) + sys.Addr(*o) }
 type Site struct {
 	Live   SlotSet // what may yet be read
 	Passed uint32  // the part of that which only another function may read, if it is an argument or a result
-	Step   Offset
-	Resume Offset // where to go instead, if all that is live is defined
-	Addr   Offset // in the original image
-	Target Offset // where a direct call or jump leads in the fast copy
+	// Watched holds the registers whose being undefined makes the instruction matter to the tracker. See UndefinedRegisters.
+	Watched uint32
+	Step    Offset
+	Resume  Offset // where to go instead, if all that is live is defined
+	Addr    Offset // in the original image
+	Target  Offset // where a direct call or jump leads in the fast copy
 }
 
 // A Crossing says where a module's tracking copy is entered from another function. The table is sorted by From.

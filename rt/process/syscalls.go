@@ -141,7 +141,11 @@ func intercept(r *self.Regs) (result sys.Result, made bool) {
 			debugged = sys.Pid()
 		}
 	case syscall.SYS_FORK, syscall.SYS_CLONE, unix.SYS_CLONE3:
-		if flags, childStack, tcb := cloneArguments(r); flags&(syscall.CLONE_VM|syscall.CLONE_VFORK) == 0 && childStack == 0 {
+		flags, childStack, tcb := cloneArguments(r)
+		if flags&(syscall.CLONE_VM|syscall.CLONE_VFORK) == syscall.CLONE_VM {
+			track.BeforeThread()
+		}
+		if flags&(syscall.CLONE_VM|syscall.CLONE_VFORK) == 0 && childStack == 0 {
 			return fork(r), true
 		} else if flags&syscall.CLONE_THREAD != 0 && childStack != 0 {
 			if r.CX = abi.MakeCallAndStartThread; flags&syscall.CLONE_SETTLS != 0 {

@@ -15,23 +15,39 @@ import (
 // The shadow of a large block is mapped, not filled, so that a block that is used sparsely stays sparse.
 const large = 128 << 10
 
-// The first blocks that have huge pages get them for their shadow too, since a test would otherwise miss
-// the TLB. That shadow has to be filled, which a program that keeps asking for big buffers should not pay for.
+// The shadow of a block that is used throughout is better filled at once, in huge pages: that saves a
+// fault for each page, and a miss of the TLB for each test. But a block that is barely used should
+// not pay for it. So that is done for as many bytes as freed blocks have shown to be dense, and on
+// trial for the first blocks that have huge pages themselves. Races only change the guess.
+var denseCredit, triedBytes int
+
 const mostDenseBytes = 96 << 20
 
-var denseBytes uintptr
+func takeDenseCredit(block sys.Addr, n int) bool {
+	switch {
+	case n < large:
+		return false
+	case n <= denseCredit:
+		denseCredit -= n
+	case n >= mem.HugePageSize && triedBytes+n <= mostDenseBytes && heap.HasHugePages(block):
+		triedBytes += n
+	default:
+		return false
+	}
+	return true
+}
 
 // Allocated marks the bytes of a block from an offset on. The heap has filled the first few kilobytes of those.
 func Allocated(block sys.Addr, from, size uintptr, zeroed bool, allocation stack.ID) {
 	a, n := block.Plus(from), size-from
-	isDense := n >= mem.HugePageSize && denseBytes+n <= mostDenseBytes && heap.HasHugePages(block)
-	if zeroed || isDense {
+	isDense := (!zeroed || n >= mem.HugePageSize) && takeDenseCredit(block, int(n))
+	if zeroed {
 		Release(a, n)
 	}
-	if isDense {
-		denseBytes += n
-		first, last := innerPages(Of(a), Of(a).Plus(n))
-		mem.PreferHugePages(first, uintptr(last-first))
+	if first, last := innerPages(Of(a), Of(a).Plus(n)); isDense {
+		if mem.PreferHugePages(first, uintptr(last-first)); !zeroed {
+			mem.Populate(first, uintptr(last-first))
+		}
 	}
 	if zeroed {
 		return
@@ -78,9 +94,13 @@ func Resized(old sys.Addr, oldSize uintptr, block sys.Addr, size uintptr, alloca
 
 // Freed gives back the shadow of a large block.
 func Freed(block sys.Addr, size uintptr) {
-	if size >= large {
-		Release(block, size)
+	if size < large {
+		return
 	}
+	if isUsed := rawWord(block.Plus(size/3)) != ^uint64(0) && rawWord(block.Plus(size/2)) != ^uint64(0); isUsed {
+		denseCredit = min(denseCredit+2*int(size), mostDenseBytes) // twice, for the next of a growing series
+	}
+	Release(block, size)
 }
 
 func innerPages(start, end sys.Addr) (first, last sys.Addr) {

@@ -68,7 +68,8 @@ func notice(word sys.Addr) {
 	}
 	changed := Nonzero((data^lowBits*abi.Unwritten)&undefined) & Nonzero((data^lowBits*uint64(heap.Fill()))&undefined)
 	if changed == 0 {
-		return
+		// A byte that was never filled can show no sign of a write.
+		undefined &= BytesEqual(raw, Undefined)
 	}
 	// Other threads may be using the other bytes.
 	for rest := Nonzero(undefined) & lowBits; rest != 0; rest &= rest - 1 {
@@ -161,7 +162,14 @@ func Copy(to, from sys.Addr, n uintptr) {
 		return
 	}
 	descends := to-from < sys.Addr(n)
-	for done := uintptr(0); done < n; done += 8 {
+	done := uintptr(0)
+	for ; done+32 <= n && !descends && !HasOrigins; done += 32 {
+		source, target := *sys.At[[4]uint64](Of(from).Plus(done)), sys.At[[4]uint64](Of(to).Plus(done))
+		if (source[0]^target[0])|(source[1]^target[1])|(source[2]^target[2])|(source[3]^target[3]) != 0 {
+			*target = source
+		}
+	}
+	for ; done < n; done += 8 {
 		at, size := done, min(n-done, 8)
 		if descends {
 			at = n - done - size

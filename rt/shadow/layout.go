@@ -2,6 +2,7 @@
 package shadow
 
 import (
+	"math"
 	"syscall"
 
 	"golang.org/x/sys/unix"
@@ -41,6 +42,11 @@ var Enabled, HasOrigins bool
 // Of returns the address of a byte's shadow.
 func Of(a sys.Addr) sys.Addr { return a + abi.ShadowOffset }
 
+// SetUndefinedRegisters sets abi.UndefinedRegisters.
+func SetUndefinedRegisters(set uint32) {
+	*sys.At[uint32](abi.ShadowOffset + abi.UndefinedRegisters) = set
+}
+
 // Covers reports whether a whole range has a shadow.
 func Covers(a sys.Addr, n uintptr) bool {
 	return n < 1<<40 && abi.HasShadow(a) && abi.HasShadow(a.Plus(n))
@@ -63,6 +69,7 @@ func Start() bool {
 		!open(lowShadow, abi.LowEnd+margin) || HasOrigins && !(open(lowOrigins, abi.LowEnd) && open(abi.LowEnd, originSpan)) {
 		return false
 	}
+	SetUndefinedRegisters(math.MaxUint32)
 	start, end := heap.DenseSlabs()
 	mem.PreferHugePages(Of(start)&^(mem.HugePageSize-1)+mem.HugePageSize, uintptr(end-start))
 	return !sys.Call(syscall.SYS_ARCH_PRCTL, SetGS, abi.ShadowOffset).Failed()

@@ -43,6 +43,7 @@ func AfterHandler(r *self.Regs) {
 		if saved := &t.interrupted[i]; saved.pc == context.PC && saved.sp == context.SP {
 			saved.pc = 0
 			copyMachine(&t.machine, &saved.machine)
+			t.publish()
 		}
 	}
 }

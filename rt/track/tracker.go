@@ -5,6 +5,7 @@
 package track
 
 import (
+	"math"
 	"math/bits"
 	"unsafe"
 
@@ -26,7 +27,7 @@ type machine struct {
 	undefined abi.SlotSet // the registers whose shadows count
 	// active is not set at the first instruction after the fast copy, which must be tracked even if all is defined.
 	active bool
-	idle   uint     // for how many steps the undefined registers have only been passed on
+	idle   uint     // for how many branches, calls and returns the undefined registers have only been passed on
 	stored struct { // undefined bytes that the last instruction has stored
 		addr sys.Addr
 		size uintptr
@@ -98,7 +99,10 @@ func Forget() {
 	}
 }
 
-func (m *machine) leave() { m.undefined, m.active, m.stored.size = 0, false, 0 }
+func (m *machine) leave() {
+	m.undefined, m.active, m.stored.size = 0, false, 0
+	m.publish()
+}
 
 // The thunk's frame is its return address, the program's rax, and the red zone.
 const thunkFrame = 8 + 8 + redZone
@@ -115,20 +119,49 @@ func (m *machine) sp() sys.Addr { return sys.Addr(*m.general(abi.RSP)) }
 
 // longestIdle bounds the tracking of a register that nothing reads, but that might be an argument or a result.
 // A stale one would otherwise go round an interpreter's loop for ever.
-const longestIdle = 40
+const longestIdle = 12
 
 // Step runs before an instruction of a tracking copy, whose abi.Site is in AX.
 //
 //hoist:inline
 func Step(r *self.Regs, tcb sys.Addr) {
-	t, site, frame := trackerOf(tcb), sys.At[abi.Site](sys.Addr(r.AX)), r.Frame().SP
+	t := trackerOf(tcb)
+	t.follow(r)
+	t.publish()
+}
+
+// hasThreads is set once trackers have to share abi.UndefinedRegisters.
+var hasThreads bool
+
+// BeforeThread runs before the process starts a thread.
+func BeforeThread() {
+	if hasThreads = true; shadow.Enabled {
+		shadow.SetUndefinedRegisters(math.MaxUint32)
+	}
+}
+
+//hoist:inline
+func (m *machine) publish() {
+	if hasThreads {
+		return
+	}
+	set := uint32(m.undefined)
+	if m.undefined-1 >= math.MaxUint32 || m.stored.size != 0 {
+		set = math.MaxUint32
+	}
+	shadow.SetUndefinedRegisters(set)
+}
+
+//hoist:inline
+func (t *tracker) follow(r *self.Regs) {
+	site, frame := sys.At[abi.Site](sys.Addr(r.AX)), r.Frame().SP
 	if t.regs = r; t.stored.size != 0 {
 		shadow.Settle(t.stored.addr, t.stored.size)
 		t.stored.size = 0
 	}
 	if t.undefined &= site.Live; t.undefined&^abi.SlotSet(site.Passed) != 0 || t.undefined == 0 {
 		t.idle = 0
-	} else if t.idle++; t.idle > longestIdle {
+	} else if t.idle >= longestIdle {
 		t.undefined = 0
 	}
 	if t.undefined == 0 && t.active && site.Resume != 0 {
@@ -154,6 +187,7 @@ func Step(r *self.Regs, tcb sys.Addr) {
 	}
 	switch {
 	case step.Propagation > abi.Floats:
+		t.idle++
 		t.control(site)
 	case !isUndefined && step.Mask.Place == abi.Nowhere || step.Propagation == abi.Defines:
 		t.defineAll()

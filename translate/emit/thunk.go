@@ -28,7 +28,7 @@ const (
 	bitStringThunk
 	repeatedThunk // its parameter has an abi.Repeat above the abi.Use
 	alignedThunk  // its parameter has the required alignment above the abi.Use
-	trackThunk    // takes an abi.Site
+	trackThunk    // its parameter is the size of a load, or with storeOnly of a store
 	fillThunk     // marks as many bytes of a frame as its parameter says
 	frameThunk    // has the runtime mark rdx bytes; its parameter is a ShadowOp's Bits
 	codeThunk     // checks invalidation; its parameter is a size, or 0 for all of memory
@@ -132,10 +132,8 @@ func (c *code) thunk(t Thunk) {
 	done, exact := c.NewLabel(), c.NewLabel()
 	shift := c.shift
 	switch {
-	case t.kind() == trackThunk && t.is(mayDescend):
-		c.callRuntime(abi.TrackDescending)
 	case t.kind() == trackThunk:
-		c.callRuntime(abi.Track)
+		c.track(t, done)
 	case t.kind() == fillThunk:
 		c.fill(int32(t))
 	case t.kind() == frameThunk:

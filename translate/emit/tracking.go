@@ -2,6 +2,7 @@ package emit
 
 import (
 	"bytes"
+	"math"
 	"unsafe"
 
 	"hoist/abi"
@@ -17,8 +18,9 @@ import (
 //
 //	lea  rsp, [rsp-128]
 //	push rax
-//	lea  rax, [site]     an abi.Site, which names a Step
+//	lea  rax, [operand]  if it has a plain one
 //	call track           returns here, or to the fast copy if all is defined again
+//	nop  [site]          the distance to an abi.Site, which names a Step
 //	...                  the other checks, and the instruction
 
 // A Step is the bytes of a propagation.Step. The glue has one of each.
@@ -34,10 +36,10 @@ type Crossing struct {
 
 // A trackedSite is an abi.Site whose labels have no addresses yet.
 type trackedSite struct {
-	at     asm.Label
-	live   x86.RegSet
-	passed uint32
-	fields [4]asm.Label // as they follow Passed
+	at              asm.Label
+	live            x86.RegSet
+	passed, watched uint32
+	fields          [4]asm.Label // as they follow Watched
 }
 
 // trackingState is what the tracking copy of one function gathers.
@@ -50,6 +52,7 @@ type trackingState struct {
 	// mayBeUndefined bounds the registers that the runtime takes as undefined, since the last site of the block.
 	mayBeUndefined x86.RegSet
 	variant        thunkVariant // of the function's thunks
+	access         *x86.Access  // what the thunk is to test or clear at the current site, or nil
 }
 
 func (e *Emitter) newTrackingCopy() *funcCopy {
@@ -124,8 +127,70 @@ func (e *Emitter) showStep(live x86.RegSet, resume, addr, target asm.Label) {
 		resume = 0
 	}
 	at := e.NewLabel()
-	t.sites = append(t.sites, trackedSite{at, live, 0, [4]asm.Label{e.Extern(key.symbol()), resume, addr, target}})
-	e.prepareThunk(func() { e.Lea(asm.R64(x86.RAX), asm.At(at.Expr())) }, newThunk(trackThunk, t.variant, 0))
+	t.sites = append(t.sites, trackedSite{at, live, 0, math.MaxUint32, [4]asm.Label{e.Extern(key.symbol()), resume, addr, target}})
+	switch a := t.access; {
+	case a == nil:
+		e.prepareThunk(func() {}, newThunk(trackThunk, t.variant, 0))
+	case a.Read:
+		e.callThunk(newThunk(trackThunk, t.variant, uint64(a.Size)), a.Mem)
+	default:
+		e.callThunk(newThunk(trackThunk, t.variant, uint64(a.Size)|storeOnly), a.Mem)
+	}
+	back := e.Here()
+	e.Bytes(nopWithDisplacement)
+	e.DataSigned32(at.Minus(back))
+}
+
+const storeOnly = 1 << 16
+
+var nopWithDisplacement = []byte{0x0f, 0x1f, 0x80}
+
+// track is the body of a trackThunk. Most instructions touch nothing that is undefined, and need only what the fast copy does.
+func (c *code) track(t Thunk, done asm.Label) {
+	rax, rcx, ecx, al := asm.R64(x86.RAX), asm.R64(x86.RCX), asm.R32(x86.RCX), asm.R8(x86.RAX)
+	saved, matters := x86.Regs(x86.RCX, x86.RDX), c.NewLabel()
+	findSite := func() {
+		c.Mov(asm.R64(x86.RCX), c.pushed(0))
+		c.Movsxd(rcx, asm.Dword(asm.Base(x86.RCX, int64(len(nopWithDisplacement)))))
+		c.Add(rcx, c.pushed(0))
+	}
+	restoreFlags := func() {
+		c.Add(al, asm.Imm(0x7f))
+		c.Sahf()
+	}
+	c.pushAll(saved)
+	shift := c.shift
+	c.Mov(asm.R64(x86.RDX), rax)
+	c.Lahf()
+	c.Setcc(x86.CondO, al)
+	findSite()
+	c.Mov(ecx, asm.Dword(asm.Base(x86.RCX, int64(unsafe.Offsetof(abi.Site{}.Watched)))))
+	c.Test(asm.Dword(x86.Mem{Seg: x86.GS, Disp: abi.UndefinedRegisters}), ecx)
+	c.Jcc(x86.CondNE, matters)
+	pieces(int32(uint16(t)), 8, func(offset, size int32) {
+		if shadow := asm.Ptr(x86.Mem{Seg: x86.GS, Base: x86.RDX, Disp: int64(offset)}).Sized(int(size)); t&storeOnly != 0 {
+			c.Mov(shadow, asm.Imm(0))
+		} else {
+			c.Cmp(shadow, asm.Imm(0))
+			c.Jcc(x86.CondNE, matters)
+		}
+	})
+	restoreFlags()
+	pushes := c.pushes
+	c.popAll(saved)
+	c.Jmp(done)
+
+	c.pushes = pushes
+	c.at(0, shift)
+	c.Bind(matters)
+	findSite()
+	restoreFlags()
+	c.Mov(rax, rcx)
+	if c.popAll(saved); t.is(mayDescend) {
+		c.callRuntime(abi.TrackDescending)
+	} else {
+		c.callRuntime(abi.Track)
+	}
 }
 
 // storeValues builds an abi.Values.
@@ -163,6 +228,7 @@ func (e *Emitter) emitSites() {
 		e.Bind(s.at)
 		e.Data64(asm.Const(int64(s.live)))
 		e.DataSigned32(asm.Const(int64(s.passed)))
+		e.DataSigned32(asm.Const(int64(int32(s.watched))))
 		used := len(s.fields)
 		for used > 2 && s.fields[used-1] == 0 {
 			used--
@@ -171,7 +237,7 @@ func (e *Emitter) emitSites() {
 			if field == 0 {
 				e.DataSigned32(asm.Const(0))
 			} else {
-				e.DataSigned32(field.Minus(s.at).Plus(-int64(12 + 4*i)))
+				e.DataSigned32(field.Minus(s.at).Plus(-int64(16 + 4*i)))
 			}
 		}
 	}
@@ -237,8 +303,33 @@ func (e *Emitter) trackInstruction(b cfg.BlockID, id cfg.InstID) {
 	case e.readsReturnAddress(id):
 		step.Propagation = abi.Defines
 	}
+	isPlain := e.findPlainAccess(in)
 	e.showStep(live, e.resumption(id), addr, target)
-	t.sites[len(t.sites)-1].passed = uint32(e.shadow.Passed[id])
+	site := &t.sites[len(t.sites)-1]
+	if t.access, site.passed = nil, uint32(e.shadow.Passed[id]); isPlain {
+		site.watched = uint32(touched | ^live)
+	}
+	if in.Op == x86.JCC {
+		site.watched |= site.passed // for the tracker to count
+	}
+}
+
+// findPlainAccess reports whether the thunk can serve the current step when all that it reads is defined, and sets the access.
+func (e *Emitter) findPlainAccess(in *x86.Inst) bool {
+	step := &e.track.step
+	if step.Traits&abi.HasValues != 0 || step.Propagation > abi.Floats && step.Propagation != abi.Branches {
+		return false
+	}
+	e.accesses = in.Accesses(e.accesses[:0])
+	if len(e.accesses) == 0 {
+		return true
+	}
+	a := &e.accesses[0]
+	if len(e.accesses) > 1 || a.Shape != x86.Plain || a.Size > 2*xmmSize || a.Mem.Seg != x86.NoSeg || a.Mem.Addr32 || a.Mem.Base != x86.RIP && !fits32(2*a.Mem.Disp) {
+		return false
+	}
+	e.track.access = a
+	return true
 }
 
 // readsReturnAddress recognises a load that the plan takes as defined, whatever marks an earlier frame has left there.

@@ -130,6 +130,12 @@ func (b *builder) tryQuickly(object *extract.Object, entry abi.Entry) error {
 	if quick.allocates {
 		// A loop over the block's cache lines would be mispredicted. This sequence covers up to five.
 		b.prefetchAt(x86.RDI, x86.RBX, x86.RCX)
+		unshadowed := b.NewLabel()
+		b.Cmp(asm.At(b.symbol(extract.Package+"/shadow.Enabled").Expr()).Sized(1), asm.Imm(0))
+		b.Jcc(x86.CondE, unshadowed)
+		b.Prefetchw(asm.Byte(x86.Mem{Seg: x86.GS, Base: x86.RBX}))
+		b.Prefetchw(asm.Byte(x86.Mem{Seg: x86.GS, Base: x86.RCX}))
+		b.Bind(unshadowed)
 		b.Add(rbx, asm.Imm(sys.CacheLine))
 		b.Sub(rcx, asm.Imm(sys.CacheLine))
 		b.prefetchAt(x86.RBX, x86.RCX)

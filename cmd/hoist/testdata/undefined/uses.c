@@ -138,6 +138,12 @@ CASE(generated_code, OK) {
 	p[1] = p[0] + 1, store(p), store(p + 1);
 	DECIDE(p[0] + p[1]);
 }
+CASE(generated_code_writes_fill, OK) {
+	char *p = FRESH(char, 9000) + 8000;
+	void (*store)(char *, long) = memcpy(mmap(0, 4096, 7, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0), "\x48\x89\x37\xc3", 4);
+	store(p, 0xbebebebebebebebe);
+	DECIDE(*p);
+}
 CASE(request_defines, OK) { int *p = FRESH(int, 1); (void)VALGRIND_MAKE_MEM_DEFINED(p, 4); DECIDE(*p); }
 CASE(request_checks, UNDEFINED) { (void)VALGRIND_CHECK_MEM_IS_DEFINED(FRESH(int, 1), 4); }
 CASE(request_allocates, UNDEFINED) { static char pool[64]; VALGRIND_MALLOCLIKE_BLOCK(pool, 8, 0, 0); DECIDE(HIDE(&pool[0])[1]); }
