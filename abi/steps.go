@@ -87,6 +87,7 @@ const (
 	RotatesRight
 	Selects // B if Cond holds, or else A
 	Sets
+	AddsByFlag // the one that Cond tests is the carry, and no other changes
 	Exchanges
 	ExchangesAndAdds
 	ComparesAndExchanges

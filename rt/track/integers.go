@@ -44,6 +44,10 @@ func (m *machine) integers() {
 		result = all(ua | m.shadowOf(step.B) | m.shadowOf(step.C) | uint64(when(step.Reads.Has(abi.FlagsSlot), m.flags()&below)))
 		flags &= conditions(result)
 		m.set(step.C, result)
+	case abi.AddsByFlag:
+		carry := conditions(1) << (step.Cond >> 1 & 1)
+		result = upwards(ua | m.shadowOf(step.B) | uint64(when(m.flags()&carry != 0, 1)))
+		flags = (m.flags()&(overflow|below|equal|sign|parity)&^carry | when(result != 0, carry)).combined()
 	case abi.ComparesAndExchanges:
 		m.compareAndExchange(mask, top)
 		return

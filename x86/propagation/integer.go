@@ -34,6 +34,13 @@ func byOne(p abi.Propagation) rule {
 	}
 }
 
+func addByFlag(flag x86.Cond) rule {
+	return func(b *builder) {
+		b.set(abi.AddsByFlag, b.arg(0), b.arg(1))
+		b.Cond = uint8(flag)
+	}
+}
+
 func doubleShift(p abi.Propagation) rule {
 	return func(b *builder) { b.set(p, b.arg(0), b.arg(2), b.arg(1)) }
 }

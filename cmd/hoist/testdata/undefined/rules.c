@@ -51,7 +51,7 @@ SIZES(ALL, "add") SIZES(ALL, "sub") SIZES(ALL, "adc") SIZES(ALL, "sbb") SIZES(EX
 UNARY(ALL, "inc") UNARY(ALL, "dec") UNARY(ALL, "neg") UNARY(EXACT, "not") UNARY(O | B, "mul") UNARY(O | B, "imul")
 SHIFT(B | E | S, "shl") SHIFT(B | E | S, "shr") SHIFT(B | E | S, "sar") SHIFT(B, "rol") SHIFT(B, "ror") F(B, "rcl %%eax") F(B, "rcr %%rax")
 WIDE(O | B, "imul") WIDE(E, "popcnt") WIDE(B, "tzcnt") WIDE(B, "lzcnt") WIDE(E | ODD, "bsr") WIDE(E | B, "blsr") WIDE(B, "blsi") WIDE(B, "blsmsk")
-WIDE(0, "cmovb") WIDE(0, "cmovae") WIDE(0, "crc32") WIDE(EXACT, "xchg")
+WIDE(0, "cmovb") WIDE(0, "cmovae") WIDE(0, "crc32") WIDE(B, "adcx") WIDE(O, "adox") F(B | EXACT, "clc; adox %%rcx, %%rdx; mov $0, %%edx; adcx %%rdx, %%rdx") WIDE(EXACT, "xchg")
 BMI(EXACT | E | S, "andn") BMI(SMALL, "shlx") BMI(SMALL, "shrx") BMI(SMALL, "sarx") BMI(SMALL | E, "bzhi") BMI(0, "pext") BMI(0, "pdep") BMI(0, "mulx") BMI(SMALL, "bextr")
 F(EXACT, "movzbl %%ch, %%eax") F(EXACT, "movzwq (%%rdi), %%rax") F(EXACT, "movsbw %%cl, %%ax") F(EXACT, "movslq (%%rdi), %%rax") F(EXACT, "movbe (%%rdi), %%eax")
 F(EXACT, "cbtw") F(EXACT, "cwtl") F(EXACT, "cltq") F(EXACT, "cwtd") F(EXACT, "cltd") F(EXACT, "cqto") F(EXACT, "bswap %%eax") F(EXACT, "bswap %%rax")
