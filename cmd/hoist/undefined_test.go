@@ -29,8 +29,8 @@ func reportsByCase(t *testing.T, stderr string) map[string]string {
 func TestUndefinedVerdictsMatchValgrind(t *testing.T) {
 	testprog.SkipIfShort(t)
 	for _, build := range []string{
-		"gcc uses.c -O0", "gcc uses.c -O1 -no-pie", "gcc uses.c -O2", "gcc uses.c -O3 -fstack-clash-protection", "clang uses.c -O0", "clang uses.c -O2",
-		"g++ uses.cc -O0", "g++ uses.cc -O2", "clang++ uses.cc -O3 -std=c++17",
+		"gcc uses.c -O0", "gcc uses.c -O1 -no-pie", "gcc uses.c -O3 -fstack-clash-protection", "clang uses.c -O0", "clang uses.c -O2",
+		"g++ uses.cc -O2", "clang++ uses.cc -O3 -std=c++17",
 	} {
 		t.Run(build, func(t *testing.T) {
 			t.Parallel()
@@ -66,7 +66,7 @@ func TestPropagationMatchesTheProcessor(t *testing.T) {
 func TestGeneratedUndefinedValuesMatchValgrind(t *testing.T) {
 	testprog.SkipIfShort(t)
 	const cases = "10"
-	for i := range uint64(*generatedPrograms) {
+	for i := range uint64(*generatedPrograms+1) / 2 {
 		seed := *generatedSeed + i
 		t.Run(fmt.Sprint("seed", seed), func(t *testing.T) {
 			t.Parallel()

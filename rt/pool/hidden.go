@@ -41,6 +41,9 @@ func Start() bool {
 	return mapped
 }
 
+// IsMapped reports whether Start has succeeded.
+func IsMapped() bool { return mapped }
+
 // InMap reports whether a lies in abi.HiddenMap.
 func InMap(a sys.Addr) bool { return mapped && abi.HiddenMap <= a && a < abi.HiddenMapEnd }
 

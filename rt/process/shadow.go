@@ -31,7 +31,7 @@ func startShadow(header *abi.Header, argv, envp sys.Addr) (executable sys.Addr) 
 		limit.Cur = limit.Max
 		sys.Call(syscall.SYS_SETRLIMIT, syscall.RLIMIT_STACK, sys.Ptr(&limit))
 	}
-	shadow.HasOrigins = header.Flags&abi.Origins != 0
+	shadow.Enabled, shadow.HasOrigins = true, header.Flags&abi.Origins != 0
 	if raiseLimits(); !shadow.Start() {
 		self.GiveUp("mmap", "cannot reserve addresses to track uninitialised values; lift the hard limits of `ulimit -v` and `ulimit -d`, or give --undef-value-errors=no")
 	}

@@ -6,6 +6,7 @@ import (
 	"hoist/abi"
 	"hoist/internal/kernel"
 	"hoist/internal/sys"
+	"hoist/rt/pool"
 	"hoist/rt/shadow"
 )
 
@@ -16,13 +17,16 @@ var shadowedLimits = [...]uintptr{syscall.RLIMIT_AS, syscall.RLIMIT_DATA}
 
 const unlimited = ^uint64(0)
 
-// shadowShare returns how much of a resource the shadow takes.
+// shadowShare returns how much of a resource the shadow takes, with the map of pools.
 func shadowShare(resource uintptr) uint64 {
-	switch resource {
-	case syscall.RLIMIT_AS:
+	switch {
+	case resource != syscall.RLIMIT_AS && resource != syscall.RLIMIT_DATA:
+	case shadow.Enabled && resource == syscall.RLIMIT_AS:
 		return abi.ReservedSize
-	case syscall.RLIMIT_DATA:
+	case shadow.Enabled:
 		return uint64(shadow.WritableSize())
+	case pool.IsMapped():
+		return uint64(abi.HiddenMapEnd - abi.HiddenMap)
 	}
 	return 0
 }
@@ -47,7 +51,8 @@ func raiseLimits() {
 // callExec makes a call that executes an unchecked program, which gets the soft limits that this one
 // has set. The hard ones stay, since they could not be raised again.
 func callExec(number uintptr, args kernel.Args) sys.Result {
-	for i := 0; shadow.Enabled && i < len(shadowedLimits); i++ {
+	hasShare := shadowShare(syscall.RLIMIT_AS) != 0
+	for i := 0; hasShare && i < len(shadowedLimits); i++ {
 		resource := shadowedLimits[i]
 		if limit := sys.LimitOf(resource); limit.Cur != unlimited {
 			limit.Cur = withoutShare(limit.Cur, shadowShare(resource))
@@ -55,7 +60,7 @@ func callExec(number uintptr, args kernel.Args) sys.Result {
 		}
 	}
 	result := sys.Call(number, args[0], args[1], args[2], args[3], args[4])
-	if shadow.Enabled {
+	if hasShare {
 		raiseLimits()
 	}
 	return result
@@ -63,9 +68,6 @@ func callExec(number uintptr, args kernel.Args) sys.Result {
 
 // changeLimit makes a call that gets or sets one of the process's own limits. Either address may be 0.
 func changeLimit(resource uintptr, newAt, oldAt sys.Addr) (result sys.Result, made bool) {
-	if !shadow.Enabled {
-		return 0, false
-	}
 	share := shadowShare(resource)
 	if share == 0 || newAt != 0 && !sys.ReadableAs[syscall.Rlimit](newAt) {
 		return 0, false

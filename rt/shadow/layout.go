@@ -19,6 +19,7 @@ import (
 //	 2 to  32  the origins of what lies from 64
 //	32 to  34  the shadow of the first two
 //	36 to  38  their origins
+//	48 to  64  abi.HiddenMap
 //	64 to  80  the heap and the runtime's tables
 //	80 to  95  the program's mappings
 //	96 to 127  the shadow of those two
@@ -27,6 +28,7 @@ import (
 const (
 	lowShadow  sys.Addr = abi.ShadowOffset &^ (1<<30 - 1)
 	highShadow          = abi.HeapBase + lowShadow
+	hiddenSize = abi.HiddenMapEnd - abi.HiddenMap
 	lowOrigins          = lowShadow + 2*abi.LowEnd
 	originSpan          = lowShadow - abi.LowEnd
 	// margin covers the part of the offset that is no whole terabyte.
@@ -61,12 +63,11 @@ func Reserves(a sys.Addr, n uintptr) bool {
 // SetGS is the operation of arch_prctl that sets the base of gs.
 const SetGS = 0x1001
 
-// Start maps the shadow and reports whether it could. Nothing may have been mapped since exec, and HasOrigins must be set.
+// Start maps the shadow and reports whether it could. Nothing may have been mapped since exec, and the two switches must be set.
 func Start() bool {
-	Enabled = true
 	unwritten.Set(abi.Unwritten, 0)
 	if !reserve(abi.LowEnd, abi.HeapBase) || !reserve(abi.HighEnd, abi.UserEnd) ||
-		!open(lowShadow, abi.LowEnd+margin) || HasOrigins && !(open(lowOrigins, abi.LowEnd) && open(abi.LowEnd, originSpan)) {
+		!open(lowShadow, abi.LowEnd+margin) || !open(abi.HiddenMap, hiddenSize) || HasOrigins && !(open(lowOrigins, abi.LowEnd) && open(abi.LowEnd, originSpan)) {
 		return false
 	}
 	SetUndefinedRegisters(math.MaxUint32)
@@ -77,7 +78,7 @@ func Start() bool {
 
 // WritableSize returns how much of abi.ReservedSize is writable.
 func WritableSize() sys.Addr {
-	size := abi.UserEnd - highShadow + abi.LowEnd + margin
+	size := abi.UserEnd - highShadow + abi.LowEnd + margin + hiddenSize
 	if HasOrigins {
 		size += abi.LowEnd + originSpan
 	}
