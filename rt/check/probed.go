@@ -7,7 +7,6 @@ import (
 
 	"hoist/internal/sys"
 	"hoist/rt/failure"
-	"hoist/rt/heap"
 	"hoist/rt/self"
 	"hoist/rt/stack"
 )
@@ -25,10 +24,10 @@ type probedPage struct {
 	functions [4]sys.Addr // the innermost on the stack at the probe, which include the one that reads
 }
 
-// notesProbe reports whether a system call is such a probe of the heap, and remembers it.
+// notesProbe reports whether a system call is such a probe, and remembers it.
 func notesProbe(r *self.Regs) bool {
 	page := sys.Addr(r.SI)
-	if r.AX != syscall.SYS_WRITE || r.DX != 1 || page%sys.PageSize != 0 || !heap.Holds(page) {
+	if r.AX != syscall.SYS_WRITE || r.DX != 1 || page%sys.PageSize != 0 {
 		return false
 	}
 	var stat syscall.Stat_t
