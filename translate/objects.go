@@ -1,6 +1,7 @@
 package translate
 
 import (
+	"slices"
 	"sync"
 
 	"github.com/ianlancetaylor/demangle"
@@ -59,12 +60,13 @@ func (j *job) listObjects(fragments []placedFragment, names []byte) *objectTable
 }
 
 func (t *objectTables) named(l *objects.List) []abi.Object {
-	const longestName = 10 // bits
+	const longestName = 10           // bits
+	named := slices.Clone(l.Objects) // the list is a plan's
 	for i, names := range l.Names {
-		o := &l.Objects[i]
+		o := &named[i]
 		o.Name, o.Function, o.File = t.name(demangle.Filter(names.Variable, demangle.MaxLength(longestName))), t.name(names.Function), t.name(names.File)
 	}
-	return l.Objects
+	return named
 }
 
 func (t *objectTables) name(name string) uint32 {

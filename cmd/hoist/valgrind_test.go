@@ -41,6 +41,8 @@ var differences = [][2]string{
 	{`(?s)==  If you believe this.*?in this run was \d+\.\n`, ""},
 	{`<vargv>\n.*`, "<vargv>"},
 	{`(used_suppression: .*) suppressed: .*`, "$1"},
+	// hoist names the variable, and the line that makes room for it.
+	{`(?s)by a stack allocation.*?</stack>`, ""},
 	// Valgrind counts a bad free as a free.
 	{`allocs, [\d,]+ frees`, "allocs"},
 }
@@ -65,7 +67,8 @@ func TestLogsAreValgrinds(t *testing.T) {
 	t.Parallel()
 	planted, link := buildPlanted(t), valgrindLink(t)
 	known := filepath.Join(t.TempDir(), "known.supp")
-	entries := "{\nthe read\nMemcheck:Addr2\nfun:stale\n}\n{\nthe head\nMemcheck:Leak\nmatch-leak-kinds: definite\n...\nfun:lose\n}\n"
+	entries := "{\nthe read\nMemcheck:Addr2\nfun:stale\n}\n{\nthe head\nMemcheck:Leak\nmatch-leak-kinds: definite\n...\nfun:lose\n}\n" +
+		"{\nthe branch\nMemcheck:Cond\nfun:unset\n}\n{\nthe index\nMemcheck:Value8\nfun:unset\n}\n{\nthe call\nMemcheck:Param\nwrite(buf)\n...\nfun:unset\n}\n"
 	require.NoError(t, os.WriteFile(known, []byte(entries), 0o644))
 	for _, line := range []string{
 		"--error-exitcode=9 PROG clean fails",
@@ -83,6 +86,9 @@ func TestLogsAreValgrinds(t *testing.T) {
 		"-q --trace-children=yes --trace-children-skip=/bin/sh,*/plant?d PROG executes",
 		"-q --trace-children=yes --trace-children-skip-by-arg=st*e PROG executes",
 		"-q PROG detaches",
+		"--error-exitcode=9 PROG unset",
+		"--error-exitcode=9 --suppressions=" + known + " PROG unset",
+		"--xml=yes --xml-fd=1 --track-origins=yes PROG unset",
 		"--xml=yes --xml-fd=1 --xml-user-comment=<a/> --suppressions=" + known + " PROG overflow stale frees threads leaks",
 		"--xml=yes --xml-fd=1 -q PROG leaks crashes",
 	} {

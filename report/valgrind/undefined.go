@@ -32,3 +32,6 @@ func (l *Layout) origin(o *report.Origin) {
 	l.close("auxwhat")
 	l.stack(o.Stack)
 }
+
+// OriginsHint ends a log that has shown an uninitialised value without its origin.
+const OriginsHint = "Use --track-origins=yes to see where uninitialised values come from"

@@ -58,6 +58,7 @@ func describe(e *Error) *report.Report {
 	r.Thread, r.Address, r.Given, r.BP, r.SP = threadNumber(threads.OwnID()), e.Bad, e.Given, e.Frame.BP, e.Frame.SP
 	r.Access = report.Access{Addr: e.Access.Addr, Size: e.Access.Size, Write: e.Access.Write}
 	r.Variable, r.Use, r.Origin = e.Variable, e.Use, describeOrigin(e.Origin)
+	lackedOrigin = lackedOrigin || e.Kind == report.Uninitialized && e.Origin == 0
 	r.Source = report.Access{Addr: e.Source.Addr, Size: e.Source.Size}
 	if r.CharSize = uintptr(e.Access.CharSize); e.Access.ByKernel {
 		name := sys.NewText(described.parameter[:])

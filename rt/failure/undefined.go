@@ -23,6 +23,9 @@ func ReportUndefined(from stack.Frame, use report.Use, access Access, at sys.Add
 
 var originFrames [options.MaxCallers]report.Frame
 
+// lackedOrigin is set once an uninitialised value has been shown without one.
+var lackedOrigin bool
+
 func describeOrigin(origin shadow.Origin) (o report.Origin) {
 	switch o.Kind = origin.Kind(); o.Kind {
 	case report.FromBlock, report.FromRequest:

@@ -166,6 +166,9 @@ func showCounts() {
 			l.ErrorSummary(&counts, false)
 		}
 	case !o.Quiet:
+		if lackedOrigin {
+			l.Line(valgrind.OriginsHint)
+		}
 		l.ErrorSummary(&counts, true)
 	}
 	flushValgrind()

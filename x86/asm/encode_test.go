@@ -240,10 +240,21 @@ func TestUnaryInstructions(t *testing.T) {
 }
 
 func TestOtherInstructions(t *testing.T) {
+	word := asm.Ptr(asm.Base(x86.RAX, 0))
 	lines := []line{
 		{"pushfq", A.Pushf}, {"popfq", A.Popf}, {"lahf", A.Lahf}, {"sahf", A.Sahf}, {"cld", A.Cld},
 		{"ret", A.Ret}, {"syscall", A.Syscall}, {"ud2", A.Ud2}, {"int3", A.Int3}, {"nop", A.Nop},
 		{"endbr64", A.Endbr64}, {"rep movsb", A.RepMovsb}, {"rep stosb", A.RepStosb},
+		{"movd xmm9, [rax]", func(a A) { a.Movd(asm.XMM(x86.Vector(9)), word) }},
+		{"movd [rax], xmm9", func(a A) { a.Movd(word, asm.XMM(x86.Vector(9))) }},
+		{"vmovd xmm9, [rax]", func(a A) { a.Vmovd(asm.XMM(x86.Vector(9)), word) }},
+		{"vmovd [rax], xmm9", func(a A) { a.Vmovd(word, asm.XMM(x86.Vector(9))) }},
+		{"vmovq xmm9, [rax]", func(a A) { a.Vmovq(asm.XMM(x86.Vector(9)), word) }},
+		{"vmovq [rax], xmm9", func(a A) { a.Vmovq(word, asm.XMM(x86.Vector(9))) }},
+		{"vptest ymm9, ymm9", func(a A) { a.Vptest(asm.Vector(x86.Vector(9), 32), asm.Vector(x86.Vector(9), 32)) }},
+		{"kmovw [rax], k3", func(a A) { a.StoreMask(word, asm.Mask(x86.K0+3), false) }},
+		{"kmovq [rax], k3", func(a A) { a.StoreMask(word, asm.Mask(x86.K0+3), true) }},
+		{"bts r10d, eax", func(a A) { a.Bts(asm.R32(x86.R10), asm.R32(x86.RAX)) }},
 		{"ret 0xff80", func(a A) { a.RetPop(0xff80) }},
 		{"1: xbegin 1b", func(a A) { a.Xbegin(a.Here()) }},
 		{"1: call 1b", func(a A) { a.Call(a.Here()) }},

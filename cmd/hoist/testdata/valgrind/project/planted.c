@@ -127,6 +127,19 @@ static void terminated(void) {
 	kill(getpid(), SIGTERM);
 }
 
+static void unset(void) {
+	static volatile char table[256];
+	unsigned char *block = malloc(5);
+	int local;
+	if (block[1] == 7)
+		table[0] = 1;
+	table[1] = table[block[2]];
+	write(open("/dev/null", O_WRONLY), block, 5);
+	if (local == 7)
+		table[0] = 2;
+	free(block);
+}
+
 int main(int argc, char **argv) {
 	setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0});
 	for (int i = 1; i < argc; i++) {
@@ -134,6 +147,7 @@ int main(int argc, char **argv) {
 		ON(clean) puts("clean"), free(strdup("clean"));
 		ON(overflow) overflow(3);
 		ON(stale) stale();
+		ON(unset) unset();
 		ON(frees) frees();
 		ON(leaks) leaks();
 		ON(threads) threads();
