@@ -1,6 +1,7 @@
 package main
 
 import (
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -11,11 +12,12 @@ import (
 
 func TestUnwindersPassEveryInstruction(t *testing.T) {
 	testprog.SkipIfShort(t)
+	llvm := testprog.Library(t, "libunwind.so.1")
 	for name, flags := range map[string]string{
 		"libgcc":         "-DLOOKS_BEFORE=0",
 		"private libgcc": "-DLOOKS_BEFORE=0 -static-libgcc -s",
 		"nongnu":         "-DLOOKS_BEFORE=0 -l:libunwind.so.8",
-		"LLVM":           "-DLOOKS_BEFORE=1 -l:libunwind.so.1",
+		"LLVM":           "-DLOOKS_BEFORE=1 " + llvm + " -Wl,-rpath," + filepath.Dir(llvm),
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()

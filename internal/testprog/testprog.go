@@ -60,7 +60,7 @@ func Unpacked(t testing.TB, name string) string {
 func Library(t testing.TB, soname string) string {
 	t.Helper()
 	path := filepath.Join("/usr/lib/x86_64-linux-gnu", soname)
-	if strings.HasPrefix(soname, "libc++") {
+	if strings.HasPrefix(soname, "libc++") || soname == "libunwind.so.1" {
 		path = filepath.Join(unpacked(t), path)
 	}
 	require.FileExists(t, path, "./test.sh fetches what the tests need")

@@ -28,7 +28,7 @@ import (
 const (
 	lowShadow  sys.Addr = abi.ShadowOffset &^ (1<<30 - 1)
 	highShadow          = abi.HeapBase + lowShadow
-	hiddenSize = abi.HiddenMapEnd - abi.HiddenMap
+	hiddenSize          = abi.HiddenMapEnd - abi.HiddenMap
 	lowOrigins          = lowShadow + 2*abi.LowEnd
 	originSpan          = lowShadow - abi.LowEnd
 	// margin covers the part of the offset that is no whole terabyte.
