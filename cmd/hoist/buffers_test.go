@@ -41,7 +41,7 @@ func TestOverlappingCopiesMatchValgrind(t *testing.T) {
 	}
 	for _, compiler := range []string{"gcc -static", "musl-gcc", "musl-gcc -static"} {
 		words := strings.Fields(compiler + " -O2 -fno-builtin")
-		copies := testprog.BuildText(t, words[0], "copies.c", "#include <string.h>\nchar s[99];\n"+
+		copies := testprog.BuildText(t, words[0], "copies.c", "#include <string.h>\nchar s[100];\n"+
 			"int main(int n, char **v) { memmove(s, s + 1, 50), memcpy(s, s, 50), memcpy(s + 50 / n, s, 50); }", words[1:]...)
 		testprog.RequireAsNative(t, copies)
 		assert.Regexp(t, "SUMMARY: hoist: param-overlap .* in memcpy\n", testprog.RunChecked(t, copies, "overlap").Stderr, compiler)
