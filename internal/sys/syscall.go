@@ -113,3 +113,9 @@ func Tid() uintptr { return uintptr(Call(syscall.SYS_GETTID)) }
 
 // Exit ends the process without running any of the program's handlers.
 func Exit(status uintptr) { Call(syscall.SYS_EXIT_GROUP, status) }
+
+// Clone starts a process on the caller's stack. With CLONE_VM and CLONE_VFORK the child must only call
+// a function that never returns. It works only in the runtime, whose linker supplies it.
+//
+//go:noinline
+func Clone(flags uintptr) Result { return Failure(syscall.ENOSYS) }

@@ -75,7 +75,8 @@ func startServer() {
 	argv := [...]sys.Addr{
 		sys.StringAddr(self.Process.Settings[launch.Tool]), sys.StringAddr(launch.ServeCommand), sys.StringAddr(self.Process.Settings[launch.Root]), 0,
 	}
-	spawnTool(argv[:], socket, socket, true)
+	server := command{argv: argv[:], stdin: socket, stdout: socket, isServer: true}
+	server.spawn()
 	socket.Close()
 }
 

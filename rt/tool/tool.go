@@ -29,7 +29,7 @@ func OpenCached(original sys.FD, role, path string, buf []byte) sys.FD {
 		sys.StringAddr(entry.String()),
 		0,
 	}
-	status := Run(argv[:], original, original)
+	status := run(command{argv: argv[:], stdin: original, stdout: original})
 	file := launch.OpenEntry(entry.String())
 	if file < 0 && status != abi.OwnFailure {
 		self.Notice(path, "not checked: hoist could not be run to translate it")
@@ -37,52 +37,93 @@ func OpenCached(original sys.FD, role, path string, buf []byte) sys.FD {
 	return file
 }
 
-// Run runs the hoist command to its end, unseen by the program, and returns its exit status.
-func Run(argv []sys.Addr, stdin, stdout sys.FD) uintptr {
+// A command is one run of hoist.
+type command struct {
+	argv          []sys.Addr
+	stdin, stdout sys.FD
+	// A server is not waited for, and holds none of the program's files. During a brief command signals have to wait.
+	isServer, isBrief bool
+	mask              sys.Signals // the program's
+}
+
+// Run runs a brief hoist command to its end, unseen by the program.
+func Run(argv []sys.Addr, stdin, stdout sys.FD) {
+	run(command{argv: argv, stdin: stdin, stdout: stdout, isBrief: true})
+}
+
+func run(c command) (exitStatus uintptr) {
 	if self.Process.Settings[launch.Limited] != "" {
-		if status, served := askServer(argv, stdin, stdout); served {
+		if status, served := askServer(c.argv, c.stdin, c.stdout); served {
 			return status
 		}
 	}
-	return spawnTool(argv, stdin, stdout, false)
+	return c.spawn()
 }
 
-// spawnTool runs the command under an intermediate process, since a child that has called exec always
-// sends SIGCHLD and is visible to wait. A server is not waited for, and holds none of the program's files.
-func spawnTool(argv []sys.Addr, stdin, stdout sys.FD, isServer bool) uintptr {
-	const noExitSignal, failed = 0, 127
-	mask := sys.SetMask(sys.AllSignals)
-	between := sys.Call(syscall.SYS_CLONE, noExitSignal)
-	if between != 0 {
-		sys.SetMask(mask)
-		if between.Failed() {
-			return failed
-		}
-		return await(between)
+const (
+	failed = 127
+	// borrowsMemory spares a large process the copying of its page tables.
+	borrowsMemory = syscall.CLONE_VM | syscall.CLONE_VFORK
+)
+
+// spawn runs the command under an intermediate process, since a child that has called exec always
+// sends SIGCHLD and is visible to wait.
+func (c *command) spawn() (exitStatus uintptr) {
+	c.mask = sys.SetMask(sys.AllSignals)
+	between := c.startBetween()
+	if sys.SetMask(c.mask); between.Failed() {
+		return failed
 	}
+	return await(between)
+}
+
+//go:noinline
+func (c *command) startBetween() sys.Result {
+	flags := uintptr(0) // no signal at its exit
+	if c.isBrief {
+		flags = borrowsMemory
+	}
+	pid := sys.Clone(flags)
+	if pid == 0 {
+		c.supervise()
+	}
+	return pid
+}
+
+//go:noinline
+func (c *command) supervise() {
 	liftLimits()
 	sys.SetAction(syscall.SIGCHLD, &sys.Action{}, nil)
-	tool := sys.Call(syscall.SYS_CLONE, uintptr(syscall.SIGCHLD))
-	if tool > 0 && !isServer {
+	if tool := c.startTool(); tool > 0 && !c.isServer {
 		sys.Exit(await(tool))
 	}
-	if tool == 0 {
-		for fd, file := range [...]sys.FD{stdin, stdout} {
-			sys.Call(syscall.SYS_DUP2, uintptr(file), uintptr(fd))
-			sys.Call(syscall.SYS_FCNTL, uintptr(fd), syscall.F_SETFD, 0)
-		}
-		if isServer {
-			sys.Call(syscall.SYS_SETSID)
-			sys.CloseFrom(1)
-		}
-		sys.SetMask(mask)
-		noEnvironment := &argv[len(argv)-1]
-		path := argv[0]
-		argv[0] = sys.StringAddr("hoist\x00") // the file's own name may end in valgrind
-		sys.Call(syscall.SYS_EXECVE, uintptr(path), sys.Ptr(&argv[0]), sys.Ptr(noEnvironment))
-	}
 	sys.Exit(failed)
-	return failed
+}
+
+//go:noinline
+func (c *command) startTool() sys.Result {
+	pid := sys.Clone(borrowsMemory | uintptr(syscall.SIGCHLD))
+	if pid == 0 {
+		c.execute()
+	}
+	return pid
+}
+
+//go:noinline
+func (c *command) execute() {
+	for fd, file := range [...]sys.FD{c.stdin, c.stdout} {
+		sys.Call(syscall.SYS_DUP2, uintptr(file), uintptr(fd))
+		sys.Call(syscall.SYS_FCNTL, uintptr(fd), syscall.F_SETFD, 0)
+	}
+	if c.isServer {
+		sys.Call(syscall.SYS_SETSID)
+		sys.CloseFrom(1)
+	}
+	sys.SetMask(c.mask)
+	noEnvironment, path := &c.argv[len(c.argv)-1], c.argv[0]
+	c.argv[0] = sys.StringAddr("hoist\x00") // the file's own name may end in valgrind
+	sys.Call(syscall.SYS_EXECVE, uintptr(path), sys.Ptr(&c.argv[0]), sys.Ptr(noEnvironment))
+	sys.Exit(failed)
 }
 
 func await(pid sys.Result) (exitStatus uintptr) {

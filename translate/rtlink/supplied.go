@@ -4,6 +4,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"syscall"
 
 	"hoist/internal/sys"
 	"hoist/translate/rtlink/extract"
@@ -26,6 +27,7 @@ var routines = map[string]func(*builder){
 	"runtime.memclrNoHeapPointers": (*builder).memclr,
 	"hoist/internal/sys.Fill":      (*builder).fill,
 	"hoist/internal/sys.CallC":     (*builder).callC,
+	"hoist/internal/sys.Clone":     (*builder).clone,
 	"hoist/internal/sys.Prefetch":  (*builder).prefetch,
 
 	"hoist/internal/sys.ThreadPointer": (*builder).threadPointer,
@@ -97,6 +99,20 @@ func (b *builder) rawSyscall() {
 	b.Jcc(x86.CondB, succeeded)
 	b.Sub(rcx, rax)
 	b.Bind(succeeded)
+	b.Ret()
+}
+
+// clone keeps its return address in a register, since a child that shares the stack overwrites it.
+func (b *builder) clone() {
+	r9 := asm.R64(x86.R9)
+	b.Mov(rbx, onStack(0))
+	b.Mov(rdi, rax)
+	b.Xor(rsi, rsi)
+	b.Mov(r9, asm.Imm(sys.CallMark<<32))
+	b.Mov(rax, asm.Imm(syscall.SYS_CLONE))
+	b.Syscall()
+	b.Xor(r9, r9)
+	b.Mov(onStack(0), rbx)
 	b.Ret()
 }
 

@@ -80,10 +80,22 @@ func (m *Module) readSymbols() (symbols []elf.Symbol) {
 		kind := elf.ST_TYPE(s.Info)
 		return kind != elf.STT_FUNC && kind != elf.STT_GNU_IFUNC || s.Size == 0
 	})
-	slices.SortStableFunc(symbols, func(a, b elf.Symbol) int {
-		return cmp.Or(cmp.Compare(a.Value, b.Value), cmp.Compare(len(b.Name), len(a.Name)))
+	// A stable sort of the symbols themselves would be most of the time that a report takes.
+	order := make([]int32, len(symbols))
+	for i := range order {
+		order[i] = int32(i)
+	}
+	slices.SortFunc(order, func(i, j int32) int {
+		if a, b := &symbols[i], &symbols[j]; a.Value != b.Value {
+			return cmp.Compare(a.Value, b.Value)
+		}
+		return cmp.Or(len(symbols[j].Name)-len(symbols[i].Name), int(i-j))
 	})
-	return symbols
+	sorted := make([]elf.Symbol, len(symbols))
+	for to, from := range order {
+		sorted[to] = symbols[from]
+	}
+	return sorted
 }
 
 // SymbolAt returns the name of the function that holds addr, or "".
