@@ -1,0 +1,39 @@
+package memcheck_test
+
+import (
+	"slices"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"hoist/internal/testprog"
+	"hoist/memcheck"
+	"hoist/memcheck/verify"
+	"hoist/x86/cfg"
+	"hoist/x86/image"
+)
+
+func TestTheVerifierMissesNoTestOrClearOfTheShadow(t *testing.T) {
+	img, err := image.Open(testprog.Library(t, "libz.so.1"))
+	require.NoError(t, err)
+	prog, err := cfg.Recover(img)
+	require.NoError(t, err)
+	worker := memcheck.NewPlanner(prog, memcheck.Options{Level: memcheck.Full, Definedness: memcheck.TrackUndefined}).NewWorker()
+	verifier, dropped := verify.New(prog), 0
+	for _, fn := range prog.Funcs {
+		if len(fn.Insts) > 100 {
+			continue
+		}
+		plan := worker.Plan(fn)
+		require.NoError(t, verifier.Verify(plan))
+		ops := plan.Shadow.Ops
+		for i, op := range ops {
+			if op.Kind == memcheck.TestShadow || op.Kind == memcheck.Clear || op.Kind == memcheck.Put {
+				plan.Shadow.Ops, dropped = slices.Delete(slices.Clone(ops), i, i+1), dropped+1
+				assert.Error(t, verifier.Verify(plan), "without %+v in %v", op, fn)
+			}
+		}
+	}
+	assert.Greater(t, dropped, 300)
+}
