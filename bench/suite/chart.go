@@ -26,7 +26,7 @@ func chartTools() []tool {
 	return []tool{
 		{full, "hoist", "#0072b2"},
 		{bench.SanitizerName, "AddressSanitizer rebuild", "#e69f00"},
-		{bench.ValgrindName, "Valgrind", "#a6adb5"},
+		{bench.MemcheckName, "Valgrind, with its defaults", "#a6adb5"},
 	}
 }
 

@@ -55,7 +55,7 @@ func parseFlags(args []string) (c config, err error) {
 	flags.StringVar(&c.work, "work", "", "keep drivers, inputs and translations in this `folder`")
 	flags.StringVar(&c.hoist, "hoist", "", "measure this `binary`, not a new build")
 	selection := flags.String("workloads", "", "a `list` of workloads, sets (tuning, held-out, numeric, special, heap) and costs (start, translation, tools); all if empty")
-	variants := flags.String("variants", "", "a `list` of none, local, full, no-checks, strict, asan, valgrind, undefined, msan, valgrind-undefined and NAME=FLAGS; all the named ones if empty")
+	variants := flags.String("variants", "", "a `list` of none, local, full, no-checks, strict, asan, valgrind, undefined, msan, valgrind-undefined and NAME=FLAGS; all the named ones but valgrind if empty")
 	counted := flags.String("count", "", "a `list` of the variants whose checks are counted; none and full if -variants is empty")
 	flags.IntVar(&c.runs, "runs", 3, "timed runs of each variant")
 	small := flags.Bool("small", false, "do a hundredth of the work, to try the suite")
@@ -90,7 +90,7 @@ func list(text string) []string {
 func (c *config) chooseVariants(names, counted []string) (err error) {
 	isDefault := len(names) == 0
 	if isDefault {
-		names = []string{none, local, full, bench.NoChecksName, bench.StrictName, bench.SanitizerName, bench.ValgrindName,
+		names = []string{none, local, full, bench.NoChecksName, bench.StrictName, bench.SanitizerName,
 			bench.UndefinedName, bench.MemorySanitizerName, bench.MemcheckName}
 		counted = append(counted, none, full)
 	}

@@ -26,7 +26,7 @@ type figures map[string][3]int
 func madeUp(t *testing.T, name string, measured figures) row {
 	all := workload.All()
 	r := row{all[slices.IndexFunc(all, func(w workload.Workload) bool { return w.Name == name })], &bench.Comparison{Name: name}}
-	standard, err := bench.ParseVariants([]string{bench.SanitizerName, bench.ValgrindName})
+	standard, err := bench.ParseVariants([]string{bench.SanitizerName, bench.MemcheckName})
 	require.NoError(t, err)
 	for _, v := range append(passVariants(), standard[1:]...) {
 		if f, ok := measured[v.Name]; ok {
@@ -43,8 +43,8 @@ func madeUp(t *testing.T, name string, measured figures) row {
 func madeUpResults(t *testing.T) *results {
 	return &results{
 		rows: rows{
-			madeUp(t, "gzip", figures{"native": {100, 40}, none: {400, 0, 1000}, full: {100, 50, 100}, "no-affine": {200, 0, 400}, "valgrind": {1600}}),
-			madeUp(t, "chase", figures{"native": {200, 40}, none: {800, 0, 1000}, full: {512, 162, 900}, "no-affine": {900, 0, 900}, "asan": {400, 300}, "valgrind": {2048}}),
+			madeUp(t, "gzip", figures{"native": {100, 40}, none: {400, 0, 1000}, full: {100, 50, 100}, "no-affine": {200, 0, 400}, "valgrind-undefined": {1600}}),
+			madeUp(t, "chase", figures{"native": {200, 40}, none: {800, 0, 1000}, full: {512, 162, 900}, "no-affine": {900, 0, 900}, "asan": {400, 300}, "valgrind-undefined": {2048}}),
 		},
 	}
 }

@@ -76,6 +76,9 @@ func (f Folder) build(d driver, extra ...string) (string, error) {
 	compiler := map[string]string{"c": "gcc", "cc": "g++"}[language]
 	if slices.Contains(extra, memorySanitizer) {
 		compiler = map[string]string{"c": "clang", "cc": "clang++"}[language]
+		if language == "cc" {
+			extra = append(extra, "-std=gnu++17") // as is gcc's default
+		}
 	}
 	symbols := "-s"
 	if d.described {
