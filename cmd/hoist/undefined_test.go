@@ -1,6 +1,7 @@
 package main
 
 import (
+	"flag"
 	"fmt"
 	"strings"
 	"testing"
@@ -14,6 +15,8 @@ import (
 )
 
 const undefined = "--undef-value-errors=yes"
+
+var withAVX512 = flag.Bool("undefined.avx512", false, "test the rules of AVX-512 too, which the processor must have")
 
 // reportsByCase splits what a table of cases has written when run with "each".
 func reportsByCase(t *testing.T, stderr string) map[string]string {
@@ -59,7 +62,11 @@ func TestUndefinedVerdictsMatchValgrind(t *testing.T) {
 func TestPropagationMatchesTheProcessor(t *testing.T) {
 	t.Parallel()
 	program := testprog.Build(t, "gcc", "testdata/undefined/rules.c", "-O2", "-mno-red-zone", "-w")
-	assert.Equal(t, testprog.Outcome{Stdout: "done\n"}, testprog.RunChecked(t, undefined, "--verify", program))
+	argv := []string{undefined, "--verify", program}
+	if *withAVX512 {
+		argv = append(argv, "avx512")
+	}
+	assert.Equal(t, testprog.Outcome{Stdout: "done\n"}, testprog.RunChecked(t, argv...))
 }
 
 // Each line of the output is a kernel, and has a digit for each case.

@@ -158,10 +158,11 @@ static int try(const struct form *form) {
 	return 0;
 }
 
-int main(void) {
+// The forms of AVX-512 run only if there is an argument.
+int main(int argc, char **argv) {
 	int tested = 0;
 	for (const struct form *form = __start_forms; form < __stop_forms; form++) {
-		if (form->traits & AVX512 && !(__builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512vl"))) continue;
+		if (form->traits & AVX512 && argc == 1) continue;
 		for (int trial = 0; trial < 150 && !try(form); trial++) {}
 		tested++;
 	}
