@@ -1,6 +1,10 @@
 package abi
 
-import "hoist/internal/sys"
+import (
+	"syscall"
+
+	"hoist/internal/sys"
+)
 
 // The shadow has one byte for each byte of the program's memory. A set bit says that the bit is
 // undefined. Translated code reaches it through gs, whose base is ShadowOffset.
@@ -35,9 +39,12 @@ const ReservedSize = uint64(HeapBase - LowEnd + UserEnd - HighEnd)
 
 // WithShare returns the limit that the kernel must have on a resource, if the shadow takes a share of
 // it. The share is more than any limit that a program means, so a limit shows whether it includes one.
-func WithShare(limit, share uint64) uint64 {
-	if limit < share {
-		return limit + share
+func WithShare(limit syscall.Rlimit, share uint64) syscall.Rlimit {
+	if limit.Cur < share {
+		limit.Cur += share
+	}
+	if limit.Max < share {
+		limit.Max += share
 	}
 	return limit
 }

@@ -19,6 +19,11 @@ type definedSpan struct {
 	since position
 }
 
+// spanHolding returns the index of the first span that contains e, or -1.
+func spanHolding(spans []definedSpan, e extent) int {
+	return slices.IndexFunc(spans, func(s definedSpan) bool { return s.contains(e) })
+}
+
 // maxDefinedSpans bounds what is remembered at one point.
 const maxDefinedSpans = 12
 
@@ -98,15 +103,13 @@ func (so *shadowOps) startBlock(b cfg.BlockID) {
 	for _, pred := range block.Preds[1:] {
 		kept := so.known[:0]
 		for _, span := range so.known {
-			if i := slices.IndexFunc(so.atEnd[pred], span.within); i >= 0 {
+			if i := spanHolding(so.atEnd[pred], span.extent); i >= 0 {
 				kept = append(kept, definedSpan{span.extent, min(span.since, so.atEnd[pred][i].since)})
 			}
 		}
 		so.known = kept
 	}
 }
-
-func (e extent) within(s definedSpan) bool { return e.root == s.root && s.lo <= e.lo && e.hi <= s.hi }
 
 // forget follows an instruction that may make any memory undefined.
 func (so *shadowOps) forget(id cfg.InstID) {
@@ -204,7 +207,7 @@ func (so *shadowOps) isPlain(a *x86.Access) bool {
 
 // isKnown reports whether an access lies in memory that is known to be defined, and if so relies on that.
 func (so *shadowOps) isKnown(id cfg.InstID, e extent) (Reason, bool) {
-	i := slices.IndexFunc(so.known, e.within)
+	i := spanHolding(so.known, e)
 	if i < 0 {
 		return NoReason, false
 	}
@@ -293,7 +296,7 @@ func (so *shadowOps) narrow(op *ShadowOp, id, end cfg.InstID) bool {
 func (so *shadowOps) widen(open []openOp, e extent, limit int32) *openOp {
 	for i := range open {
 		o := &open[i]
-		joined, op := extent{e.root, min(o.lo, e.lo), max(o.hi, e.hi)}, &so.ops[o.op]
+		joined, op := e.hull(o.extent), &so.ops[o.op]
 		size := joined.size()
 		if o.root == e.root && size <= o.size()+e.size() && size <= limit && (op.Kind != TestShadow || size&(size-1) == 0) {
 			op.Mem.Disp, op.Size, o.extent = op.Mem.Disp+int64(joined.lo-o.lo), size, joined

@@ -113,10 +113,10 @@ func (p *profile) options() (translate.Options, error) {
 
 func (p *profile) definedness() memcheck.Definedness {
 	switch {
-	case p.flags.Changed("undef-value-errors") && !bool(p.undefined):
-	case bool(p.origins):
+	case p.flags.Changed("undef-value-errors") && !p.undefined:
+	case p.origins:
 		return memcheck.TrackOrigins
-	case bool(p.undefined):
+	case p.undefined:
 		return memcheck.TrackUndefined
 	}
 	return memcheck.IgnoreUndefined

@@ -48,9 +48,16 @@ func requireBuffer(r *self.Regs, b kernel.Buffer, access failure.Access) {
 		b.Size = min(b.Size, uintptr(len(text))+1)
 	}
 	const longest = 1 << 31 // no call takes more, and a wrong length must not keep us long
-	if first, found := shadow.FirstUndefined(b.Addr, min(b.Size, longest, mappedRoom(b.Addr, b.Size))); found {
+	requireBytes(r, access, b.Addr, min(b.Size, longest, mappedRoom(b.Addr, b.Size)))
+}
+
+// requireBytes reports the first undefined one of n bytes of a buffer, and returns whether there is none.
+func requireBytes(r *self.Regs, access failure.Access, a sys.Addr, n uintptr) bool {
+	first, found := shadow.FirstUndefined(a, n)
+	if found {
 		failure.ReportUndefined(r.Frame(), report.InBuffer, access, first, shadow.OriginAt(first))
 	}
+	return !found
 }
 
 // requireFields reports the first element of a buffer in which a field that the call uses is undefined.
@@ -60,8 +67,7 @@ func requireFields(r *self.Regs, b kernel.Buffer, access failure.Access) {
 		return
 	}
 	for at, size := uintptr(0), min(b.Size, mappedRoom(b.Addr, b.Size)); at+used <= size; at += element {
-		if first, found := shadow.FirstUndefined(b.Addr.Plus(at), used); found {
-			failure.ReportUndefined(r.Frame(), report.InBuffer, access, first, shadow.OriginAt(first))
+		if !requireBytes(r, access, b.Addr.Plus(at), used) {
 			return
 		}
 	}

@@ -15,8 +15,10 @@ import (
 //go:noinline
 func ReportUndefined(from stack.Frame, use report.Use, access Access, at sys.Addr, origin shadow.Origin) {
 	e := Error{Kind: report.Uninitialized, Use: use, Origin: origin, Access: access, Bad: at, Frame: from}
-	if place := objects.Find(from, at); at != 0 && place.Object() != nil {
-		_, e.Variable = place.Describe(at)
+	if at != 0 {
+		if place := objects.Find(from, at); place.Object() != nil {
+			_, e.Variable = place.Describe(at)
+		}
 	}
 	Report(&e, false)
 }

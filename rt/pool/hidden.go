@@ -28,12 +28,9 @@ var Hiding bool
 
 // Start maps abi.HiddenMap, and reports whether it could. Until then nothing is hidden.
 func Start() bool {
-	if !mapped {
+	if mapped = mapped || shadow.Enabled; !mapped { // the shadow comes with it
 		const size, dontDump, noHugePages = uintptr(abi.HiddenMapEnd - abi.HiddenMap), 16, 15
 		flags := uintptr(syscall.MAP_PRIVATE | syscall.MAP_ANONYMOUS | syscall.MAP_NORESERVE)
-		if shadow.Reserves(abi.HiddenMap, size) {
-			flags |= syscall.MAP_FIXED
-		}
 		mapped = sys.Call(syscall.SYS_MMAP, uintptr(abi.HiddenMap), size, sys.ReadWrite, flags) == sys.Result(abi.HiddenMap)
 		sys.Call(syscall.SYS_MADVISE, uintptr(abi.HiddenMap), size, dontDump)
 		sys.Call(syscall.SYS_MADVISE, uintptr(abi.HiddenMap), size, noHugePages)

@@ -41,8 +41,8 @@ func withoutShare(limit, share uint64) uint64 {
 // raiseLimits makes room for the shadow, as far as the hard limits and the process's privileges allow.
 func raiseLimits() {
 	for _, resource := range &shadowedLimits {
-		limit, share := sys.LimitOf(resource), shadowShare(resource)
-		if raised := (syscall.Rlimit{Cur: abi.WithShare(limit.Cur, share), Max: abi.WithShare(limit.Max, share)}); raised != limit {
+		limit := sys.LimitOf(resource)
+		if raised := abi.WithShare(limit, shadowShare(resource)); raised != limit {
 			sys.Call(syscall.SYS_SETRLIMIT, resource, sys.Ptr(&raised))
 		}
 	}
@@ -74,8 +74,7 @@ func changeLimit(resource uintptr, newAt, oldAt sys.Addr) (result sys.Result, ma
 	}
 	var raised syscall.Rlimit
 	if newAt != 0 {
-		given := sys.At[syscall.Rlimit](newAt)
-		raised.Cur, raised.Max = abi.WithShare(given.Cur, share), abi.WithShare(given.Max, share)
+		raised = abi.WithShare(*sys.At[syscall.Rlimit](newAt), share)
 		newAt = sys.AddrOf(&raised)
 	}
 	if result = sys.Call(syscall.SYS_PRLIMIT64, 0, resource, uintptr(newAt), uintptr(oldAt)); oldAt != 0 && !result.Failed() {

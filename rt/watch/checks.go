@@ -43,7 +43,7 @@ func Touch(start sys.Addr, n uintptr, writes bool) {
 	mask := enter()
 	if touch(start, min(n, longest), writes) && writes {
 		// A protected page faults, and so do the traps of a dropped function.
-		mask &^= 1 << (syscall.SIGSEGV - 1)
+		mask &^= sys.Only(syscall.SIGSEGV)
 	}
 	leave(mask)
 }

@@ -3,6 +3,7 @@ package afl
 import (
 	"errors"
 
+	"hoist/regstate"
 	"hoist/x86"
 	"hoist/x86/cfg"
 )
@@ -11,12 +12,11 @@ import (
 // if the one path that leads there shows it.
 func constantIn(prog *cfg.Program, fn *cfg.Func, id cfg.InstID, reg x86.Reg) (value int64, known bool) {
 	const maxBlocks = 16
-	keptByCalls := x86.Regs(x86.RBX, x86.RBP, x86.R12, x86.R13, x86.R14, x86.R15)
 	b := fn.BlockOf(id)
 	for range maxBlocks {
 		for id--; id >= fn.Blocks[b].First; id-- {
 			switch in := &fn.Insts[id]; {
-			case in.IsCall() && !keptByCalls.Has(reg):
+			case in.IsCall() && !regstate.CalleeSaved.Has(reg):
 				return 0, false
 			case !in.Writes.Has(reg):
 			case in.Op == x86.LEA && in.Mem.Base == x86.RIP:

@@ -140,7 +140,8 @@ func (e *Emitter) systemCall(id cfg.InstID) {
 	done := e.NewLabel()
 	e.mark(abi.Rewritten)
 	number, known := e.fn.SyscallNumber(id)
-	if !known || abi.Intercepts(number) {
+	isHooked := !known || abi.Intercepts(number)
+	if isHooked {
 		e.clearRedZone()
 		e.callRuntime(abi.Syscall)
 		e.lower(-redZone)
@@ -151,7 +152,7 @@ func (e *Emitter) systemCall(id cfg.InstID) {
 	}
 	e.Syscall()
 	e.Bind(done)
-	if e.Definedness != memcheck.IgnoreUndefined && (!known || abi.Intercepts(number)) {
+	if e.Definedness != memcheck.IgnoreUndefined && isHooked {
 		e.at(e.origin, 0)
 		e.clearRedZone()
 		e.callRuntime(abi.AfterSyscall)

@@ -127,18 +127,18 @@ func (e *Emitter) saveFlags(s *site, used x86.RegSet, live x86.Flags) (restore f
 	}
 }
 
-func (e *Emitter) flagsToRAX(live x86.Flags) {
-	e.Lahf()
+func (c *code) flagsToRAX(live x86.Flags) {
+	c.Lahf()
 	if live&x86.OF != 0 {
-		e.Setcc(x86.CondO, asm.R8(x86.RAX))
+		c.Setcc(x86.CondO, asm.R8(x86.RAX))
 	}
 }
 
-func (e *Emitter) flagsFromRAX(live x86.Flags) {
+func (c *code) flagsFromRAX(live x86.Flags) {
 	if live&x86.OF != 0 {
-		e.Add(asm.R8(x86.RAX), asm.Imm(0x7f)) // overflows exactly if al is 1
+		c.Add(asm.R8(x86.RAX), asm.Imm(0x7f)) // overflows exactly if al is 1
 	}
-	e.Sahf()
+	c.Sahf()
 }
 
 // borrow finds n registers outside avoid: dead ones, or else live ones that it pushes.

@@ -47,22 +47,17 @@ var nopWithDisplacement = []byte{0x0f, 0x1f, 0x80}
 
 // track is the body of a trackThunk. Most instructions touch nothing that is undefined, and need only what the fast copy does.
 func (c *code) track(t Thunk, done asm.Label) {
-	rax, rcx, ecx, al := asm.R64(x86.RAX), asm.R64(x86.RCX), asm.R32(x86.RCX), asm.R8(x86.RAX)
+	rax, rcx, ecx := asm.R64(x86.RAX), asm.R64(x86.RCX), asm.R32(x86.RCX)
 	saved, matters := x86.Regs(x86.RCX, x86.RDX), c.NewLabel()
 	findSite := func() {
 		c.Mov(asm.R64(x86.RCX), c.pushed(0))
 		c.Movsxd(rcx, asm.Dword(asm.Base(x86.RCX, int64(len(nopWithDisplacement)))))
 		c.Add(rcx, c.pushed(0))
 	}
-	restoreFlags := func() {
-		c.Add(al, asm.Imm(0x7f))
-		c.Sahf()
-	}
 	c.pushAll(saved)
 	shift := c.shift
 	c.Mov(asm.R64(x86.RDX), rax)
-	c.Lahf()
-	c.Setcc(x86.CondO, al)
+	c.flagsToRAX(x86.StatusFlags)
 	findSite()
 	c.Mov(ecx, asm.Dword(asm.Base(x86.RCX, int64(unsafe.Offsetof(abi.Site{}.Watched)))))
 	c.Test(asm.Dword(x86.Mem{Seg: x86.GS, Disp: abi.UndefinedRegisters}), ecx)
@@ -75,7 +70,7 @@ func (c *code) track(t Thunk, done asm.Label) {
 			c.Jcc(x86.CondNE, matters)
 		}
 	})
-	restoreFlags()
+	c.flagsFromRAX(x86.StatusFlags)
 	pushes := c.pushes
 	c.popAll(saved)
 	c.Jmp(done)
@@ -84,7 +79,7 @@ func (c *code) track(t Thunk, done asm.Label) {
 	c.at(0, shift)
 	c.Bind(matters)
 	findSite()
-	restoreFlags()
+	c.flagsFromRAX(x86.StatusFlags)
 	c.Mov(rax, rcx)
 	if c.popAll(saved); t.is(mayDescend) {
 		c.callRuntime(abi.TrackDescending)

@@ -171,8 +171,7 @@ func LookPath(name string) (string, error) {
 
 // makeRoomForShadow raises the limit on address space, which the kernel applies already as it loads the program.
 func makeRoomForShadow() error {
-	limit := sys.LimitOf(syscall.RLIMIT_AS)
-	limit.Cur, limit.Max = abi.WithShare(limit.Cur, abi.ReservedSize), abi.WithShare(limit.Max, abi.ReservedSize)
+	limit := abi.WithShare(sys.LimitOf(syscall.RLIMIT_AS), abi.ReservedSize)
 	if err := syscall.Setrlimit(syscall.RLIMIT_AS, &limit); err != nil {
 		return fmt.Errorf("tracking uninitialised values needs more address space than the hard limit of `ulimit -v` allows; lift it, or give --undef-value-errors=no: %w", err)
 	}

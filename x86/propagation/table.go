@@ -152,9 +152,6 @@ func familyOf(op x86.Op) *family {
 	return f
 }
 
-// Lists reports whether the table has a rule for an operation.
-func Lists(op x86.Op) bool { return familyOf(op).rule != nil }
-
 // laneOf returns the size of the element that ends a name such as paddw or addsd.
 func laneOf(name string) uint8 {
 	last := name[len(name)-1]
