@@ -27,6 +27,7 @@ func eventOf(t *threads.Thread, from self.Caller) heap.Event {
 }
 
 func allocate(from self.Caller, size, alignment uintptr, zeroed bool, family report.Family) (sys.Addr, syscall.Errno) {
+	failure.TakePostponed()
 	// A failed operator new goes on to malloc, which then warns.
 	if family == report.Malloc && refusesNegative(from, size) {
 		return 0, syscall.ENOMEM

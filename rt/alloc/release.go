@@ -31,6 +31,7 @@ func release(from self.Caller, p sys.Addr, given report.Form) {
 
 // owned returns the block at p if it may be released, with its hidden bytes revealed. It reports a call that does not fit it.
 func owned(from self.Caller, p sys.Addr, given report.Form) (heap.Live, bool) {
+	failure.TakePostponed()
 	block, live := heap.Find(p)
 	if !live || block.Form().Family != given.Family || !sameType(block.Form(), given) {
 		badRelease(from, p, given, live)

@@ -2,14 +2,12 @@ package failure
 
 import (
 	"syscall"
-	"unsafe"
 
 	"hoist/internal/options"
 	"hoist/internal/sys"
 	"hoist/report"
 	"hoist/report/valgrind"
 	"hoist/rt/leak"
-	"hoist/rt/mem"
 	"hoist/rt/self"
 	"hoist/rt/signals"
 	"hoist/rt/stack"
@@ -35,29 +33,6 @@ func Terminate(signal syscall.Signal, info *signals.Info, context *sys.Context) 
 		dieAsValgrind(signal, info, context)
 		context.Mask = sys.AllSignals &^ sys.Only(signal)
 	}
-}
-
-var postponed struct {
-	times int64
-	timer int32
-}
-
-// Postponed has a signal that would end the process come again in a moment, if it has interrupted the
-// runtime, whose records may be half written. One that the runtime has just unblocked must not wait.
-func Postponed(signal syscall.Signal, context *sys.Context) bool {
-	const most, monotonic, setMask = 1000, 1, 2
-	unblocked := context.AtSystemCall() && context.DI == setMask && context.R10 == unsafe.Sizeof(context.Mask)
-	if !signals.Ends(signal) || signals.Actions[signal].Handler != sys.DefaultHandler || !mem.InImage(context.PC) || unblocked || postponed.times == most {
-		return false
-	}
-	if postponed.times++; postponed.times > 1 {
-		sys.Call(syscall.SYS_TIMER_DELETE, uintptr(postponed.timer))
-	}
-	event := [16]int32{2: int32(signal)} // a struct sigevent
-	// The delay grows, in case the return from the handler takes all of it.
-	delay := [2]syscall.Timespec{1: {Nsec: (50 + postponed.times) * 1000}}
-	return !sys.Call(syscall.SYS_TIMER_CREATE, monotonic, sys.Ptr(&event), sys.Ptr(&postponed.timer)).Failed() &&
-		!sys.Call(syscall.SYS_TIMER_SETTIME, uintptr(postponed.timer), 0, sys.Ptr(&delay), 0).Failed()
 }
 
 // crashAsValgrind is Crash for an error whose stack has been walked. Only a fault at an inaccessible address counts as an error.

@@ -3,6 +3,7 @@ package pool
 import (
 	"math/rand/v2"
 	"slices"
+	"syscall"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -12,8 +13,10 @@ import (
 )
 
 func TestTheMapAgreesWithOneFlagForEachByte(t *testing.T) {
-	require.True(t, Start())
 	const base, size = sys.Addr(0x1234_5679), 40 * pageSpan
+	// Only the part in use is mapped: Go's own heap begins at a random address, which often lies in the rest.
+	part := sys.AddrOf(wordOf(base)) &^ (sys.PageSize - 1)
+	require.EqualValues(t, part, sys.Call(syscall.SYS_MMAP, uintptr(part), size/8+2*sys.PageSize, sys.ReadWrite, syscall.MAP_PRIVATE|syscall.MAP_ANONYMOUS))
 	random, hidden := rand.New(rand.NewPCG(1, 2)), make([]bool, size)
 	span := func() (start, end int) {
 		start = random.IntN(size)
