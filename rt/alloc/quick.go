@@ -8,38 +8,51 @@ import (
 	"hoist/rt/heap"
 	"hoist/rt/self"
 	"hoist/rt/shadow"
+	"hoist/rt/stack"
 	"hoist/rt/threads"
 )
 
 // The exported functions of this file serve the common calls of their namesakes, in fewer
 // instructions: they call nothing, so nothing is spilled. They return 0 to decline.
 
+// quickEvent is eventOf for a thread and a stack that have been seen before. Otherwise the event's stack is 0.
+//
+//hoist:inline
+func quickEvent(from self.Caller) (*threads.Thread, heap.Event) {
+	if t := threads.Find(from.TCB); t != nil {
+		id, _ := t.Stacks.Recall(from.Frame())
+		return t, heap.Event{Stack: uint32(id), Thread: t.ID}
+	}
+	sys.Rarely()
+	return nil, heap.Event{}
+}
+
 //hoist:inline
 func quickAllocate(from self.Caller, size uintptr, zeroed bool, family report.Family) (sys.Addr, heap.Ahead) {
-	if t := threads.Find(from.TCB); t != nil {
-		if id, _ := t.Stacks.Recall(from.Frame()); id != 0 {
-			block, ahead := t.Cache.QuickAllocate(size, heap.PaintFor(zeroed), family, heap.Event{Stack: uint32(id), Thread: t.ID})
-			if shadow.Enabled && block != 0 {
-				shadow.QuickAllocated(block, size, zeroed, id)
-			}
-			return block, ahead
+	t, by := quickEvent(from)
+	if by.Stack == 0 {
+		sys.Rarely()
+		return 0, heap.Ahead{}
+	}
+	block, ahead := t.Cache.QuickAllocate(size, heap.PaintFor(zeroed), family, by)
+	if shadow.Enabled {
+		if sys.Rarely(); block != 0 {
+			shadow.QuickAllocated(block, size, zeroed, stack.ID(by.Stack))
 		}
 	}
-	return 0, heap.Ahead{}
+	return block, ahead
 }
 
 //hoist:inline
 func quickRelease(from self.Caller, p sys.Addr, size uintptr, family report.Family) (done uintptr) {
 	if p == 0 {
+		sys.Rarely()
 		return 1
 	}
-	if t := threads.Find(from.TCB); t != nil {
-		if id, _ := t.Stacks.Recall(from.Frame()); id != 0 {
-			if t.Cache.QuickFree(p, size, family, heap.Event{Stack: uint32(id), Thread: t.ID}) {
-				return 1
-			}
-		}
+	if t, by := quickEvent(from); by.Stack != 0 && t.Cache.QuickFree(p, size, family, by) {
+		return 1
 	}
+	sys.Rarely()
 	return 0
 }
 
@@ -59,6 +72,21 @@ func QuickCalloc(from self.Caller, count, size uintptr) (sys.Addr, heap.Ahead) {
 	if overflow, total := bits.Mul(uint(count), uint(size)); overflow == 0 {
 		return quickAllocate(from, uintptr(total), true, report.Malloc)
 	}
+	sys.Rarely()
+	return 0, heap.Ahead{}
+}
+
+// QuickRealloc tries Realloc.
+//
+//go:nosplit
+//hoist:inline
+func QuickRealloc(from self.Caller, p sys.Addr, size uintptr) (sys.Addr, heap.Ahead) {
+	if !shadow.Enabled {
+		if t, by := quickEvent(from); by.Stack != 0 {
+			return t.Cache.QuickResize(p, size, by)
+		}
+	}
+	sys.Rarely()
 	return 0, heap.Ahead{}
 }
 
@@ -73,6 +101,7 @@ func QuickFree(from self.Caller, p sys.Addr) uintptr {
 //hoist:inline
 func quickNew(from self.Caller, size uintptr, family report.Family) (sys.Addr, heap.Ahead) {
 	if ForwardNew {
+		sys.Rarely()
 		return 0, heap.Ahead{}
 	}
 	return quickAllocate(from, size, false, family)
@@ -81,6 +110,7 @@ func quickNew(from self.Caller, size uintptr, family report.Family) (sys.Addr, h
 //hoist:inline
 func quickDelete(from self.Caller, p sys.Addr, size uintptr, family report.Family) uintptr {
 	if ForwardNew {
+		sys.Rarely()
 		return 0
 	}
 	return quickRelease(from, p, size, family)

@@ -57,9 +57,11 @@ func (c *chunk) formIn(r record) report.Form {
 //hoist:inline
 func blockEnd(a sys.Addr, r regionID) int64 {
 	if r != 0 {
+		sys.Rarely()
 		return r.blockEnd(a)
 	}
 	if slabAt(a) >= slabs.count {
+		sys.Rarely()
 		return 0
 	}
 	id, offset := smallChunkAt(a)
@@ -80,6 +82,7 @@ func Room(a sys.Addr) uintptr { return uintptr(max(blockEnd(a, regionAt(a)), 0))
 func Addressable(a sys.Addr, n uintptr) bool {
 	// Each register that this uses is one more for its callers to save, so it is arranged to need few.
 	if n>>40 != 0 {
+		sys.Rarely()
 		return false
 	}
 	if r := regionAt(a); r < regions {

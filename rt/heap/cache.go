@@ -49,15 +49,31 @@ type Ahead struct{ Start, End, Record sys.Addr }
 //
 //hoist:inline
 func (c *Cache) QuickAllocate(size uintptr, paint *Paint, family report.Family, by Event) (sys.Addr, Ahead) {
-	if size-1 < commonLimit {
-		if l := &c.lanes[commonClasses[(size+commonStep-1)/commonStep]]; !l.take.done() {
-			c.taken.Bytes += size
-			start, ahead := l.handOut(newRecord(family, by).withSize(size))
-			paint.Short(start, size)
-			return start, ahead
-		}
+	if l, ready := c.quickLane(size); ready {
+		return c.quickHandOut(l, size, paint, newRecord(family, by))
 	}
+	sys.Rarely()
 	return 0, Ahead{}
+}
+
+// quickLane returns the lane for a size, if that is a common one, and whether it has a chunk.
+//
+//hoist:inline
+func (c *Cache) quickLane(size uintptr) (l *lane, ready bool) {
+	if size-1 >= commonLimit {
+		sys.Rarely()
+		return nil, false
+	}
+	l = &c.lanes[commonClasses[(size+commonStep-1)/commonStep]]
+	return l, !l.take.done()
+}
+
+//hoist:inline
+func (c *Cache) quickHandOut(l *lane, size uintptr, paint *Paint, r record) (sys.Addr, Ahead) {
+	c.taken.Bytes += size
+	start, ahead := l.handOut(r.withSize(size))
+	paint.Short(start, size)
+	return start, ahead
 }
 
 // handOut gives the next ready chunk its record.
@@ -124,19 +140,45 @@ func (c *Cache) refill(l *lane, owner arenaID, class classID) bool {
 //
 //hoist:inline
 func (c *Cache) QuickFree(a sys.Addr, size uintptr, family report.Family, by Event) bool {
-	if slabAt(a) >= slabs.count || c.put.done() || c.room < 0 {
+	b, found := c.quickFind(a, family)
+	if !found || size != report.AnySize && size != b.was.size() || !b.id.record().replace(b.was, b.was|freedBit) {
+		sys.Rarely()
 		return false
 	}
-	id, offset := smallChunkAt(a)
-	capacity, was := uintptr(slabAt(a).layout().size), *id.record()
-	if offset != 0 || capacity > stringThreshold || !was.isPlain(family) || size != report.AnySize && size != was.size() || !id.record().replace(was, was|freedBit) {
-		return false
-	}
-	c.released += was.size()
-	c.hold(newFreedChunk(0, id, by.Stack), capacity)
-	// This poisons as much as the largest block of the class, so as not to wait for the record, which is often a cache miss.
-	poisoned.Short(a, capacity-min(capacity/2&^(abi.Granule-1), widestElement))
+	c.quickDispose(a, b, by)
 	return true
+}
+
+// A shortBlock is a live one that the quick paths can free.
+type shortBlock struct {
+	id       chunkID
+	was      record
+	capacity uintptr
+}
+
+// quickFind returns the block that starts at a, if it is of a family and the batch has a place for it.
+//
+//hoist:inline
+func (c *Cache) quickFind(a sys.Addr, family report.Family) (b shortBlock, found bool) {
+	if slabAt(a) < slabs.count && !c.put.done() && c.room >= 0 {
+		id, offset := smallChunkAt(a)
+		b = shortBlock{id, *id.record(), uintptr(slabAt(a).layout().size)}
+		if offset == 0 && b.capacity <= stringThreshold && b.was.isPlain(family) {
+			return b, true
+		}
+	}
+	sys.Rarely()
+	return shortBlock{}, false
+}
+
+// quickDispose is dispose for a short block.
+//
+//hoist:inline
+func (c *Cache) quickDispose(a sys.Addr, b shortBlock, by Event) {
+	c.released += b.was.size()
+	c.hold(newFreedChunk(0, b.id, by.Stack), b.capacity)
+	// This poisons as much as the largest block of the class, so as not to wait for the record, which is often a cache miss.
+	poisoned.Short(a, b.capacity-min(b.capacity/2&^(abi.Granule-1), widestElement))
 }
 
 // hold adds a chunk to the batch, which has a place for it.

@@ -74,7 +74,7 @@ func classFor(n, alignment uintptr) classID {
 }
 
 // The quick paths serve blocks up to commonLimit, and know their classes by steps of commonStep.
-const commonLimit, commonStep = 1024, 8
+const commonLimit, commonStep = stringThreshold, 8
 
 var (
 	chunkSizes    [classCount]uint16

@@ -89,6 +89,31 @@ func TestEverySmallSizeIsPaintedExactly(t *testing.T) {
 	}
 }
 
+func TestQuickResizeKeepsAndPaintsExactly(t *testing.T) {
+	var c Cache
+	const written = 7
+	served := 0
+	for _, old := range []uintptr{0, 1, 15, 16, 17, 40, 64, 65, 300, 1024, 1900} {
+		for size := uintptr(1); size <= alwaysMoved; size += 1 + size/40 {
+			c.free(t, c.malloc(size))
+			a, kept := c.malloc(old), min(old, size)
+			sys.Fill(a, old, written)
+			moved, _ := c.QuickResize(a, size, Event{})
+			if moved == 0 {
+				requireWellFormed(t, a, old)
+				moved = c.realloc(t, a, size)
+			} else {
+				served++
+			}
+			require.True(t, isAll(written, moved, kept) && isAll(DefaultFill, moved.Plus(kept), size-kept), "from %d to %d", old, size)
+			require.True(t, outOfReach(a, old) && !Addressable(a, 1), "from %d to %d", old, size)
+			requireWellFormed(t, moved, size)
+			c.free(t, moved)
+		}
+	}
+	assert.Greater(t, served, 1000)
+}
+
 // requireWellFormed checks all that probes and range checks rely on.
 func requireWellFormed(t *testing.T, a sys.Addr, size uintptr) {
 	require.Zero(t, a%abi.Granule)

@@ -30,6 +30,11 @@ func (p *Paint) Set(value, rest byte) {
 	}
 }
 
+// ending returns the granule in which a block ends after n bytes.
+func (p *Paint) ending(n uintptr) *granule {
+	return sys.At[granule](sys.AddrOf(p).Plus(abi.Granule - n))
+}
+
 // Above this size the processor's string instructions beat a loop of vector stores.
 const stringThreshold = 2048
 
@@ -41,7 +46,7 @@ const stringThreshold = 2048
 func (p *Paint) Short(a sys.Addr, n uintptr) {
 	const line = 4 * abi.Granule
 	last := (n - 1) &^ (abi.Granule - 1)
-	body, tail, end := sys.At[granule](sys.AddrOf(p)), sys.At[granule](sys.AddrOf(p).Plus(abi.Granule+last-n)), a.Plus(last)
+	body, tail, end := sys.At[granule](sys.AddrOf(p)), p.ending(n-last), a.Plus(last)
 	if last < line {
 		middle := last / 2 &^ (abi.Granule - 1)
 		*sys.At[granule](a) = *body
@@ -49,6 +54,7 @@ func (p *Paint) Short(a sys.Addr, n uintptr) {
 		*sys.At[granule](end - sys.Addr(middle)) = *body
 	} else {
 		for ; end-a > 4*line; a += line {
+			sys.Rarely()
 			paintLine(a, body)
 		}
 		rest := uintptr(end-a) - line

@@ -66,6 +66,7 @@ func makeReady(c chunkID) {
 	state.ready++
 	p := &state.arena.arena().pools[state.class]
 	if p.ready++; state.ready == state.queueAt || state.ready == state.chunks {
+		sys.Rarely()
 		p.promote(s)
 	}
 }

@@ -102,6 +102,8 @@ func enqueue(b *batch) {
 }
 
 // releaseAfter releases the batches after which at least so many bytes have been freed.
+//
+//hoist:inline
 func (a *arena) releaseAfter(bytes uintptr) {
 	for b := a.oldest; b != nil && quarantine.freed-b.since >= bytes; b = a.oldest {
 		for _, f := range b.chunks[:b.count] {
@@ -121,6 +123,7 @@ func (f freedChunk) release() {
 	if f.region() == 0 {
 		makeReady(chunkID(f))
 	} else {
+		sys.Rarely()
 		f.region().makeReady(chunkID(f))
 	}
 }

@@ -55,6 +55,11 @@ func (r record) event() Event {
 	return Event{uint32(r) % (1 << stackBits), ThreadID(r>>stackBits) & UnknownThread}
 }
 
+// moved returns the record, but for its size, of the block that realloc makes of this one.
+func (r record) moved(by Event) record {
+	return newRecord(report.Malloc, by) | min(r.moves()+1, maxMoves)<<movesShift
+}
+
 // whileResizing returns the record of a block that realloc is working on. It has no family, so no other
 // thread can free the block, but it is live, so a leak search still follows the block's pointers.
 func (r record) whileResizing() record { return r&^(3<<familyShift) | maxMoves<<movesShift }
@@ -111,6 +116,7 @@ func Share() { shared = true }
 //hoist:inline
 func (r *record) replace(was, with record) bool {
 	if shared {
+		sys.Rarely()
 		return atomic.CompareAndSwapInt64((*int64)(r), int64(was), int64(with))
 	}
 	*r = with

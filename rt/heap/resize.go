@@ -7,8 +7,11 @@ import (
 	"hoist/rt/mem"
 )
 
+// alwaysMoved is the size up to which realloc never leaves a block where it is.
+const alwaysMoved = 1024
+
 // Resize is realloc. It moves the contents to a new block and frees the old one, so that stale pointers
-// are caught. But a block above commonLimit that has moved maxMoves times stays where it is while it
+// are caught. But a block above alwaysMoved that has moved maxMoves times stays where it is while it
 // fits, and gets room to grow when it does not, so that growing costs a constant time for each byte.
 //
 // When memory has run out it returns 0 and changes nothing. It returns false if another thread has
@@ -18,8 +21,8 @@ func (c *Cache) Resize(block *Live, size uintptr, by Event) (sys.Addr, bool) {
 		return 0, false
 	}
 	old, reserve := block.Size(), size
-	r := newRecord(report.Malloc, by) | min(block.was.moves()+1, maxMoves)<<movesShift
-	if block.was.moves() == maxMoves && size > commonLimit && size <= MaxSize && block.was&advisedBit == 0 {
+	r := block.was.moved(by)
+	if block.was.moves() == maxMoves && size > alwaysMoved && size <= MaxSize && block.was&advisedBit == 0 {
 		if block.resizeInPlace(old, size, r) {
 			c.taken.Add(report.Total{Bytes: size, Blocks: 1})
 			c.released += old
@@ -44,6 +47,28 @@ func (c *Cache) Resize(block *Live, size uintptr, by Event) (sys.Addr, bool) {
 	*block.record = block.was | freedBit
 	c.dispose(block, by)
 	return start, true
+}
+
+// QuickResize is Resize for a short block and a size that always moves it. It returns 0 if it declines.
+//
+//hoist:inline
+func (c *Cache) QuickResize(a sys.Addr, size uintptr, by Event) (sys.Addr, Ahead) {
+	b, found := c.quickFind(a, report.Malloc)
+	l, ready := c.quickLane(size)
+	if !found || !ready || size > alwaysMoved || !b.id.record().replace(b.was, b.was.whileResizing()) {
+		sys.Rarely()
+		return 0, Ahead{}
+	}
+	start, ahead := c.quickHandOut(l, size, &fresh, b.was.moved(by))
+	// Whole granules are copied, and what the last has brought along is painted over.
+	kept := min(b.was.size(), size)
+	for at := uintptr(0); at < kept; at += abi.Granule {
+		*sys.At[granule](start.Plus(at)) = *sys.At[granule](a.Plus(at))
+	}
+	*sys.At[granule](start.Plus(kept)) = *fresh.ending(min(size-kept, abi.Granule))
+	*b.id.record() = b.was | freedBit
+	c.quickDispose(a, b, by)
+	return start, ahead
 }
 
 func (c *chunk) resizeInPlace(old, size uintptr, r record) bool {

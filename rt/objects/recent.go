@@ -56,16 +56,19 @@ func Recent(a sys.Addr) (low, high sys.Addr) {
 	var marker byte
 	sp := sys.AddrOf(&marker)
 	if a-sp+deadReach >= stackReach+deadReach && !images[a>>imageBits%sys.Addr(len(images))] {
+		sys.Rarely()
 		return 0, Everywhere
 	}
 	e := &Recents.ByWord[a>>fineBits%entries]
 	if a < e.Low || a >= e.High {
 		if e = &byPage[a>>pageBits%entries]; a < e.Low || a >= e.High {
+			sys.Rarely()
 			return 0, 0
 		}
 	}
 	switch slot := e.Slot; {
 	case slot < sp || uintptr(*sys.At[sys.Addr](slot)-e.Code) >= e.CodeSize:
+		sys.Rarely()
 		return 0, 0
 	case e.Open:
 		return 0, Everywhere

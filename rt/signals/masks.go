@@ -37,29 +37,40 @@ func CurrentMask() (m sys.Signals) {
 	return m
 }
 
-// ChangeMask stands in for sigprocmask, if the mask before or after it blocks nearly all signals.
+// ChangeMask stands in for sigprocmask, where the mask before or after it may block nearly all signals.
 func ChangeMask(r *self.Regs) (sys.Result, bool) {
 	const block, unblock, set = 0, 1, 2
 	how, newAt, oldAt := int32(r.DI), sys.Addr(r.SI), sys.Addr(r.DX)
-	if newAt != 0 && !sys.Readable(newAt) {
-		return 0, false
-	}
-	var old sys.Signals
-	if how != set || oldAt != 0 || newAt == 0 {
-		old = ProgramMask(CurrentMask())
-	}
-	wanted := old
+	var given sys.Signals
 	if newAt != 0 {
-		switch given := *sys.At[sys.Signals](newAt); how {
-		case block:
-			wanted |= given
-		case unblock:
-			wanted &^= given
-		case set:
-			wanted = given
-		default:
+		// Shells change their mask all the time, so no system call is added that can be spared.
+		if besideFrame := sys.PageAfter(newAt) == sys.PageAfter(r.SavedSP) && newAt%8 == 0; !besideFrame && !sys.Readable(newAt) {
 			return 0, false
 		}
+		given = *sys.At[sys.Signals](newAt)
+	}
+	if keepsRecord := newAt == 0 || how != set && given&(nearlyAll|keptUnblocked) == 0; keepsRecord && oldAt == 0 {
+		return 0, false
+	} else if keepsRecord && (newAt == 0 || how == block) { // which delivers no signal
+		result := r.Syscall()
+		if old := sys.At[sys.Signals](oldAt); !result.Failed() {
+			*old = ProgramMask(*old)
+		}
+		return result, true
+	}
+	var old, wanted sys.Signals
+	if how != set || oldAt != 0 {
+		old = ProgramMask(CurrentMask())
+	}
+	switch how {
+	case block:
+		wanted = old | given
+	case unblock:
+		wanted = old &^ given
+	case set:
+		wanted = given
+	default:
+		return 0, false
 	}
 	if kernelMask(old) == old && kernelMask(wanted) == wanted {
 		return 0, false

@@ -28,7 +28,8 @@ var memos *Memo
 type memoEntry struct {
 	key uint64
 	id  ID
-	bp  uint32 // the low half of rbp if the walk used that, or else 0
+	// The low half of rbp and all ones, if the walk used that. Otherwise both are 0.
+	bp, bpMask uint32
 
 	// The low half of each word that the walk read, and its offset in words from the stack pointer.
 	// The key covers the two innermost frames. A shorter stack repeats a word.
@@ -57,7 +58,11 @@ const (
 //hoist:inline
 func (m *Memo) find(key uint64) *memoEntry {
 	for offset := uintptr(key >> 32); ; offset += memoEntrySize {
-		if s := sys.At[memoEntry](m.table.Plus(offset & m.mask)); s.key == key || s.key == 0 {
+		s := sys.At[memoEntry](m.table.Plus(offset & m.mask))
+		if s.key == key {
+			return s
+		}
+		if sys.Rarely(); s.key == 0 {
 			return s
 		}
 	}
@@ -78,8 +83,8 @@ func (m *Memo) extraOf(s *memoEntry) *extraWords {
 func (m *Memo) Recall(f Frame) (id ID, key uint64) {
 	key = uint64(*sys.At[sys.Addr](f.SP))*goldenRatio + uint64(f.SP+f.PC<<24)*silverRatio
 	for s := m.find(key); s.key != 0; s = m.find(key) {
-		found := uint32(f.BP)
-		if s.bp != 0 && s.bp != found {
+		found := uint32(f.BP) & s.bpMask
+		if found != s.bp {
 		} else if found = wordAt(f.SP, s.slots[0]); found != s.values[0] {
 		} else if found = wordAt(f.SP, s.slots[1]); found != s.values[1] {
 		} else if found = wordAt(f.SP, s.slots[2]); found != s.values[2] {
@@ -93,13 +98,16 @@ func (m *Memo) Recall(f Frame) (id ID, key uint64) {
 					m.hits++
 					return s.id, key
 				}
+				sys.Rarely()
 				if found = wordAt(f.SP, m.extraOf(s).slots[i]); found != m.extraOf(s).values[i] {
 					break
 				}
 			}
 		}
+		sys.Rarely()
 		key = (key + uint64(found)) * goldenRatio
 	}
+	sys.Rarely()
 	return depot.placeholder, key
 }
 
@@ -135,7 +143,7 @@ func (m *Memo) Save(f Frame) ID {
 func (s *memoEntry) observe(from Frame, extra *extraWords) (fp fingerprint, whole bool) {
 	f := walker{Frame: from}
 	top, count := f.SP, 0
-	fp, whole, s.bp = fp.with(f.PC), true, 0
+	fp, whole, s.bp, s.bpMask = fp.with(f.PC), true, 0, 0
 	note := func(at sys.Addr) {
 		switch slot := uint16((at - top) / 8); {
 		case top.Plus(8*uintptr(slot)) != at || count == len(s.slots)+len(extra.slots):
@@ -152,10 +160,10 @@ func (s *memoEntry) observe(from Frame, extra *extraWords) (fp fingerprint, whol
 	for range Depth + depot.deeper - 1 {
 		rule := ruleAfterCall(f.PC)
 		if rule.Base() > abi.FromSP {
-			if whole = whole && rule.Base() == abi.FromBP && uint32(f.BP) != 0; bpAt != 0 {
+			if whole = whole && rule.Base() == abi.FromBP; bpAt != 0 {
 				note(bpAt)
 			} else {
-				s.bp = uint32(f.BP)
+				s.bp, s.bpMask = uint32(f.BP), ^uint32(0)
 			}
 		}
 		if f = f.step(rule); f.PC == 0 {

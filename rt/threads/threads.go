@@ -50,6 +50,7 @@ func Find(tcb sys.Addr) *Thread { return search(*bucketOf(tcb), tcb) }
 //hoist:inline
 func search(t *Thread, tcb sys.Addr) *Thread {
 	for t != nil && t.tcb != tcb {
+		sys.Rarely()
 		t = t.next
 	}
 	return t

@@ -12,12 +12,14 @@ import (
 // arguments, and returns 0 to decline. If it allocates, it also returns a heap.Ahead.
 var quickEntries = map[abi.Entry]struct {
 	leaf      abi.Entry
+	arguments int
 	allocates bool
 }{
-	abi.Malloc: {"alloc.QuickMalloc", true}, abi.Calloc: {"alloc.QuickCalloc", true},
-	abi.New: {"alloc.QuickNew", true}, abi.NewArray: {"alloc.QuickNewArray", true},
-	abi.Free: {"alloc.QuickFree", false}, abi.Delete: {"alloc.QuickDelete", false}, abi.DeleteArray: {"alloc.QuickDeleteArray", false},
-	abi.DeleteSized: {"alloc.QuickDeleteSized", false}, abi.DeleteArraySized: {"alloc.QuickDeleteArraySized", false},
+	abi.Malloc: {"alloc.QuickMalloc", 1, true}, abi.Calloc: {"alloc.QuickCalloc", 2, true},
+	abi.Realloc: {"alloc.QuickRealloc", 2, true}, abi.ReallocToEmpty: {"alloc.QuickRealloc", 2, true},
+	abi.New: {"alloc.QuickNew", 1, true}, abi.NewArray: {"alloc.QuickNewArray", 1, true},
+	abi.Free: {"alloc.QuickFree", 1, false}, abi.Delete: {"alloc.QuickDelete", 1, false}, abi.DeleteArray: {"alloc.QuickDeleteArray", 1, false},
+	abi.DeleteSized: {"alloc.QuickDeleteSized", 2, false}, abi.DeleteArraySized: {"alloc.QuickDeleteArraySized", 2, false},
 }
 
 type convention uint8

@@ -100,7 +100,9 @@ func link(object *extract.Object) (*Runtime, error) {
 		return bits.Len(uint(s.Size) / 256)
 	}
 	for _, symbol := range slices.SortedStableFunc(slices.Values(object.Symbols), func(x, y extract.Symbol) int { return zeroedSize(x) - zeroedSize(y) }) {
-		b.compiled(symbol)
+		if err := b.compiled(symbol); err != nil {
+			return nil, fmt.Errorf("%s: %w", symbol.Name, err)
+		}
 	}
 	b.supply(object)
 	b.vdsoStubs()
@@ -161,12 +163,15 @@ func link(object *extract.Object) (*Runtime, error) {
 
 func roundUp(n, unit uint64) uint64 { return uint64(sys.RoundUp(uintptr(n), uintptr(unit))) }
 
-func (b *builder) compiled(symbol extract.Symbol) {
+func (b *builder) compiled(symbol extract.Symbol) error {
 	switch symbol.Kind {
 	case extract.Code:
 		b.function(symbol.Name)
-		b.code(symbol)
-		return
+		if slices.ContainsFunc(symbol.Relocs, func(r extract.Reloc) bool { return r.Target == rareMark }) {
+			return b.straightened(symbol)
+		}
+		b.code(symbol.Data, 0, symbol.Relocs...)
+		return nil
 	case extract.Constant:
 		b.Section(constantSection)
 	case extract.Zeroed:
@@ -182,7 +187,7 @@ func (b *builder) compiled(symbol extract.Symbol) {
 	b.Global(asm.Named(symbol.Name))
 	if symbol.Kind == extract.Zeroed {
 		b.Reserve(symbol.Size)
-		return
+		return nil
 	}
 	data, done := append(symbol.Data, make([]byte, symbol.Size-len(symbol.Data))...), 0
 	for _, r := range slices.SortedFunc(slices.Values(symbol.Relocs), func(x, y extract.Reloc) int { return x.Offset - y.Offset }) {
@@ -191,12 +196,14 @@ func (b *builder) compiled(symbol extract.Symbol) {
 		done = r.Offset + r.Size
 	}
 	b.Bytes(data[done:])
+	return nil
 }
 
-func (b *builder) code(symbol extract.Symbol) {
+// code emits the bytes of a function from an offset on, with their relocations.
+func (b *builder) code(data []byte, offset int, relocs ...extract.Reloc) {
 	var fields []asm.Rel32
-	for _, r := range symbol.Relocs {
-		fields = append(fields, asm.Rel32{Offset: r.Offset, From: r.Offset + r.Size, Target: b.symbol(r.Target).Plus(r.Addend)})
+	for _, r := range relocs {
+		fields = append(fields, asm.Rel32{Offset: r.Offset - offset, From: r.Offset - offset + r.Size, Target: b.symbol(r.Target).Plus(r.Addend)})
 	}
-	b.Code(symbol.Data, fields...)
+	b.Code(data, fields...)
 }

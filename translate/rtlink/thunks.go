@@ -112,7 +112,7 @@ func (b *builder) tryQuickly(object *extract.Object, entry abi.Entry) error {
 		return fmt.Errorf("%s cannot be called as a leaf: %w", goName(quick.leaf), err)
 	}
 	saved := slices.DeleteFunc(slices.Clone(calleeSaved), func(r x86.Reg) bool { return !leaf.Clobbers.Has(r) })
-	scratch := 0
+	arguments, scratch := arguments[:quick.arguments], 0
 	if leaf.Scratch != 0 {
 		scratch = spillSpace
 	}
@@ -127,25 +127,27 @@ func (b *builder) tryQuickly(object *extract.Object, entry abi.Entry) error {
 	declined := b.NewLabel()
 	b.Test(rax, rax)
 	b.Jcc(x86.CondE, declined)
+	shadowed, prefetched := b.NewLabel(), b.NewLabel()
 	if quick.allocates {
 		// A loop over the block's cache lines would be mispredicted. This sequence covers up to five.
 		b.prefetchAt(x86.RDI, x86.RBX, x86.RCX)
-		unshadowed := b.NewLabel()
 		b.Cmp(asm.At(b.symbol(extract.Package+"/shadow.Enabled").Expr()).Sized(1), asm.Imm(0))
-		b.Jcc(x86.CondE, unshadowed)
-		b.Prefetchw(asm.Byte(x86.Mem{Seg: x86.GS, Base: x86.RBX}))
-		b.Prefetchw(asm.Byte(x86.Mem{Seg: x86.GS, Base: x86.RCX}))
-		b.Bind(unshadowed)
-		b.Add(rbx, asm.Imm(sys.CacheLine))
-		b.Sub(rcx, asm.Imm(sys.CacheLine))
-		b.prefetchAt(x86.RBX, x86.RCX)
-		b.Add(rbx, asm.Imm(sys.CacheLine))
-		b.prefetchAt(x86.RBX)
+		b.Jcc(x86.CondNE, shadowed)
+		b.Bind(prefetched)
+		for _, line := range []x86.Mem{asm.Base(x86.RBX, sys.CacheLine), asm.Base(x86.RCX, -sys.CacheLine), asm.Base(x86.RBX, 2*sys.CacheLine)} {
+			b.Prefetchw(asm.Byte(line))
+		}
 	}
 	b.Add(rsp, asm.Imm(int64(scratch+8*len(arguments))))
 	b.popAll(saved)
 	b.Ret()
 
+	if quick.allocates {
+		b.Bind(shadowed)
+		b.Prefetchw(asm.Byte(x86.Mem{Seg: x86.GS, Base: x86.RBX}))
+		b.Prefetchw(asm.Byte(x86.Mem{Seg: x86.GS, Base: x86.RCX}))
+		b.Jmp(prefetched)
+	}
 	if b.Bind(declined); scratch != 0 {
 		b.Add(rsp, asm.Imm(spillSpace))
 	}
