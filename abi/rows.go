@@ -128,7 +128,7 @@ func (w *RowWriter) Add(row Row) {
 	if rule == spelledRule {
 		w.Data = binary.AppendUvarint(w.Data, uint64(row.Rule))
 	}
-	w.last = row
+	w.last.Start, w.last.Origin, w.last.Rule, w.last.Kind = row.Start, row.Origin, row.Rule, row.Kind // a copy of the whole would stall
 	w.inBlock++
 }
 

@@ -94,10 +94,10 @@ func (co *collector) addSite(b cfg.BlockID, id cfg.InstID, index int) {
 		verdict.Fate = InPlace
 	}
 	alignment, invalidation := freeVerdicts(&co.fn.Insts[id], a)
-	co.accesses = append(co.accesses, Access{id, uint8(index), descriptor, verdict, alignment, invalidation, none})
-	co.sites = append(co.sites, site{
+	*reuse.Extend(&co.accesses) = Access{id, uint8(index), descriptor, verdict, alignment, invalidation, none}
+	*reuse.Extend(&co.sites) = site{
 		extent: co.extentAt(addr, int32(a.Size)), mem: a.Mem, addr: addr, inst: id, block: b,
 		open: verdict == none && !co.plan.OnlyInvalidation, heap: descriptor.Space.MayBeHeap(),
 		masked: verdict.Fate == InPlace && !a.Mem.Addr32 && (a.Shape == x86.Masked || a.Shape == x86.Compressed),
-	})
+	}
 }

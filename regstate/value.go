@@ -105,9 +105,10 @@ func (s *State) resetValues() {
 
 // add makes a value that equals no other.
 func (s *State) add(n Node) Value {
-	n.Root = Value(len(s.nodes))
-	s.nodes = append(s.nodes, n)
-	return n.Root
+	v, added := Value(len(s.nodes)), reuse.Extend(&s.nodes)
+	*added = n
+	added.Root = v
+	return v
 }
 
 func (s *State) place(op Op, l Linear) *Value {

@@ -126,16 +126,20 @@ func Image(img *image.Image, role Role, options Options) (*Result, error) {
 	return &Result{j.result.Summary, j.result.file, j.Scratch}, nil
 }
 
-// scratchFor returns nil for an image that is quicker to translate in memory, and takes at most about 1 GB there.
+// scratchFor uses no file for an image that is quicker to translate in memory, and takes at most about 1 GB there.
 func scratchFor(img *image.Image, folder string) *spill.File {
 	var size uint64
 	for _, code := range img.Code() {
 		size += code.Size()
 	}
-	if folder == "" || size < leastSpilled {
-		return nil
+	const leastForHugePages = 64 << 10
+	switch {
+	case folder != "" && size >= leastSpilled:
+		return spill.Create(folder)
+	case folder != "" && size >= leastForHugePages:
+		return spill.InMemory()
 	}
-	return spill.Create(folder)
+	return nil
 }
 
 // leastSpilled is a number of bytes of code.

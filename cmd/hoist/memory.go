@@ -21,7 +21,7 @@ func boundGarbage() {
 
 func paceAfterCollection() {
 	runtime.AddCleanup(new([64]byte), func(struct{}) {
-		const least, most = 32 << 20, 192 << 20 // bytes of garbage
+		const least, most = 96 << 20, 192 << 20 // bytes of garbage
 		sample := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
 		metrics.Read(sample)
 		live := max(sample[0].Value.Uint64(), 4<<20)

@@ -1,5 +1,5 @@
-// Package spill keeps large arrays in a mapped scratch file, and not in Go's heap. They are ordinary
-// slices, but the kernel may write them out when memory is short, and the collector does not count them.
+// Package spill keeps large arrays in a mapping of their own, and not in Go's heap. They are ordinary
+// slices, but the collector does not count them, and from a scratch file the kernel may write them out.
 package spill
 
 import (
@@ -21,7 +21,7 @@ const (
 // disk is full, hands out Go's heap.
 type File struct {
 	lock   sync.Mutex
-	file   *os.File
+	file   *os.File // nil if it is in memory
 	size   int64
 	chunks [][]byte
 	unused []byte
@@ -42,6 +42,9 @@ func Create(folder string) *File {
 	f.evict = time.AfterFunc(evictionPeriod, f.evictPages)
 	return f
 }
+
+// InMemory makes a File of anonymous huge pages, which spare the faults that Go's heap would take.
+func InMemory() *File { return new(File) }
 
 func (f *File) evictPages() {
 	f.lock.Lock()
@@ -98,15 +101,25 @@ func (f *File) take(size int) (space []byte) {
 	return space
 }
 
-// grow reserves the blocks first, since a store to a mapped hole of a full disk raises SIGBUS.
 func (f *File) grow(size int) bool {
-	if f.isFull = f.isFull || unix.Fallocate(int(f.file.Fd()), 0, f.size, int64(size)) != nil; f.isFull {
-		return false
+	var chunk []byte
+	if !f.isFull {
+		chunk = f.newChunk(size)
 	}
-	chunk, err := unix.Mmap(int(f.file.Fd()), f.size, size, unix.PROT_READ|unix.PROT_WRITE, unix.MAP_SHARED)
-	if f.isFull = err != nil; f.isFull {
-		return false
+	if f.isFull = chunk == nil; !f.isFull {
+		f.size, f.chunks, f.unused = f.size+int64(size), append(f.chunks, chunk), chunk
 	}
-	f.size, f.chunks, f.unused = f.size+int64(size), append(f.chunks, chunk), chunk
-	return true
+	return !f.isFull
+}
+
+// newChunk reserves a file's blocks first, since a store to a mapped hole of a full disk raises SIGBUS.
+func (f *File) newChunk(size int) (chunk []byte) {
+	const access = unix.PROT_READ | unix.PROT_WRITE
+	if f.file == nil {
+		chunk, _ = unix.Mmap(-1, 0, size, access, unix.MAP_PRIVATE|unix.MAP_ANONYMOUS)
+		unix.Madvise(chunk, unix.MADV_HUGEPAGE)
+	} else if unix.Fallocate(int(f.file.Fd()), 0, f.size, int64(size)) == nil {
+		chunk, _ = unix.Mmap(int(f.file.Fd()), f.size, size, access, unix.MAP_SHARED)
+	}
+	return chunk
 }

@@ -70,11 +70,11 @@ func surveyFrame(state *regstate.State) (s survey, ok bool) {
 
 func (s *survey) readUnwindTables(fn *cfg.Func) bool {
 	fde := fn.Parts[0].FDE
-	if fde == nil || fde.Start != fn.Entry {
-		return false
-	}
-	rows, err := fde.Rows()
-	if entry := unwind.EntryRow(); err != nil || len(rows) == 0 || rows[0].CFA != entry.CFA || rows[0].Regs[unwind.RIP] != entry.Regs[unwind.RIP] {
+	return fde != nil && fde.Start == fn.Entry && fde.WithRows(s.readRows)
+}
+
+func (s *survey) readRows(rows unwind.Rows) bool {
+	if entry := unwind.EntryRow(); len(rows) == 0 || rows[0].CFA != entry.CFA || rows[0].Regs[unwind.RIP] != entry.Regs[unwind.RIP] {
 		return false
 	}
 	var slots uint64 // bit n stands for the word 8n below the CFA

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"hoist/abi"
+	"hoist/internal/reuse"
 	"hoist/internal/spill"
 	"hoist/translate/rtlink"
 	"hoist/x86"
@@ -75,9 +76,15 @@ func (c *code) end() {
 }
 
 func (c *code) mark(kind abi.RowKind) {
-	c.marks = append(c.marks, mark{})
-	m := &c.marks[len(c.marks)-1] // filled in place, which spares a copy through the stack
-	m.at, m.shift, m.pushes, m.kind, m.origin = c.Here(), c.shift, c.pushes, kind, c.origin
+	// Most marks would cover no byte. One with another stack may be what follows a call: see describe.
+	if n := len(c.marks); !c.keepsPlaces && n > 0 && n > c.pieces[len(c.pieces)-1].firstMark {
+		if m := &c.marks[n-1]; c.IsHere(m.at) && m.shift == c.shift && m.pushes == c.pushes && !m.kind.IsCall() {
+			m.kind, m.origin = kind, c.origin
+			return
+		}
+	}
+	m := reuse.Extend(&c.marks)
+	m.at, m.shift, m.pushes, m.kind, m.isHead, m.origin = c.Here(), c.shift, c.pushes, kind, false, c.origin
 }
 
 // at says what the following code stands for.
@@ -187,6 +194,11 @@ func (c *code) finish() (*Unit, error) {
 	return unit, nil
 }
 
+func (c *code) addSpan(offset uint32, origin x86.Addr, stack *mark) {
+	s := reuse.Extend(&c.spans)
+	s.Offset, s.StackShift, s.Origin, s.Pushes = offset, stack.shift, origin, stack.pushes
+}
+
 // describe turns a piece's marks into its unwind tables and its rows.
 func (c *code) describe(fragment *Fragment, p piece) (err error) {
 	if err := c.rules.load(p.fde, p.name != ""); err != nil {
@@ -204,11 +216,11 @@ func (c *code) describe(fragment *Fragment, p piece) (err error) {
 			continue
 		}
 		if n := len(c.spans); n == 0 || c.spans[n-1].Origin != m.origin || c.spans[n-1].StackShift != m.shift || c.spans[n-1].Pushes != m.pushes {
-			c.spans = append(c.spans, unwind.Span{Offset: start, StackShift: m.shift, Origin: m.origin, Pushes: m.pushes})
+			c.addSpan(start, m.origin, m)
 		}
 		if m.kind.IsCall() && i+1 < len(marks) && marks[i+1].shift != m.shift {
 			// A walk through the callee looks at this byte, and finds the callee's pops made: see thunkRow.
-			c.spans = append(c.spans, unwind.Span{Offset: end - 1, StackShift: marks[i+1].shift, Origin: m.origin, Pushes: marks[i+1].pushes})
+			c.addSpan(end-1, m.origin, &marks[i+1])
 		}
 		c.rows.Add(abi.Row{
 			Start: abi.Addr(start), Origin: abi.Addr(m.origin), Rule: c.rules.at(m.origin, m.shift), Kind: m.kind,

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 
+	"hoist/internal/reuse"
 	"hoist/x86"
 )
 
@@ -128,7 +129,7 @@ func (a *Assembler) begin() *section {
 }
 
 func (a *Assembler) newLabel(l label) Label {
-	a.labels = append(a.labels, l)
+	*reuse.Extend(&a.labels) = l
 	return Label(len(a.labels) - 1)
 }
 
@@ -137,6 +138,9 @@ func (a *Assembler) NewLabel() Label { return a.newLabel(label{}) }
 
 // Here returns a new label at the current place.
 func (a *Assembler) Here() Label { return a.newLabel(a.here()) }
+
+// IsHere reports whether nothing has been added since l was placed.
+func (a *Assembler) IsHere(l Label) bool { return a.label(l) == a.here() }
 
 // Abs returns a label at a fixed link-time address.
 func (a *Assembler) Abs(addr x86.Addr) Label {

@@ -108,7 +108,12 @@ func (a *Assembler) FinishInto(scratch *spill.File) (*Object, error) {
 func (a *Assembler) Locate(l Label) Location { return a.locate(a.label(l)) }
 
 // Offset returns the Offset that Locate does.
-func (a *Assembler) Offset(l Label) uint32 { return a.Locate(l).Offset }
+func (a *Assembler) Offset(l Label) uint32 {
+	if at := a.label(l); at.kind == labelPlaced {
+		return uint32(a.sections[at.section].offset(at.mark))
+	}
+	return 0
+}
 
 func (a *Assembler) locate(l label) Location {
 	if l.kind != labelPlaced {

@@ -111,14 +111,18 @@ func (img *Image) findStaticRelocs() {
 
 // RelocsIn returns the relocations whose addresses lie in r.
 func (img *Image) RelocsIn(r Range) []Reloc {
-	rest := img.Relocs[sort.Search(len(img.Relocs), func(i int) bool { return img.Relocs[i].Addr >= r.Start }):]
+	rest := img.relocsFrom(r.Start)
 	return rest[:sort.Search(len(rest), func(i int) bool { return rest[i].Addr >= r.End })]
+}
+
+func (img *Image) relocsFrom(addr x86.Addr) []Reloc {
+	return img.Relocs[sort.Search(len(img.Relocs), func(i int) bool { return img.Relocs[i].Addr >= addr }):]
 }
 
 // RelocAt returns the relocation at addr, or nil.
 func (img *Image) RelocAt(addr x86.Addr) *Reloc {
-	if found := img.RelocsIn(Range{addr, addr + 1}); len(found) > 0 {
-		return &found[0]
+	if rest := img.relocsFrom(addr); len(rest) > 0 && rest[0].Addr == addr {
+		return &rest[0]
 	}
 	return nil
 }

@@ -87,8 +87,9 @@ func (e *Encoder) EncodeGlue(entry Row, size uint32, spans []Span) (*Fragment, e
 
 func (e *Encoder) encodeSpans(size uint32, spans []Span) (*Fragment, error) {
 	var start uint32
-	for i, span := range spans {
-		end := size
+	var described *Span // the last that was added
+	for i := range spans {
+		span, end := &spans[i], size
 		if i+1 < len(spans) {
 			end = spans[i+1].Offset
 		}
@@ -98,10 +99,14 @@ func (e *Encoder) encodeSpans(size uint32, spans []Span) (*Fragment, error) {
 		if start == end {
 			continue
 		}
-		if err := e.add(span, start, end); err != nil {
+		if described != nil && e.changesNothing(span, described) {
+			if e.site.index >= 0 {
+				e.sites[len(e.sites)-1].end = end
+			}
+		} else if err := e.add(span, start, end); err != nil {
 			return nil, fmt.Errorf("span %d, for %v: %w", i, span.Origin, err)
 		}
-		start = end
+		start, described = end, span
 	}
 	return e.finish(size), nil
 }
@@ -119,8 +124,14 @@ func (e *Encoder) start(fde *FDE) error {
 	return nil
 }
 
+// changesNothing reports whether a span has the row, the call site and the stack of the one before it.
+func (e *Encoder) changesNothing(span, before *Span) bool {
+	return span.StackShift == before.StackShift && span.Pushes == before.Pushes && e.row.has(span.Origin) && e.site.has(span.Origin) &&
+		(e.source.fde == nil || span.Origin <= e.source.fde.End)
+}
+
 // add describes the code from start to end.
-func (e *Encoder) add(span Span, start, end uint32) error {
+func (e *Encoder) add(span *Span, start, end uint32) error {
 	if fde := e.source.fde; fde != nil && (span.Origin < fde.Start || span.Origin > fde.End) {
 		return fmt.Errorf("it lies outside the FDE of %v", fde.Start)
 	}
