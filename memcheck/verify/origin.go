@@ -1,6 +1,8 @@
 package verify
 
 import (
+	"slices"
+
 	"hoist/x86"
 )
 
@@ -76,7 +78,28 @@ func (p *proof) withoutDistance(v value) value {
 
 // mayBePointer reports whether an atom can be large enough for an address in the heap.
 func (p *proof) mayBePointer(atom term) bool {
-	return !p.sizes[atom] && !p.arcOfAtom(atom).within(between(-1<<40, 1<<40))
+	return p.mayBePointerBeside(atom, nil)
+}
+
+// mayBePointerBeside takes a counter, which only small constants and other counters flow into, for no pointer.
+// It assumes that of the phis that it is already examining.
+func (p *proof) mayBePointerBeside(atom term, examining []term) bool {
+	const large, deepest, mostChoices = 1 << 40, 3, 4
+	if p.sizes[atom] || slices.Contains(examining, atom) || p.arcOfAtom(atom).within(between(-large, large)) {
+		return false
+	}
+	if atom.kind != phi || len(examining) == deepest {
+		return true
+	}
+	choices := slices.Clone(p.choices(atom))
+	return len(choices) == 0 || len(choices) > mostChoices || slices.ContainsFunc(choices, func(v value) bool {
+		for input := range p.atoms(v) {
+			if p.mayBePointerBeside(input, append(examining, atom)) {
+				return true
+			}
+		}
+		return v.offset < -large || v.offset > large
+	})
 }
 
 // deriveOrigin is the rule of proof.origins.
