@@ -40,7 +40,7 @@ const (
 	Pools
 	// SeesCodeAccesses marks a module in which every load and store is checked for touching the WatchedCode.
 	SeesCodeAccesses
-	// CodeAmongData marks a program that needs that of its libraries: it has writable code on a page with variables.
+	// CodeAmongData marks a module that needs that of all others: some writable code shares a page with variables.
 	CodeAmongData
 )
 

@@ -10,7 +10,7 @@ import (
 )
 
 // HasCodeAmongData reports whether an image has writable code on a page with variables, which no
-// protection can watch. The libraries of such a program should be translated with memcheck.CheckAccesses.
+// protection can watch. Every other image of its process should then be translated with memcheck.CheckAccesses.
 func HasCodeAmongData(img *image.Image) bool {
 	return slices.ContainsFunc(writablePages(img), func(p abi.WritablePages) bool { return p.HasData != 0 })
 }
@@ -19,7 +19,7 @@ func (j *job) chooseInvalidation() error {
 	switch {
 	case j.Hooks.LoaderOnly(): // it writes to code only after mprotect
 		j.options.Checks.Invalidation = memcheck.ByProtection
-	case j.role == Program && !j.options.NoChecks && HasCodeAmongData(j.img):
+	case !j.options.NoChecks && (j.options.Checks.Invalidation == memcheck.CheckAccesses || HasCodeAmongData(j.img)):
 		j.options.Checks.Invalidation = memcheck.CheckAccesses
 		j.flags |= abi.CodeAmongData
 	}

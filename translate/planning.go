@@ -20,7 +20,7 @@ func NewPlanner(prog *cfg.Program, options Options) *memcheck.Planner {
 	if !options.NoBounds {
 		options.Checks.Objects = objects.Read(prog.Image)
 	}
-	if !prog.Image.IsLibrary() && HasCodeAmongData(prog.Image) {
+	if HasCodeAmongData(prog.Image) {
 		options.Checks.Invalidation = memcheck.CheckAccesses
 	}
 	return newPlanner(prog, set, options)

@@ -37,7 +37,7 @@ func newProfile() *profile {
 	p.flags.StringVar(&p.align, "align", "default", "default, or strict to report every scalar access that is not naturally aligned")
 	p.addSwitch(&p.verify, "verify", "", "prove again, by other means, that the checks cover every access")
 	p.addSwitch(&p.noBounds, "no-bounds", "", "do not look for overflows of variables on the stack and of globals")
-	p.addSwitch(&p.invalidation, "invalidation-checks", "", "check each store for hitting code, so that a program may change its code while it blocks SIGSEGV")
+	p.addSwitch(&p.invalidation, "invalidation-checks", "", "check each store for hitting code, beside page protection")
 	p.addSwitch(&p.undefined, "undef-value-errors", "", "report uses of uninitialised values")
 	p.addSwitch(&p.origins, "track-origins", "", "report those, and say where each value was made")
 	p.addSwitch(&p.noChecks, "no-checks", "", "check nothing and keep the program's allocator, to measure translation alone")

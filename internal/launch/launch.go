@@ -25,7 +25,7 @@ const (
 	Program                   // the real path of the original program
 	Invoked                   // the path by which it was executed
 	Limited                   // not empty once the program has lowered a hard limit or added a seccomp filter
-	Restarted                 // not empty if the process has begun again, as AsPooledProgram
+	Restarted                 // the program's role, if the process has begun again in another
 	Count
 )
 
@@ -57,7 +57,8 @@ const (
 	AsPooledProgram = "pooled-program\x00"
 	AsPooledLibrary = "pooled-library\x00"
 
-	// In a process whose program has abi.CodeAmongData.
+	// In a process that has code among its variables.
+	AsWatchingProgram = "watching-program\x00"
 	AsWatchingLibrary = "watching-library\x00"
 )
 

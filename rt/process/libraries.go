@@ -142,7 +142,7 @@ func mapLibraryCode(r *self.Regs) sys.Result {
 	at := r.Syscall()
 	if header := sys.At[abi.Header](sys.Addr(at)); !at.Failed() && sys.Readable(sys.Addr(at)) && header.Magic == abi.Magic {
 		loading.active = false
-		restartForPools(header)
+		restartFor(header)
 		register(header, sys.CString(sys.AddrOf(&loading.path)))
 		debugger.Announce(header, sys.CString(sys.AddrOf(&loading.entry)))
 	}

@@ -28,6 +28,9 @@ func watchSyscall(r *self.Regs) (result sys.Result, made bool) {
 		return 0, false
 	}
 	watch.Unseen()
+	if r.AX == syscall.SYS_MMAP || r.AX != syscall.SYS_MUNMAP && r.AX != syscall.SYS_MREMAP && r.DX&syscall.PROT_WRITE != 0 {
+		signals.NeedSEGV()
+	}
 	if r.AX != syscall.SYS_MPROTECT && r.AX != unix.SYS_PKEY_MPROTECT {
 		watch.Replacing(start, n)
 		return 0, false
@@ -59,7 +62,9 @@ func watchedFault(context *sys.Context, address sys.Addr) bool {
 }
 
 func watchModule(header *abi.Header) {
-	watch.Dropped = noticeDropped
+	if watch.Dropped = noticeDropped; len(header.WritableCode()) > 0 {
+		signals.NeedSEGV()
+	}
 	watch.Loaded(header)
 }
 

@@ -16,18 +16,44 @@ const (
 	nearlyAll     sys.Signals = 1<<(syscall.SIGABRT-1) | 1<<(syscall.SIGPWR-1) | 1<<(sys.LastSignal-4) // only a mask made from the full set has all three
 )
 
+// Changes to code are found by faults too. So once a process has code that may change, SIGSEGV stays unblocked
+// under any mask. If the mask leaves SIGSTKFLT and the highest of nearlyAll alone, blocking SIGSTKFLT records that.
+const (
+	segv, standIn sys.Signals = 1 << (syscall.SIGSEGV - 1), 1 << (syscall.SIGSTKFLT - 1)
+	segvRecord    sys.Signals = segv | standIn | 1<<(sys.LastSignal-4)
+)
+
+var needsSEGV bool
+
+// NeedSEGV keeps SIGSEGV unblocked from now on: in the calling thread, and in any other once it sets its mask.
+func NeedSEGV() {
+	mask := ProgramMask(CurrentMask())
+	needsSEGV = true
+	sys.SetMask(kernelMask(mask))
+}
+
 // kernelMask returns the mask that stands for the one that the program asks for.
 func kernelMask(m sys.Signals) sys.Signals {
-	if m&(nearlyAll|keptUnblocked) == nearlyAll|keptUnblocked {
+	switch {
+	case m&(nearlyAll|keptUnblocked) == nearlyAll|keptUnblocked:
 		return m &^ keptUnblocked
+	case needsSEGV && m&segvRecord == segv:
+		return m&^segv | standIn
+	case needsSEGV && m&segvRecord == standIn:
+		return m | segvRecord&^segv // so as not to look like the record
+	case needsSEGV:
+		return m &^ segv
 	}
 	return m
 }
 
 // ProgramMask is the inverse of kernelMask.
 func ProgramMask(m sys.Signals) sys.Signals {
-	if m&(nearlyAll|keptUnblocked) == nearlyAll {
+	switch {
+	case m&(nearlyAll|keptUnblocked) == nearlyAll:
 		return m | keptUnblocked
+	case needsSEGV && m&segvRecord == standIn:
+		return m&^standIn | segv
 	}
 	return m
 }

@@ -19,6 +19,17 @@ func TestBlockingAllSignalsLeavesFaultsUnblockedUnseen(t *testing.T) {
 	})
 }
 
+func TestSEGVStaysUnblockedWhileCodeMayChange(t *testing.T) {
+	needsSEGV = true
+	defer func() { needsSEGV = false }()
+	rapid.Check(t, func(t *rapid.T) {
+		mask := sys.Signals(rapid.Uint64().Draw(t, "mask"))
+		assert.False(t, kernelMask(mask).Has(syscall.SIGSEGV))
+		usual := mask &^ (segvRecord &^ segv)
+		assert.Equal(t, usual, ProgramMask(kernelMask(usual)))
+	})
+}
+
 var stacks [2][4096]uintptr
 
 func TestAFrameMovesToTheInterruptedStack(t *testing.T) {

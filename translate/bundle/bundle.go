@@ -48,7 +48,7 @@ func Write(program, output string, extra []string, options translate.Options, fu
 			return nil, err
 		}
 	}
-	if translate.HasCodeAmongData(members[0].image) {
+	if slices.ContainsFunc(members, func(m Member) bool { return translate.HasCodeAmongData(m.image) }) {
 		options.Checks.Invalidation = memcheck.CheckAccesses
 	}
 	s, err := openStage(output)

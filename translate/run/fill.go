@@ -18,7 +18,8 @@ import (
 
 var roles = map[string]translate.Role{
 	launch.AsProgram: translate.Program, launch.AsLibrary: translate.Library, launch.AsLoader: translate.Loader,
-	launch.AsPooledProgram: translate.Program, launch.AsPooledLibrary: translate.Library, launch.AsWatchingLibrary: translate.Library,
+	launch.AsPooledProgram: translate.Program, launch.AsPooledLibrary: translate.Library,
+	launch.AsWatchingProgram: translate.Program, launch.AsWatchingLibrary: translate.Library,
 }
 
 // CheckTool fails if an entry is not one of this very executable's. A library that is translated by
@@ -52,7 +53,7 @@ func fillEntry(entry string, file *os.File, role string, options translate.Optio
 		if role == launch.AsPooledProgram || role == launch.AsPooledLibrary {
 			options.Checks.Pools = memcheck.PoolsAlways
 		}
-		if role == launch.AsWatchingLibrary {
+		if role == launch.AsWatchingProgram || role == launch.AsWatchingLibrary {
 			options.Checks.Invalidation = memcheck.CheckAccesses
 		}
 		as, known := roles[role]

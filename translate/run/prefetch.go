@@ -94,7 +94,7 @@ func (p *prefetcher) libraryRole(root *image.Image, role string) string {
 	case p.options.NoChecks:
 	case role == launch.AsPooledProgram, pools == memcheck.PoolsAlways, pools == memcheck.PoolsIfFound && translate.HasPools(root):
 		return launch.AsPooledLibrary
-	case translate.HasCodeAmongData(root):
+	case role == launch.AsWatchingProgram, translate.HasCodeAmongData(root):
 		return launch.AsWatchingLibrary
 	}
 	return launch.AsLibrary
