@@ -28,7 +28,7 @@ func (so *shadowOps) findCarries(block *cfg.Block) {
 	}
 	for id := block.First; id < block.End; id++ {
 		if last, isCopy := so.onlyStored(id, block.End); isCopy {
-			free := so.spares.Without(so.plan.Shadow.Spare)
+			free := so.spares // of which the plan's Spare comes last
 			for _, c := range so.carries {
 				if c.lastStore >= id {
 					free = free.Without(c.carrier)
@@ -40,17 +40,27 @@ func (so *shadowOps) findCarries(block *cfg.Block) {
 			}
 		}
 	}
-	isTested := func(id cfg.InstID) bool {
-		return so.fn.Insts[id].Is(x86.ReadsMem) && so.carryOf(id) == nil && so.whyUntested(id, so.insts[id].firstSite) == NoReason
-	}
-	for i := len(so.carries) - 1; i >= 0; i-- {
-		for id := so.carries[i].load + 1; id < so.carries[i].lastStore; id++ {
-			if isTested(id) {
+	for n := -1; n != len(so.carries); { // a carry that is given up leaves a test and a clear within others
+		n = len(so.carries)
+		for i := n - 1; i >= 0; i-- {
+			if so.isInterrupted(&so.carries[i]) {
 				so.carries = slices.Delete(so.carries, i, i+1)
-				break
 			}
 		}
 	}
+}
+
+// isInterrupted reports whether a test stands within a carry, or an Op that would overwrite its carrier.
+func (so *shadowOps) isInterrupted(c *carry) bool {
+	for id := c.load + 1; id < c.lastStore; id++ {
+		in := &so.fn.Insts[id]
+		isTested := in.Is(x86.ReadsMem) && so.carryOf(id) == nil && so.whyUntested(id, so.insts[id].firstSite) == NoReason
+		mayUseSpare := in.Writes.Has(x86.RSP) || in.Is(x86.WritesMem) && so.carryInto(id) == nil || so.isMarked(id)
+		if isTested || mayUseSpare && c.carrier == so.plan.Shadow.Spare {
+			return true
+		}
+	}
+	return false
 }
 
 func (so *shadowOps) carryOf(load cfg.InstID) *carry {

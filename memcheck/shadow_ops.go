@@ -36,6 +36,7 @@ type shadowOps struct {
 	isLeaf  bool
 
 	ops     []ShadowOp
+	marks   int // how many of the ops mark the frame
 	known   []definedSpan
 	atEnd   [][]definedSpan // by block
 	visited []bool
@@ -58,13 +59,11 @@ func (so *shadowOps) run(dr *draft, demands *demands, spares x86.RegSet) {
 	so.isLeaf = isLeaf(fn)
 	so.visited, so.relied = reuse.Zeroed(so.visited, len(fn.Blocks)), reuse.Zeroed(so.relied, len(fn.Insts)+2)
 	so.atEnd = reuse.Resized(so.atEnd, len(fn.Blocks))
-	marks := len(so.ops)
+	so.marks = len(so.ops)
 	for _, b := range so.state.Dom.Order {
 		so.startBlock(b)
 		for id := fn.Blocks[b].First; id < fn.Blocks[b].End; id++ {
-			isMarked := slices.ContainsFunc(so.ops[:marks], func(op ShadowOp) bool { return op.Inst == id })
-			so.instruction(b, id)
-			if isMarked || so.insts[id].barrier {
+			if so.instruction(b, id); so.isMarked(id) || so.insts[id].barrier {
 				so.forget(id)
 			}
 		}
@@ -80,6 +79,10 @@ func (so *shadowOps) run(dr *draft, demands *demands, spares x86.RegSet) {
 			shadow.Relies[id] = so.relied[so.position[id]] > 0 && !(id == fn.Blocks[b].First && so.state.IsHeader(cfg.BlockID(b)))
 		}
 	}
+}
+
+func (so *shadowOps) isMarked(id cfg.InstID) bool {
+	return slices.ContainsFunc(so.ops[:so.marks], func(op ShadowOp) bool { return op.Inst == id })
 }
 
 func isLeaf(fn *cfg.Func) bool {

@@ -81,13 +81,18 @@ func QuickCalloc(from self.Caller, count, size uintptr) (sys.Addr, heap.Ahead) {
 //go:nosplit
 //hoist:inline
 func QuickRealloc(from self.Caller, p sys.Addr, size uintptr) (sys.Addr, heap.Ahead) {
-	if !shadow.Enabled {
-		if t, by := quickEvent(from); by.Stack != 0 {
-			return t.Cache.QuickResize(p, size, by)
+	t, by := quickEvent(from)
+	if by.Stack == 0 || shadow.HasOrigins {
+		sys.Rarely()
+		return 0, heap.Ahead{}
+	}
+	block, kept, ahead := t.Cache.QuickResize(p, size, by)
+	if shadow.Enabled {
+		if sys.Rarely(); block != 0 {
+			shadow.QuickResized(p, block, kept, size)
 		}
 	}
-	sys.Rarely()
-	return 0, heap.Ahead{}
+	return block, ahead
 }
 
 // QuickFree tries Free.

@@ -98,7 +98,7 @@ func TestQuickResizeKeepsAndPaintsExactly(t *testing.T) {
 			c.free(t, c.malloc(size))
 			a, kept := c.malloc(old), min(old, size)
 			sys.Fill(a, old, written)
-			moved, _ := c.QuickResize(a, size, Event{})
+			moved, _, _ := c.QuickResize(a, size, Event{})
 			if moved == 0 {
 				requireWellFormed(t, a, old)
 				moved = c.realloc(t, a, size)

@@ -67,6 +67,17 @@ func (p *Paint) Short(a sys.Addr, n uintptr) {
 	*sys.At[granule](end) = *tail
 }
 
+// CopyOver copies n bytes to the start of some that Short has painted. It copies whole granules, and
+// then paints over what the last has brought along.
+//
+//hoist:inline
+func (p *Paint) CopyOver(to, from sys.Addr, n, painted uintptr) {
+	for at := uintptr(0); at < n; at += abi.Granule {
+		*sys.At[granule](to.Plus(at)) = *sys.At[granule](from.Plus(at))
+	}
+	*sys.At[granule](to.Plus(n)) = *p.ending(min(painted-n, abi.Granule))
+}
+
 //hoist:inline
 func paintLine(a sys.Addr, body *granule) {
 	line := sys.At[[4]granule](a)

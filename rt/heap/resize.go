@@ -49,26 +49,23 @@ func (c *Cache) Resize(block *Live, size uintptr, by Event) (sys.Addr, bool) {
 	return start, true
 }
 
-// QuickResize is Resize for a short block and a size that always moves it. It returns 0 if it declines.
+// QuickResize is Resize for a short block and a size that always moves it. It returns 0 if it declines,
+// and otherwise how many bytes it has kept too.
 //
 //hoist:inline
-func (c *Cache) QuickResize(a sys.Addr, size uintptr, by Event) (sys.Addr, Ahead) {
+func (c *Cache) QuickResize(a sys.Addr, size uintptr, by Event) (start sys.Addr, kept uintptr, ahead Ahead) {
 	b, found := c.quickFind(a, report.Malloc)
 	l, ready := c.quickLane(size)
 	if !found || !ready || size > alwaysMoved || !b.id.record().replace(b.was, b.was.whileResizing()) {
 		sys.Rarely()
-		return 0, Ahead{}
+		return 0, 0, Ahead{}
 	}
-	start, ahead := c.quickHandOut(l, size, &fresh, b.was.moved(by))
-	// Whole granules are copied, and what the last has brought along is painted over.
-	kept := min(b.was.size(), size)
-	for at := uintptr(0); at < kept; at += abi.Granule {
-		*sys.At[granule](start.Plus(at)) = *sys.At[granule](a.Plus(at))
-	}
-	*sys.At[granule](start.Plus(kept)) = *fresh.ending(min(size-kept, abi.Granule))
+	start, ahead = c.quickHandOut(l, size, &fresh, b.was.moved(by))
+	kept = min(b.was.size(), size)
+	fresh.CopyOver(start, a, kept, size)
 	*b.id.record() = b.was | freedBit
 	c.quickDispose(a, b, by)
-	return start, ahead
+	return start, kept, ahead
 }
 
 func (c *chunk) resizeInPlace(old, size uintptr, r record) bool {

@@ -78,6 +78,14 @@ func QuickAllocated(block sys.Addr, size uintptr, zeroed bool, allocation stack.
 	SetOrigin(block, size, InBlock(allocation, size))
 }
 
+// QuickResized is Resized for a short block that has moved, in a process without origins.
+//
+//hoist:inline
+func QuickResized(old, block sys.Addr, kept, size uintptr) {
+	unwritten.Short(Of(block), size)
+	unwritten.CopyOver(Of(block), Of(old), kept, size)
+}
+
 // Resized follows realloc.
 func Resized(old sys.Addr, oldSize uintptr, block sys.Addr, size uintptr, allocation stack.ID) {
 	if block != old && min(oldSize, size) >= large {

@@ -20,6 +20,7 @@ func (m *machine) effectiveAddress() (sum uintptr) {
 		sum += *m.general(step.Index) * uintptr(step.Scale)
 	}
 	if step.Traits&abi.ShortAddr != 0 {
+		sys.Rarely()
 		sum = uintptr(uint32(sum))
 	}
 	return sum
@@ -31,17 +32,21 @@ func (m *machine) effectiveAddress() (sum uintptr) {
 func (m *machine) findAddress(site *abi.Site) {
 	step := m.step
 	if step.Traits&abi.FromImage != 0 {
+		sys.Rarely()
 		m.addr = site.Addr.Addr()
 		return
 	}
 	if m.addr = sys.Addr(m.effectiveAddress()); step.Traits&abi.FromTCB != 0 {
+		sys.Rarely()
 		m.addr += sys.ThreadPointer()
 	}
 	if step.Propagation == abi.TestsBit && step.B.IsRegister() {
+		sys.Rarely()
 		size := uintptr(step.MemSize)
 		m.addr += sys.Addr(signExtend(m.value(step.B), size)>>3) &^ sys.Addr(size-1)
 	}
 	if formers := abi.SlotSet(1<<step.Base | 1<<step.Index); m.undefined&formers != 0 && step.Second == abi.Defines {
+		sys.Rarely()
 		m.require(formers, 8, asAddress)
 	}
 }

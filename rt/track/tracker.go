@@ -65,6 +65,7 @@ func trackerOf(tcb sys.Addr) *tracker {
 	if t := threads.Find(max(tcb, 1)); t != nil && t.Tracker != 0 {
 		return sys.At[tracker](t.Tracker)
 	}
+	sys.Rarely()
 	return newTracker()
 }
 
@@ -162,6 +163,7 @@ func (t *tracker) follow(r *self.Regs) {
 	if t.undefined &= site.Live; t.undefined&^abi.SlotSet(site.Passed) != 0 || t.undefined == 0 {
 		t.idle = 0
 	} else if t.idle >= longestIdle {
+		sys.Rarely()
 		t.undefined = 0
 	}
 	if t.undefined == 0 && t.active && site.Resume != 0 {
@@ -171,6 +173,7 @@ func (t *tracker) follow(r *self.Regs) {
 	}
 	step, sp := sys.At[abi.Step](site.Step.Addr()), frame+thunkFrame
 	if step.Traits&abi.HasValues != 0 {
+		sys.Rarely()
 		t.values = sys.At[abi.Values](sp)
 		sp += sys.Addr(unsafe.Sizeof(abi.Values{})) + redZone
 	}
@@ -183,6 +186,7 @@ func (t *tracker) follow(r *self.Regs) {
 	if step.Traits&abi.ReadsMemory != 0 && t.load(t.addr, uintptr(step.MemSize)) || step.A.Place == abi.OnStack && t.load(sp, uintptr(step.A.Size)) {
 		isUndefined = true
 	} else if isUndefined && shadow.HasOrigins {
+		sys.Rarely()
 		t.origin = t.originOf(step.Reads)
 	}
 	switch {
@@ -192,6 +196,7 @@ func (t *tracker) follow(r *self.Regs) {
 	case !isUndefined && step.Mask.Place == abi.Nowhere || step.Propagation == abi.Defines:
 		t.defineAll()
 	case step.Propagation == abi.Floats:
+		sys.Rarely()
 		t.floats()
 	case step.Propagation >= abi.Permutes:
 		if t.vectors(); step.Dst.Place == abi.InMemory && step.Dst.Size >= 16 {
@@ -215,6 +220,7 @@ func (m *machine) originOf(slots abi.SlotSet) shadow.Origin {
 func (m *machine) defineAll() {
 	step := m.step
 	if step.Propagation == abi.Defines {
+		sys.Rarely()
 		if m.undefined &^= step.Writes &^ (1 << abi.X87Slot); step.MemSize == 0 && step.Traits&abi.WritesMemory != 0 {
 			shadow.Define(m.addr, uintptr(step.Imm))
 		}

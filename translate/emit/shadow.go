@@ -233,10 +233,11 @@ func (c *code) fill(size int32) {
 	c.Movups(saved, pattern)
 	c.Movups(pattern, asm.At(c.Extern(unwrittenSymbol).Expr()))
 	store := func(from, bytes int32) {
-		pieces(bytes, xmmSize, func(offset, _ int32) {
-			c.Movups(asm.Ptr(asm.Base(x86.RAX, int64(from+offset))), pattern)
-			c.Movups(asm.Ptr(x86.Mem{Base: x86.RAX, Disp: int64(from + offset), Seg: x86.GS}), pattern)
-		})
+		for _, segment := range []x86.Segment{x86.NoSeg, x86.GS} { // stores to one line are quicker in a row
+			pieces(bytes, xmmSize, func(offset, _ int32) {
+				c.Movups(asm.Ptr(x86.Mem{Base: x86.RAX, Disp: int64(from + offset), Seg: segment}), pattern)
+			})
+		}
 	}
 	if rounds := size / unrolled; rounds > 2 {
 		count := asm.Dword(asm.Base(x86.RSP, -xmmSize-4))

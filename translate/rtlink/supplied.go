@@ -116,32 +116,52 @@ func (b *builder) clone() {
 	b.Ret()
 }
 
-// memmove copies forwards, which serves because the runtime never copies between overlapping ranges.
-func (b *builder) memmove() {
-	const vector, stringThreshold = 16, 512
-	tail, long := b.NewLabel(), b.NewLabel()
-	b.Cmp(rcx, asm.Imm(stringThreshold))
+// cover emits a routine that does something to each of n bytes, and returns: by pieces, which may overlap,
+// from the last down. For a long span it falls through instead, to a string instruction. Those take some 80 cycles to start.
+func (b *builder) cover(n x86.Reg, piece func(size int, at func(base x86.Reg) asm.Operand)) {
+	const stringThreshold = 1024
+	count, long := asm.R64(n), b.NewLabel()
+	b.Cmp(count, asm.Imm(stringThreshold))
 	b.Jcc(x86.CondA, long)
-	for _, step := range []int{vector, 1} {
+	for _, size := range []int{16, 4, 1} {
+		shorter := b.NewLabel()
+		b.Sub(count, asm.Imm(int64(size)))
+		b.Jcc(x86.CondB, shorter)
 		loop := b.Here()
-		b.Cmp(rcx, asm.Imm(int64(step)))
-		b.Jcc(x86.CondB, tail)
-		if from, to := asm.Ptr(asm.Base(x86.RBX, 0)), asm.Ptr(asm.Base(x86.RAX, 0)); step == vector {
-			b.Movups(asm.XMM(x86.V0), from)
-			b.Movups(to, asm.XMM(x86.V0))
-		} else {
-			b.Mov(asm.R8(x86.RDX), from)
-			b.Mov(to, asm.R8(x86.RDX))
-		}
-		b.Add(rax, asm.Imm(int64(step)))
-		b.Add(rbx, asm.Imm(int64(step)))
-		b.Sub(rcx, asm.Imm(int64(step)))
-		b.Jmp(loop)
-		b.Bind(tail)
-		tail = b.NewLabel()
+		piece(size, func(base x86.Reg) asm.Operand { return asm.Ptr(x86.Mem{Base: base, Index: n, Scale: 1}) })
+		b.Sub(count, asm.Imm(int64(size)))
+		b.Jcc(x86.CondA, loop)
+		piece(size, func(base x86.Reg) asm.Operand { return asm.Ptr(asm.Base(base, 0)) })
+		b.Ret()
+		b.Bind(shorter)
+		b.Add(count, asm.Imm(int64(size)))
 	}
 	b.Ret()
 	b.Bind(long)
+}
+
+// movePiece moves 16 bytes to or from xmm0, or fewer to or from rdx.
+func (b *builder) movePiece(size int, memory asm.Operand, loads bool) {
+	move, register := b.Mov, asm.R8(x86.RDX)
+	switch size {
+	case 16:
+		move, register = b.Movups, asm.XMM(x86.V0)
+	case 4:
+		register = asm.R32(x86.RDX)
+	}
+	if loads {
+		move(register, memory)
+	} else {
+		move(memory, register)
+	}
+}
+
+// memmove serves because the runtime never copies between overlapping ranges.
+func (b *builder) memmove() {
+	b.cover(x86.RCX, func(size int, at func(x86.Reg) asm.Operand) {
+		b.movePiece(size, at(x86.RBX), true)
+		b.movePiece(size, at(x86.RAX), false)
+	})
 	b.Mov(rdi, rax)
 	b.Mov(rsi, rbx)
 	b.RepMovsb()
@@ -168,6 +188,12 @@ func (b *builder) memclr() {
 }
 
 func (b *builder) fill() {
+	b.Movzx(asm.R32(x86.RCX), asm.R8(x86.RCX))
+	b.Mov(rdx, asm.Imm(0x0101_0101_0101_0101))
+	b.Imul(rdx, rcx)
+	b.Movq(asm.XMM(x86.V0), rdx)
+	b.Punpcklqdq(asm.XMM(x86.V0), asm.XMM(x86.V0))
+	b.cover(x86.RBX, func(size int, at func(x86.Reg) asm.Operand) { b.movePiece(size, at(x86.RAX), false) })
 	b.Mov(rdi, rax)
 	b.Mov(rax, rcx)
 	b.Mov(rcx, rbx)

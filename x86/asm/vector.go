@@ -21,6 +21,11 @@ func (a *Assembler) Pxor(dst, src Operand) { a.moveSSE("pxor", op66|0xef, opInva
 // Pcmpeqb adds pcmpeqb.
 func (a *Assembler) Pcmpeqb(dst, src Operand) { a.moveSSE("pcmpeqb", op66|0x74, opInvalid, dst, src) }
 
+// Punpcklqdq adds punpcklqdq.
+func (a *Assembler) Punpcklqdq(dst, src Operand) {
+	a.moveSSE("punpcklqdq", op66|0x6c, opInvalid, dst, src)
+}
+
 // Pminub adds pminub.
 func (a *Assembler) Pminub(dst, src Operand) { a.moveSSE("pminub", op66|0xda, opInvalid, dst, src) }
 
