@@ -38,6 +38,8 @@ const (
 	ReasonConstant
 	ReasonUnused
 	ReasonCopied
+
+	ReasonShadow // for a verdict on an address, where definedness is checked
 	numReasons
 )
 
@@ -67,6 +69,7 @@ var reasons = [numReasons]struct {
 	ReasonConstant:   {"constant", None, "a constant or a return address"},
 	ReasonUnused:     {"unused", None, "nothing reads the result"},
 	ReasonCopied:     {"copied", Local, "the value only reaches stores, and its shadow goes with it"},
+	ReasonShadow:     {"shadow", Full, "the test of its shadow finds the poison too"},
 	ReasonBounded:    {"bounded", None, "the index is too small to leave the variable"},
 }
 

@@ -208,13 +208,23 @@ func (so *shadowOps) isPlain(a *x86.Access) bool {
 	return so.plan.Level != None && a.Mem.Seg == x86.NoSeg && !a.Mem.Addr32
 }
 
+// coverAddress spares an access its probes, since the shadow of its bytes has been found clean at a position,
+// and the shadow of poison is poison. The exact copy checks it, and so must not have been left since.
+func (so *shadowOps) coverAddress(at int32, since position) {
+	if s := &so.sites[at]; s.open && so.plan.Level == Full {
+		so.settle(at, Covered, ReasonShadow, NoGuard)
+		so.relyOnSpan(place{s.inst, cfg.NoBlock}, proof{NoGuard, since})
+	}
+}
+
 // isKnown reports whether an access lies in memory that is known to be defined, and if so relies on that.
-func (so *shadowOps) isKnown(id cfg.InstID, e extent) (Reason, bool) {
-	i := spanHolding(so.known, e)
+func (so *shadowOps) isKnown(id cfg.InstID, at int32) (Reason, bool) {
+	i := spanHolding(so.known, so.sites[at].extent)
 	if i < 0 {
 		return NoReason, false
 	}
 	so.rely(so.known[i].since, id)
+	so.coverAddress(at, so.known[i].since)
 	if so.known[i].since > so.position[so.barrier+1]-1 {
 		return ReasonRepeat, true
 	}
@@ -233,7 +243,7 @@ func (so *shadowOps) load(b cfg.BlockID, id cfg.InstID, a *x86.Access, at int32)
 	}
 	e := so.sites[at].extent
 	if so.isPlain(a) {
-		if reason, known := so.isKnown(id, e); known {
+		if reason, known := so.isKnown(id, at); known {
 			return Covered, reason
 		}
 	}
@@ -242,8 +252,14 @@ func (so *shadowOps) load(b cfg.BlockID, id cfg.InstID, a *x86.Access, at int32)
 	if so.isPlain(a) && !isPartial {
 		if open := so.widen(so.openTests, e, 8); open != nil {
 			so.rely(so.position[so.ops[open.op].Inst], id)
-			so.learn(open.extent, so.ops[open.op].Inst)
+			if so.learn(open.extent, so.ops[open.op].Inst); e.lo > open.lo { // the page below a block may fault, and have no shadow to say so
+				so.coverAddress(at, so.position[so.ops[open.op].Inst])
+			}
 			return Covered, ReasonMerge
+		}
+		// If the load faults, the runtime takes the branch of its test. Nothing may have happened in between.
+		if flow := so.fn.Insts[id].Flow; so.points[id].LiveFlags&x86.StatusFlags == 0 && (flow == x86.Next || flow == x86.IndirectCall) {
+			so.coverAddress(at, so.position[id])
 		}
 		so.openTests = append(so.openTests, openOp{e, len(so.ops)})
 		so.learn(e, op.Inst)
@@ -322,7 +338,7 @@ func (so *shadowOps) store(id cfg.InstID, a *x86.Access, at int32) {
 	// A test that reached over this store would fail on bytes that it is about to define.
 	so.openTests = slices.DeleteFunc(so.openTests, func(o openOp) bool { return o.root == e.root })
 	if so.isPlain(a) {
-		if _, known := so.isKnown(id, e); known {
+		if _, known := so.isKnown(id, at); known {
 			return
 		}
 		if open := so.widen(so.openClears, e, 2*abi.VectorSize); open != nil {

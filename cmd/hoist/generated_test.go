@@ -20,6 +20,7 @@ var (
 	generatedPrograms     = flag.Int("generated.programs", 8, "how many random programs to run")
 	generatedKernels      = flag.Int("generated.kernels", 20, "how many kernels each random program has")
 	generatedInvalidation = flag.Bool("generated.invalidation", false, "give the random programs invalidation checks")
+	generatedUndefined    = flag.Bool("generated.undefined", false, "look for uninitialised values too, at the level full")
 	generatedSeed         = flag.Uint64("generated.seed", 0, "the seed of the first random program")
 	generatedKeep         = flag.String("generated.keep", "", "a folder for the source of each random program that fails")
 )
@@ -64,7 +65,8 @@ func plantCases(t *testing.T, program *randprog.Program) (correct, faulty []*ran
 }
 
 func runCasesAt(t *testing.T, level, binary string, cases []*randprog.Case) []string {
-	return randprog.Run(t, cases, testprog.Hoist(t), "run", "--verify", "--opt="+level, fmt.Sprint("--invalidation-checks=", *generatedInvalidation), binary)
+	return randprog.Run(t, cases, testprog.Hoist(t), "run", "--verify", "--opt="+level,
+		fmt.Sprint("--invalidation-checks=", *generatedInvalidation), fmt.Sprint("--undef-value-errors=", *generatedUndefined && level == "full"), binary)
 }
 
 func checkCorrectCases(t *testing.T, binary string, cases []*randprog.Case) {

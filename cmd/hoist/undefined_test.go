@@ -89,3 +89,15 @@ func TestGeneratedUndefinedValuesMatchValgrind(t *testing.T) {
 		})
 	}
 }
+
+func TestTheShadowFindsBadReadsInPlaceOfProbes(t *testing.T) {
+	testprog.SkipIfShort(t)
+	t.Parallel()
+	program := testprog.Build(t, "gcc", "testdata/undefined/poison.c", "-O2", "-s", "-w", "-fno-builtin")
+	assert.Contains(t, testprog.Output(t, testprog.Hoist(t), "plan", "--undef-value-errors=yes", program), " shadow ")
+	for _, tool := range [][]string{{"valgrind"}, {testprog.Hoist(t), "valgrind"}} {
+		outcome := testprog.Run(t, append(tool, program)...)
+		assert.Contains(t, outcome.Stderr, "ERROR SUMMARY: "+strings.TrimSpace(outcome.Stdout)+" errors", tool)
+		assert.NotContains(t, outcome.Stderr, "uninitialised", tool)
+	}
+}

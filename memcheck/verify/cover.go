@@ -256,7 +256,7 @@ func (w *dataflow) checkAccess(k *knowledge, b cfg.BlockID, i int) {
 			w.reject(listed.Inst, "the %s is discharged, but may be in the heap", describe(a))
 		}
 	case memcheck.Guarded, memcheck.Covered:
-		if !plain || !k.addressable.covers(bytes) && !w.isTestedByValue(k, i) && !w.inRange(k.intact, b, i) && !w.inTable(k.addressable, i) {
+		if !plain || !w.unpoisoned[i] && !k.addressable.covers(bytes) && !w.isTestedByValue(k, i) && !w.inRange(k.intact, b, i) && !w.inTable(k.addressable, i) {
 			w.reject(listed.Inst, "on some path, no claim that still holds covers the %s", describe(a))
 		}
 	default:

@@ -94,7 +94,7 @@ func (p *proof) shadowStep(s *shadowState, block *cfg.Block, id cfg.InstID) erro
 		return err
 	}
 	var fetched, put x86.Reg
-	isShown, forgets := false, in.IsCall() || isTrap(in)
+	isShown, forgets := false, p.interrupts(id)
 	for _, op := range p.shadowOpsAt(id) {
 		bytes, found := p.bytesOfOp(&op, block)
 		switch op.Kind {
@@ -122,6 +122,7 @@ func (p *proof) shadowStep(s *shadowState, block *cfg.Block, id cfg.InstID) erro
 	for i := p.firstAccess[id]; i < p.firstAccess[id+1] && !isShown; i++ {
 		a, bytes := &p.accesses[i], p.bytesOf(int(i))
 		isDefined := s.defined.covers(bytes)
+		p.unpoisoned[i] = isDefined && a.Mem.Seg == x86.NoSeg
 		switch {
 		case a.Mem.Seg == x86.GS:
 		case a.Read && fetched != x86.NoReg && in.Op != x86.PUSH:

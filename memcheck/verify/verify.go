@@ -61,6 +61,8 @@ type proof struct {
 	origins     inference[origin]
 	moduli      [64]*modulus // by the number of bits
 	loopEntries map[loopEntryKey]*loopEntry
+	// unpoisoned is set, by access, where a test of the shadow or an earlier store shows the bytes to be addressable.
+	unpoisoned []bool
 }
 
 // Verify returns an error unless every access of the plan's function is safe on every path.
@@ -68,7 +70,7 @@ func (v *Verifier) Verify(plan *memcheck.Plan) error {
 	if plan.Func < 0 || int(plan.Func) >= len(v.prog.Funcs) {
 		return fmt.Errorf("the plan is for function %d, which does not exist", plan.Func)
 	}
-	p := &proof{Verifier: v, fn: v.prog.Funcs[plan.Func], plan: plan, loopEntries: map[loopEntryKey]*loopEntry{}}
+	p := &proof{Verifier: v, fn: v.prog.Funcs[plan.Func], plan: plan, loopEntries: map[loopEntryKey]*loopEntry{}, unpoisoned: make([]bool, len(plan.Accesses))}
 	if err := p.checkLayout(); err != nil {
 		return err
 	}
@@ -81,10 +83,10 @@ func (v *Verifier) Verify(plan *memcheck.Plan) error {
 		return err
 	}
 	p.execute()
+	p.findSpinTests()
 	if err := p.checkShadow(); err != nil {
 		return err
 	}
-	p.findSpinTests()
 	return p.checkCoverage()
 }
 

@@ -113,10 +113,12 @@ func ReallocToEmpty(from self.Caller, p sys.Addr, size uintptr) (sys.Addr, sysca
 	if block, ok := owned(from, p, byFree); ok && !refusesNegative(from, size) {
 		if t := threads.Of(from.TCB); t != nil {
 			old, by := block.Size(), eventOf(t, from)
-			if moved, live := t.Cache.Resize(&block, size, by); moved != 0 {
+			resized := func(moved sys.Addr) {
 				if shadow.Enabled {
 					shadow.Resized(p, old, moved, size, stack.ID(by.Stack))
 				}
+			}
+			if moved, live := t.Cache.Resize(&block, size, by, resized); moved != 0 {
 				return moved, 0
 			} else if !live {
 				badRelease(from, p, byFree, false)

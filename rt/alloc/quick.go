@@ -86,10 +86,10 @@ func QuickRealloc(from self.Caller, p sys.Addr, size uintptr) (sys.Addr, heap.Ah
 		sys.Rarely()
 		return 0, heap.Ahead{}
 	}
-	block, kept, ahead := t.Cache.QuickResize(p, size, by)
+	block, old, ahead := t.Cache.QuickResize(p, size, by)
 	if shadow.Enabled {
 		if sys.Rarely(); block != 0 {
-			shadow.QuickResized(p, block, kept, size)
+			shadow.QuickResized(p, old, block, size)
 		}
 	}
 	return block, ahead

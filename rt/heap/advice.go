@@ -1,7 +1,6 @@
 package heap
 
 import (
-	"hoist/abi"
 	"hoist/internal/sys"
 	"hoist/rt/mem"
 )
@@ -28,6 +27,6 @@ func (c *chunk) dropAdvice() {
 		if c.region == 0 && c.id.slab() >= hugeSlabs {
 			mem.PreferHugePages(first, uintptr(end-first)) // so that it joins its neighbours' mapping again
 		}
-		sys.Fill(first, uintptr(end-first), abi.Poison)
+		poison(first, uintptr(end-first))
 	}
 }

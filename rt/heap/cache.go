@@ -145,7 +145,10 @@ func (c *Cache) QuickFree(a sys.Addr, size uintptr, family report.Family, by Eve
 		sys.Rarely()
 		return false
 	}
-	c.quickDispose(a, b, by)
+	if c.quickDispose(a, b, by); Shadowed {
+		sys.Rarely()
+		poisoned.Short(a+abi.ShadowOffset, b.longest())
+	}
 	return true
 }
 
@@ -177,8 +180,12 @@ func (c *Cache) quickFind(a sys.Addr, family report.Family) (b shortBlock, found
 func (c *Cache) quickDispose(a sys.Addr, b shortBlock, by Event) {
 	c.released += b.was.size()
 	c.hold(newFreedChunk(0, b.id, by.Stack), b.capacity)
-	// This poisons as much as the largest block of the class, so as not to wait for the record, which is often a cache miss.
-	poisoned.Short(a, b.capacity-min(b.capacity/2&^(abi.Granule-1), widestElement))
+	poisoned.Short(a, b.longest())
+}
+
+// longest returns the size of the largest block of the class. To poison that much need not wait for the record, which is often a cache miss.
+func (b shortBlock) longest() uintptr {
+	return b.capacity - min(b.capacity/2&^(abi.Granule-1), widestElement)
 }
 
 // hold adds a chunk to the batch, which has a place for it.
@@ -209,7 +216,7 @@ func (c *Cache) dispose(block *Live, by Event) {
 		if block.was&advisedBit != 0 {
 			block.dropAdvice()
 		}
-		poisoned.apply(block.start, size)
+		poison(block.start, sys.RoundUp(size, abi.Granule))
 	case !block.close(size):
 		freeLarge(&block.chunk, size)
 		return

@@ -48,7 +48,7 @@ func (c *Cache) free(t *testing.T, a sys.Addr) {
 
 func (c *Cache) realloc(t *testing.T, a sys.Addr, size uintptr) sys.Addr {
 	block, _ := Find(a)
-	a, live := c.Resize(&block, size, Event{})
+	a, live := c.Resize(&block, size, Event{}, func(sys.Addr) {})
 	require.True(t, live)
 	return a
 }
@@ -276,7 +276,7 @@ func TestOnlyOneOfTwoRacingThreadsFreesABlock(t *testing.T) {
 		block, _ := Find(first.malloc(size))
 		require.True(t, first.Free(&block, Event{Thread: 1}))
 		assert.False(t, second.Free(&block, Event{Thread: 2}))
-		_, live := second.Resize(&block, size+1, Event{Thread: 2})
+		_, live := second.Resize(&block, size+1, Event{Thread: 2}, func(sys.Addr) {})
 		assert.False(t, live)
 		freed, _ := Nearest(block.start)
 		assert.Equal(t, ThreadID(1), freed.FreeEvent().Thread)
@@ -329,7 +329,7 @@ func TestAdviceFromAnotherThreadDoesNotFailAFree(t *testing.T) {
 	NoteAdvice(freed.start, 1)
 	NoteAdvice(resized.start, 1)
 	assert.True(t, c.Free(&freed, Event{}))
-	_, live := c.Resize(&resized, 50, Event{})
+	_, live := c.Resize(&resized, 50, Event{}, func(sys.Addr) {})
 	assert.True(t, live)
 }
 

@@ -3,7 +3,6 @@ package heap
 import (
 	"syscall"
 
-	"hoist/abi"
 	"hoist/internal/sys"
 	"hoist/rt/mem"
 )
@@ -215,5 +214,5 @@ func (c *chunk) paintMapped(from, size, stale uintptr, paint *Paint) {
 		sys.Fill(c.start.Plus(tail), stale-tail, paint[0])
 	}
 	sys.Fill(c.start.Plus(from), painted-from, paint[0])
-	sys.Fill(c.start.Plus(size), c.lengthFor(size)-size, abi.Poison)
+	poison(c.start.Plus(size), c.lengthFor(size)-size)
 }

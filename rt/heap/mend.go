@@ -1,7 +1,6 @@
 package heap
 
 import (
-	"hoist/abi"
 	"hoist/internal/sys"
 	"hoist/rt/mem"
 )
@@ -15,7 +14,7 @@ func Mend(a sys.Addr, n uintptr) {
 		}
 		for ; a < pageEnd; a++ {
 			if Room(a) == 0 {
-				*sys.At[byte](a) = abi.Poison
+				poison(a, 1)
 			}
 		}
 	}
@@ -50,7 +49,7 @@ func Back(a sys.Addr, n uintptr) bool {
 				return false
 			}
 		} else if runOn.pages <= poisonedPages {
-			sys.Fill(page, sys.PageSize, abi.Poison)
+			poison(page, sys.PageSize)
 		}
 	}
 	return true

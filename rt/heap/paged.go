@@ -182,7 +182,7 @@ func (c *chunk) provide(n uintptr) bool {
 // seal makes mapped pages fault without making a hole. Where the kernel cannot, it poisons them.
 func seal(a sys.Addr, n uintptr) {
 	if n > 0 && !mem.Seal(a, n) {
-		sys.Fill(a, n, abi.Poison)
+		poison(a, n)
 	}
 }
 

@@ -95,3 +95,13 @@ func (p *Paint) apply(a sys.Addr, n uintptr) {
 		p.Short(a, n)
 	}
 }
+
+// Shadowed has the poison written to the shadow too, so that a test of that stands for a probe.
+var Shadowed bool
+
+// poison puts bytes that are in no block out of reach.
+func poison(a sys.Addr, n uintptr) {
+	if sys.Fill(a, n, abi.Poison); Shadowed {
+		sys.Fill(a+abi.ShadowOffset, n, abi.Poison)
+	}
+}

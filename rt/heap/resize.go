@@ -1,7 +1,6 @@
 package heap
 
 import (
-	"hoist/abi"
 	"hoist/internal/sys"
 	"hoist/report"
 	"hoist/rt/mem"
@@ -14,9 +13,10 @@ const alwaysMoved = 1024
 // are caught. But a block above alwaysMoved that has moved maxMoves times stays where it is while it
 // fits, and gets room to grow when it does not, so that growing costs a constant time for each byte.
 //
+// Before the old block is disposed of, it tells resized where the new one is.
 // When memory has run out it returns 0 and changes nothing. It returns false if another thread has
 // freed the block since it was found.
-func (c *Cache) Resize(block *Live, size uintptr, by Event) (sys.Addr, bool) {
+func (c *Cache) Resize(block *Live, size uintptr, by Event, resized func(sys.Addr)) (sys.Addr, bool) {
 	if !block.claim(block.was.whileResizing()) {
 		return 0, false
 	}
@@ -26,6 +26,7 @@ func (c *Cache) Resize(block *Live, size uintptr, by Event) (sys.Addr, bool) {
 		if block.resizeInPlace(old, size, r) {
 			c.taken.Add(report.Total{Bytes: size, Blocks: 1})
 			c.released += old
+			resized(block.start)
 			return block.start, true
 		}
 		if size > old {
@@ -33,6 +34,7 @@ func (c *Cache) Resize(block *Live, size uintptr, by Event) (sys.Addr, bool) {
 		}
 	}
 	if start := c.movePages(block, size, reserve, r, by); start != 0 {
+		resized(start)
 		return start, true
 	}
 	start := c.allocate(size, reserve, 0, &fresh, r)
@@ -44,16 +46,17 @@ func (c *Cache) Resize(block *Live, size uintptr, by Event) (sys.Addr, bool) {
 	if size > old && size > smallLimit {
 		sys.Fill(start.Plus(old), min(size-old, FilledPrefix), fresh[0])
 	}
+	resized(start)
 	*block.record = block.was | freedBit
 	c.dispose(block, by)
 	return start, true
 }
 
 // QuickResize is Resize for a short block and a size that always moves it. It returns 0 if it declines,
-// and otherwise how many bytes it has kept too.
+// and otherwise the old size too. It leaves the shadow to the caller.
 //
 //hoist:inline
-func (c *Cache) QuickResize(a sys.Addr, size uintptr, by Event) (start sys.Addr, kept uintptr, ahead Ahead) {
+func (c *Cache) QuickResize(a sys.Addr, size uintptr, by Event) (start sys.Addr, old uintptr, ahead Ahead) {
 	b, found := c.quickFind(a, report.Malloc)
 	l, ready := c.quickLane(size)
 	if !found || !ready || size > alwaysMoved || !b.id.record().replace(b.was, b.was.whileResizing()) {
@@ -61,11 +64,10 @@ func (c *Cache) QuickResize(a sys.Addr, size uintptr, by Event) (start sys.Addr,
 		return 0, 0, Ahead{}
 	}
 	start, ahead = c.quickHandOut(l, size, &fresh, b.was.moved(by))
-	kept = min(b.was.size(), size)
-	fresh.CopyOver(start, a, kept, size)
+	fresh.CopyOver(start, a, min(b.was.size(), size), size)
 	*b.id.record() = b.was | freedBit
 	c.quickDispose(a, b, by)
-	return start, kept, ahead
+	return start, b.was.size(), ahead
 }
 
 func (c *chunk) resizeInPlace(old, size uintptr, r record) bool {
@@ -80,7 +82,7 @@ func (c *chunk) resizeInPlace(old, size uintptr, r record) bool {
 	} else if size > old {
 		sys.Fill(c.start.Plus(old), size-old, fresh[0])
 	} else {
-		sys.Fill(c.start.Plus(size), old-size, abi.Poison)
+		poison(c.start.Plus(size), old-size)
 	}
 	if c.region == 0 {
 		r = r.withSize(size)

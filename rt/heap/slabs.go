@@ -132,7 +132,7 @@ func mapSlabs() bool {
 		mem.PreferHugePages(first.start(), size)
 	}
 	mem.Populate(first.start(), size)
-	sys.Fill(first.start(), size, abi.Poison)
+	poison(first.start(), size)
 	mappings.add(1 - mappedNeighbours(first, end))
 	for s := first; s < end; s++ {
 		slabs.mapped.flip(s)

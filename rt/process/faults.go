@@ -62,7 +62,7 @@ func handleFault(signal syscall.Signal, context *sys.Context, address sys.Addr) 
 		return true
 	}
 	bad, found := heap.FirstBad(address, 1)
-	if found {
+	if found && !(shadow.Enabled && failShadowTest(context)) {
 		check.BadAccess(failure.FrameOf(context), failure.Access{Addr: address, Write: context.Wrote()}, bad, true)
 	}
 	return found
@@ -75,9 +75,30 @@ func skipProbes(context *sys.Context) bool {
 	if !found || !row.Kind.BranchesAtFault() {
 		return false
 	}
-	end := m.Bias + sys.Addr(row.End)
-	context.PC = end + sys.Addr(*sys.At[int32](end - 4))
+	takeBranch(context, m.Bias+sys.Addr(row.End))
 	return true
+}
+
+// failShadowTest does the same for a load whose test of the shadow stands for its probes. Memory that faults has no poison there.
+func failShadowTest(context *sys.Context) bool {
+	m, row, found := stack.RowAt(context.PC)
+	if !found || !row.Kind.IsOriginal() || m.Bias+sys.Addr(row.Start) != context.PC {
+		return false
+	}
+	for load := row.Origin; ; {
+		if row, found = m.Header().RowAt(row.Start - 1); !found || row.Origin != load || row.Kind.IsOriginal() {
+			return false
+		}
+		if row.Kind == abi.Probes && shadow.IsAccess(m.Bias+sys.Addr(row.Start)) {
+			takeBranch(context, m.Bias+sys.Addr(row.End))
+			return true
+		}
+	}
+}
+
+// takeBranch goes where the 32-bit branch that ends at an address leads.
+func takeBranch(context *sys.Context, end sys.Addr) {
+	context.PC = end + sys.Addr(*sys.At[int32](end - 4))
 }
 
 // enterByTrap redirects a thread to the translation from an entry that had room only for a trap.

@@ -64,7 +64,7 @@ func Allocated(block sys.Addr, from, size uintptr, zeroed bool, allocation stack
 	SetOrigin(a, min(n, large), InBlock(allocation, size))
 }
 
-var unwritten, cleared heap.Paint
+var unwritten, cleared, poisoned heap.Paint
 
 // QuickAllocated is Allocated for a short block, and calls nothing.
 //
@@ -81,9 +81,10 @@ func QuickAllocated(block sys.Addr, size uintptr, zeroed bool, allocation stack.
 // QuickResized is Resized for a short block that has moved, in a process without origins.
 //
 //hoist:inline
-func QuickResized(old, block sys.Addr, kept, size uintptr) {
+func QuickResized(old sys.Addr, oldSize uintptr, block sys.Addr, size uintptr) {
 	unwritten.Short(Of(block), size)
-	unwritten.CopyOver(Of(block), Of(old), kept, size)
+	unwritten.CopyOver(Of(block), Of(old), min(oldSize, size), size)
+	poisoned.Short(Of(old), max(oldSize, 1))
 }
 
 // Resized follows realloc.

@@ -46,7 +46,7 @@ func decode(a sys.Addr, n uintptr) uint64 {
 	if heap.Holds(a) {
 		n = min(n, heap.Room(a)) // a bad access has its own report
 	}
-	for word := a &^ 7; word < a.Plus(n); word += 8 {
+	for word := a &^ 7; word < a.Plus(n) && n > 0; word += 8 {
 		notice(word)
 	}
 	raw := rawWord(a)
@@ -57,8 +57,13 @@ func decode(a sys.Addr, n uintptr) uint64 {
 // fill, another that seems to have kept it was most likely written with that value.
 func notice(word sys.Addr) {
 	raw := rawWord(word)
+	strayPoison := BytesEqual(raw, abi.Poison)
+	if strayPoison != 0 && heap.Holds(word) {
+		raw &= Low(min(heap.Room(word), 8))
+		strayPoison &= Nonzero(raw)
+	}
 	marked := BytesEqual(raw, abi.Unwritten)
-	if raw == 0 || marked == 0 && !HasUnseenWriters {
+	if raw == 0 || marked|strayPoison == 0 && !HasUnseenWriters {
 		return
 	}
 	data := *sys.At[uint64](word)
@@ -71,6 +76,8 @@ func notice(word sys.Addr) {
 		// A byte that was never filled can show no sign of a write.
 		undefined &= BytesEqual(raw, Undefined)
 	}
+	// A copy from beyond a block brings the poison along with its shadow.
+	undefined |= strayPoison & BytesEqual(data, abi.Poison)
 	// Other threads may be using the other bytes.
 	for rest := Nonzero(undefined) & lowBits; rest != 0; rest &= rest - 1 {
 		*sys.At[byte](Of(word).Plus(uintptr(bits.TrailingZeros64(rest) / 8))) = 0

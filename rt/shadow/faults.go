@@ -4,14 +4,20 @@ import (
 	"hoist/internal/sys"
 )
 
+// IsAccess reports whether a translated instruction uses the shadow.
+func IsAccess(pc sys.Addr) bool {
+	const gs = 0x65
+	return *sys.At[byte](pc) == gs
+}
+
 // SkipAccess deals with a fault of translated code on a shadow that does not exist, and reports
 // whether it was one. Such memory counts as defined. If the address is wild, the program's own access faults next.
 //
 // It decodes only the moves and tests that the translator emits with the prefix gs.
 func SkipAccess(context *sys.Context) bool {
-	const gs, zeroFlag = 0x65, 1 << 6
+	const zeroFlag = 1 << 6
 	code := sys.At[[15]byte](context.PC)
-	if code[0] != gs {
+	if !IsAccess(context.PC) {
 		return false
 	}
 	n, immediate, register, isVector := 1, 4, uintptr(0), true

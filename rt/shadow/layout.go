@@ -65,7 +65,10 @@ const SetGS = 0x1001
 
 // Start maps the shadow and reports whether it could. Nothing may have been mapped since exec, and the two switches must be set.
 func Start() bool {
-	unwritten.Set(abi.Unwritten, 0)
+	unwritten.Set(abi.Unwritten, abi.Poison)
+	cleared.Set(0, abi.Poison)
+	poisoned.Set(abi.Poison, abi.Poison)
+	heap.Shadowed = true
 	if !reserve(abi.LowEnd, abi.HeapBase) || !reserve(abi.HighEnd, abi.UserEnd) ||
 		!open(lowShadow, abi.LowEnd+margin) || !open(abi.HiddenMap, hiddenSize) || HasOrigins && !(open(lowOrigins, abi.LowEnd) && open(abi.LowEnd, originSpan)) {
 		return false

@@ -101,6 +101,10 @@ func (e *Emitter) testShadow(op *memcheck.ShadowOp, s site) {
 	if e.usesVEX {
 		widest = e.widestVector(op.Inst)
 	}
+	if op.Mem.Seg == x86.NoSeg && s.fail == e.tracking.bodies[op.Inst] { // so a fault of the load may lead there too
+		e.mark(abi.Probes)
+		defer e.mark(abi.Added)
+	}
 	pieces(op.Size, widest, func(offset, size int32) {
 		e.inShadow(op.Mem, s, func(at func(offset, size int32) asm.Operand) {
 			switch {
@@ -114,7 +118,7 @@ func (e *Emitter) testShadow(op *memcheck.ShadowOp, s site) {
 				e.Cmp(at(offset, size), asm.Imm(0))
 			}
 		})
-		e.Jcc(x86.CondNE, s.fail)
+		e.JccLong(x86.CondNE, s.fail)
 	})
 }
 

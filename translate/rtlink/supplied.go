@@ -119,7 +119,7 @@ func (b *builder) clone() {
 // cover emits a routine that does something to each of n bytes, and returns: by pieces, which may overlap,
 // from the last down. For a long span it falls through instead, to a string instruction. Those take some 80 cycles to start.
 func (b *builder) cover(n x86.Reg, piece func(size int, at func(base x86.Reg) asm.Operand)) {
-	const stringThreshold = 1024
+	const stringThreshold = 1536
 	count, long := asm.R64(n), b.NewLabel()
 	b.Cmp(count, asm.Imm(stringThreshold))
 	b.Jcc(x86.CondA, long)
