@@ -211,6 +211,7 @@ type Recent struct {
 // Recents is what translated code reads of the runtime's knowledge of variables.
 type Recents struct {
 	ByWord [RecentCount]Recent // by the number of an address's word
+	ByPage [RecentCount]Recent // large regions, by that of its page
 	// Known is set once a module other than the system's says where its variables lie. Until then,
 	// only the string functions that write have their arguments looked up, if those lie on the stack or in Data.
 	Known bool

@@ -20,7 +20,6 @@ const (
 var (
 	// Recents is read by translated code too.
 	Recents abi.Recents
-	byPage  [entries]abi.Recent // large regions
 	isUsed  bool
 	// images says of each megabyte, modulo 4 GB, whether it may hold a module's variables.
 	images [1 << 12]bool
@@ -37,12 +36,12 @@ func Forget() {
 	if isUsed {
 		isUsed = false
 		clear(Recents.ByWord[:])
-		clear(byPage[:])
+		clear(Recents.ByPage[:])
 	}
 }
 
 func forgetAt(a sys.Addr) {
-	Recents.ByWord[a>>fineBits%entries].High, Recents.ByWord[(a>>fineBits+1)%entries].High, byPage[a>>pageBits%entries].High = 0, 0, 0
+	Recents.ByWord[a>>fineBits%entries].High, Recents.ByWord[(a>>fineBits+1)%entries].High, Recents.ByPage[a>>pageBits%entries].High = 0, 0, 0
 }
 
 // Everywhere is the high end of a region that has none.
@@ -61,7 +60,7 @@ func Recent(a sys.Addr) (low, high sys.Addr) {
 	}
 	e := &Recents.ByWord[a>>fineBits%entries]
 	if a < e.Low || a >= e.High {
-		if e = &byPage[a>>pageBits%entries]; a < e.Low || a >= e.High {
+		if e = &Recents.ByPage[a>>pageBits%entries]; a < e.Low || a >= e.High {
 			sys.Rarely()
 			return 0, 0
 		}
@@ -97,7 +96,7 @@ func (p *Place) Remember(a sys.Addr) {
 		}
 	}
 	if isUsed = true; e.High-e.Low >= leastLarge {
-		byPage[a>>pageBits%entries] = e
+		Recents.ByPage[a>>pageBits%entries] = e
 	}
 	Recents.ByWord[a>>fineBits%entries] = e
 }

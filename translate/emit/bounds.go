@@ -1,13 +1,14 @@
 package emit
 
 import (
+	"math/bits"
 	"slices"
 	"sort"
 	"unsafe"
 
 	"hoist/abi"
+	"hoist/internal/sys"
 	"hoist/memcheck"
-	"hoist/regstate"
 	"hoist/x86"
 	"hoist/x86/asm"
 	"hoist/x86/cfg"
@@ -161,7 +162,8 @@ func (e *Emitter) lookUpBound(b *memcheck.Bound, s site) {
 	if quick.leaf == abi.FitsVariable {
 		unknown := e.NewLabel()
 		e.loadRecents(use)
-		e.testRecent(first, second, use, x86.RDX, use, unknown)
+		e.findRecent(byWord, first, use, x86.RDX)
+		e.testRecent(first, second, x86.RDX, use, unknown)
 		e.Jmp(skip)
 		e.Bind(unknown)
 	}
@@ -196,15 +198,27 @@ func (e *Emitter) loadRecents(into x86.Reg) {
 	e.Mov(asm.R64(into), asm.At(e.Extern(slotSymbol(abi.RecentVariables)).Expr()))
 }
 
-// testRecent goes to unknown unless a span lies in the abi.Recent of its first word. It overwrites entry, and then spare.
-func (e *Emitter) testRecent(start, length, recents, entry, spare x86.Reg, unknown asm.Label) {
-	const word = 8
+// A recentTable is one of the tables of abi.Recents, in which an entry stands for some bytes.
+type recentTable struct{ offset, bytes uintptr }
+
+var byWord, byPage = recentTable{unsafe.Offsetof(abi.Recents{}.ByWord), 8}, recentTable{unsafe.Offsetof(abi.Recents{}.ByPage), sys.PageSize}
+
+// findRecent points entry to the abi.Recent of an address.
+func (e *Emitter) findRecent(table recentTable, address, recents, entry x86.Reg) {
+	const scale = unsafe.Sizeof(abi.Recent{}) / 8
+	e.Mov(asm.R32(entry), asm.R32(address))
+	if shift := bits.TrailingZeros(uint(table.bytes / 8)); shift > 0 {
+		e.Shr(asm.R32(entry), asm.Imm(int64(shift)))
+	}
+	e.And(asm.R32(entry), asm.Imm((abi.RecentCount-1)*8))
+	e.Lea(asm.R64(entry), asm.Ptr(x86.Mem{Base: recents, Index: entry, Scale: uint8(scale), Disp: int64(table.offset)}))
+}
+
+// testRecent goes to unknown unless a span lies in an abi.Recent. It overwrites spare.
+func (e *Emitter) testRecent(start, length, entry, spare x86.Reg, unknown asm.Label) {
 	var r abi.Recent
 	field := func(offset uintptr) asm.Operand { return asm.Qword(asm.Base(entry, int64(offset))) }
 	value := asm.R64(spare)
-	e.Mov(asm.R32(entry), asm.R32(start))
-	e.And(asm.R32(entry), asm.Imm((abi.RecentCount-1)*word))
-	e.Lea(asm.R64(entry), asm.Ptr(x86.Mem{Base: recents, Index: entry, Scale: uint8(unsafe.Sizeof(r) / word)}))
 	e.Cmp(asm.R64(start), field(unsafe.Offsetof(r.Low)))
 	e.Jcc(x86.CondB, unknown)
 	e.Mov(value, field(unsafe.Offsetof(r.High)))
@@ -221,61 +235,9 @@ func (e *Emitter) testRecent(start, length, recents, entry, spare x86.Reg, unkno
 	e.Jcc(x86.CondAE, unknown)
 }
 
-// variableLeaves holds, for each question about the heap, the leaf that answers it for variables.
-var variableLeaves = map[abi.Entry]abi.Entry{abi.Addressable: abi.FitsVariable, abi.Terminated: abi.Ends, abi.CopyFits: abi.CopyStays}
-
 // nearStackTest passes an address that lies in the frames of the latest calls, or in dead ones.
 func nearStackTest(address memcheck.Expr) memcheck.Test {
 	const reach = 1 << 20
 	address.Terms, address.Const = append(slices.Clone(address.Terms), memcheck.Term{Coef: -1, Reg: x86.RSP}), address.Const+deadStack
 	return memcheck.Test{Value: address, Limit: reach}
-}
-
-// boundArguments stands at the entry of a string function. It goes to decide unless the arguments stay in their variables.
-func (e *Emitter) boundArguments(contract abi.Contract, questions []question, decide asm.Label) {
-	rax, scratch, done := asm.R64(x86.RAX), site{dead: x86.Regs(x86.RAX)}, e.NewLabel()
-	questions = slices.Clone(questions)
-	for i := range questions {
-		questions[i].leaf = variableLeaves[questions[i].leaf]
-	}
-	lookup := e.later(&e.detours, func() {
-		e.count(abi.CountLookups, len(questions))
-		e.ask(questions)
-		e.Jcc(x86.CondE, decide)
-		e.Jmp(done)
-	})
-	described := e.later(&e.detours, func() {
-		for _, q := range questions {
-			if q.leaf == abi.CopyStays {
-				e.compareWithHeap(regstate.ExprOf(asm.Base(q.other, 0)), 0, scratch)
-				e.Jcc(x86.CondNE, lookup)
-			}
-			next := e.NewLabel()
-			if e.compareWithHeap(regstate.ExprOf(asm.Base(q.pointer, 0)), 0, scratch); q.leaf != abi.FitsVariable {
-				e.Jcc(x86.CondNE, lookup)
-				continue
-			}
-			e.Jcc(x86.CondE, next)
-			e.testRecent(q.pointer, q.other, x86.R11, x86.RAX, x86.R10, lookup)
-			e.Bind(next)
-		}
-		e.Jmp(done)
-	})
-	e.count(abi.CountBounds, 1)
-	e.loadRecents(x86.R11)
-	e.Cmp(asm.Byte(asm.Base(x86.R11, int64(unsafe.Offsetof(abi.Recents{}.Known)))), asm.Imm(0))
-	e.Jcc(x86.CondNE, described)
-	for _, q := range questions {
-		if contract.Writes() && q.leaf != abi.Ends {
-			e.compareWith(nearStackTest(regstate.ExprOf(asm.Base(q.pointer, 0))), 0, site{dead: x86.Regs(x86.RAX, x86.R10)})
-			e.Jcc(x86.CondBE, described)
-		}
-	}
-	if contract.Writes() {
-		e.Mov(rax, asm.R64(x86.RDI))
-		e.Sub(rax, asm.Qword(asm.Base(x86.R11, int64(unsafe.Offsetof(abi.Recents{}.Data)))))
-		e.Cmp(rax, asm.Qword(asm.Base(x86.R11, int64(unsafe.Offsetof(abi.Recents{}.DataSize)))))
-		e.Jcc(x86.CondB, described)
-	}
-	e.Bind(done)
 }

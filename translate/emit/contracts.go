@@ -94,7 +94,10 @@ func (e *Emitter) checkCall(contract abi.Contract, body asm.Label) {
 			e.Jcc(x86.CondE, body) // nothing is read, so the pointers may lead nowhere
 		}
 		for _, q := range questions {
+			next := e.NewLabel()
+			e.branchOnHeap(x86.CondNE, q.pointer, next)
 			e.probeString(q.pointer, unsure)
+			e.Bind(next)
 		}
 	default:
 		e.Jmp(unsure)
