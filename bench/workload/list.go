@@ -52,6 +52,7 @@ func numeric() []Workload {
 		{"reduction-O2", Numeric, "gcc", "reduction N", [2]int{1, 7000}, plain},
 		{"matrix-avx2", Numeric, "gcc", "matrix N", [2]int{1, 260}, vector},
 		{"stencil-avx2", Numeric, "gcc", "stencil N", [2]int{1, 9000}, vector},
+		{"rows-avx2", Numeric, "gcc", "rows N", [2]int{1, 9000}, vector},
 		{"reduction-avx2", Numeric, "gcc", "reduction N", [2]int{1, 40000}, vector},
 	}
 }

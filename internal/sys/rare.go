@@ -1,7 +1,8 @@
 package sys
 
-var rare bool
+// RareMark is never read. The runtime's linker finds the calls of Rarely by their stores to it.
+var RareMark bool
 
-// Rarely marks a branch of the runtime's fast paths as seldom taken. The runtime's linker removes the
-// store, and moves the branch out of line.
-func Rarely() { rare = true }
+// Rarely marks a branch of the runtime's fast paths as seldom taken. The linker removes the store,
+// and moves the branch out of line.
+func Rarely() { RareMark = true }

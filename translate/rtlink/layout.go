@@ -8,12 +8,12 @@ import (
 	"hoist/x86/asm"
 )
 
-// Go has no way to say which branch is likely, and its guesses gave the common malloc a dozen
-// taken branches, which cost as much as all its other instructions. So a function that calls
-// sys.Rarely is laid out again: the common path falls through, and Go's nops are left out.
+// Go has no way to say which branch is likely, and its guesses gave the common malloc ten
+// taken branches. So a function that calls sys.Rarely is laid out again: the common path falls through,
+// and Go's nops are left out.
 
 // rareMark is the variable to which sys.Rarely stores.
-const rareMark = "hoist/internal/sys.rare"
+const rareMark = "hoist/internal/sys.RareMark"
 
 // A block is a basic block of a compiled function, without the jump or branch that ends it.
 type block struct {
