@@ -178,5 +178,7 @@ func TestStringFunctionsAtEveryShortLength(t *testing.T) {
 	testprog.SkipIfShort(t)
 	t.Parallel()
 	program := testprog.Build(t, "gcc", "testdata/heap/spans.c", "-O1", "-fno-builtin")
-	assert.Equal(t, "done\n", testprog.Run(t, testprog.Hoist(t), "run", "--symbolize=false", program).Stdout)
+	for _, definedness := range []string{"--undef-value-errors=no", undefined} {
+		assert.Equal(t, "done\n", testprog.Run(t, testprog.Hoist(t), "run", "--symbolize=false", definedness, program).Stdout, definedness)
+	}
 }

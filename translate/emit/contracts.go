@@ -67,6 +67,10 @@ func (e *Emitter) checkCall(contract abi.Contract, body asm.Label) {
 		exact()
 		e.Jmp(body)
 	})
+	if first := questions[0]; first.leaf == abi.Terminated && first.other != x86.NoReg {
+		e.Test(asm.R64(first.other), asm.R64(first.other))
+		e.Jcc(x86.CondE, body) // nothing is read, so the pointers may lead nowhere
+	}
 	if e.Definedness != memcheck.IgnoreUndefined {
 		e.testShortStrings(contract, decide)
 	}
@@ -89,10 +93,6 @@ func (e *Emitter) checkCall(contract abi.Contract, body asm.Label) {
 	case last.leaf == abi.CopyFits:
 		e.probeCopy(unsure)
 	case last.leaf == abi.Terminated:
-		if last.other != x86.NoReg {
-			e.Test(asm.R64(last.other), asm.R64(last.other))
-			e.Jcc(x86.CondE, body) // nothing is read, so the pointers may lead nowhere
-		}
 		for _, q := range questions {
 			next := e.NewLabel()
 			e.branchOnHeap(x86.CondNE, q.pointer, next)
