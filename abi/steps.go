@@ -112,28 +112,32 @@ const (
 	AndsNotVectors
 	OrsVectors
 	XorsVectors
-	ComparesLanes // for equality
+	LooksUp       // each bit in the truth table that Imm holds
+	ComparesLanes // by the Predicate in Cond
 	TakesLeast    // without sign
 	ShiftsLanesLeft
 	ShiftsLanesRight
 	ShiftsLanesSigned
 	GathersSigns // into the bits of Dst
-	GathersLanes // into the bits of Dst
 	SpreadsBits  // of A over the lanes
 	Shuffles     // the lanes of A and then C, in groups of Imm bytes, by the indexes in B
 	Blends       // by the signs of C
 	TestsVectors
+	Compresses // moves the lanes that Mask chooses to the start
+	Expands    // is the inverse
+	Gathers    // loads each lane from the Step's address and its index in B, which has lanes of Lane bytes
+	Scatters   // stores the lanes of A likewise
 )
 
 // The other propagations.
 const (
-	Floats   Propagation = TestsVectors + 1 + iota // on the x87 stack: see StackEffect
-	Repeats                                        // a string instruction; Imm is a Repeat
-	Branches                                       // on Cond. If Second is not Defines, see there
-	Requires                                       // A to be defined
-	Calls                                          // A, or the Site's Target
-	Returned                                       // stands after a call
-	Jumps                                          // to A, or to the Site's Target
+	Floats   Propagation = Scatters + 1 + iota // on the x87 stack: see StackEffect
+	Repeats                                    // a string instruction; Imm is a Repeat
+	Branches                                   // on Cond. If Second is not Defines, see there
+	Requires                                   // A to be defined
+	Calls                                      // A, or the Site's Target
+	Returned                                   // stands after a call
+	Jumps                                      // to A, or to the Site's Target
 	Returns
 	Enters  // code that is not tracked, which requires the registers in Reads
 	Invokes // the kernel
@@ -157,6 +161,8 @@ const (
 	ZeroMasks   // lanes that Mask leaves out are cleared
 	HasValues   // the vector and mask registers among A, B, C and Mask have been stored: see Values
 	Repeating   // a string instruction has a rep prefix
+	SparesLanes // lanes of the memory operand that Mask leaves out need not be readable
+	HasIndexes  // the Step's address is the base of a gather or a scatter
 	IsDirect    // a call or a jump goes to the Site's Addr
 )
 
@@ -243,6 +249,23 @@ type Crossing struct {
 const (
 	SignClears       = 1 + iota // an index whose sign is set gives zero
 	SecondBitChooses            // the lowest bit of an index is ignored
+)
+
+// LowHalves, as the Cond of a Step that MixesLanes, ignores the upper 8 bytes of each 16.
+const LowHalves = 1
+
+// A Predicate is the Cond of a Step that ComparesLanes. The low three bits are as vpcmp has them.
+type Predicate uint8
+
+// The predicates, and what varies them.
+const (
+	Equal Predicate = iota
+	Less
+	LessOrEqual
+	Never
+	Negated     Predicate = 4
+	Signed      Predicate = 8
+	AfterAnding Predicate = 16 // compares the bits that A and B share with zero
 )
 
 // CallTarget is how far below rsp the tracker leaves the address that a tracked call is to go to.

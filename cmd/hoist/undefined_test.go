@@ -1,7 +1,6 @@
 package main
 
 import (
-	"flag"
 	"fmt"
 	"strings"
 	"testing"
@@ -15,8 +14,6 @@ import (
 )
 
 const undefined = "--undef-value-errors=yes"
-
-var withAVX512 = flag.Bool("undefined.avx512", false, "test the rules of AVX-512 too, which the processor must have")
 
 // reportsByCase splits what a table of cases has written when run with "each".
 func reportsByCase(t *testing.T, stderr string) map[string]string {
@@ -62,11 +59,7 @@ func TestUndefinedVerdictsMatchValgrind(t *testing.T) {
 func TestPropagationMatchesTheProcessor(t *testing.T) {
 	t.Parallel()
 	program := testprog.Build(t, "gcc", "testdata/undefined/rules.c", "-O2", "-mno-red-zone", "-w")
-	argv := []string{undefined, "--verify", program}
-	if *withAVX512 {
-		argv = append(argv, "avx512")
-	}
-	assert.Equal(t, testprog.Outcome{Stdout: "done\n"}, testprog.RunChecked(t, argv...))
+	assert.Equal(t, testprog.Outcome{Stdout: "done\n"}, testprog.RunChecked(t, undefined, "--verify", program))
 }
 
 // Each line of the output is a kernel, and has a digit for each case.

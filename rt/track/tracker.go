@@ -180,7 +180,7 @@ func (t *tracker) follow(r *self.Regs) {
 	t.active, t.step = true, step
 	r.AX, *t.general(abi.RSP) = *sys.At[uintptr](frame + 8), uintptr(sp)
 	isUndefined := t.undefined&step.Reads != 0
-	if step.Traits&(abi.ReadsMemory|abi.WritesMemory) != 0 {
+	if step.Traits&(abi.ReadsMemory|abi.WritesMemory|abi.HasIndexes) != 0 {
 		t.findAddress(site)
 	}
 	if step.Traits&abi.ReadsMemory != 0 && t.load(t.addr, uintptr(step.MemSize)) || step.A.Place == abi.OnStack && t.load(sp, uintptr(step.A.Size)) {

@@ -52,7 +52,7 @@ func (v *vector) widen(from sys.Addr, size uintptr, repeats bool) {
 func (m *machine) gather(v *vector, o abi.Operand) {
 	switch {
 	case o.Place == abi.InMemory:
-		v.widen(sys.AddrOf(&m.memory), uintptr(o.Size), m.step.Traits&abi.Broadcasts != 0)
+		v.widen(sys.AddrOf(&m.memory).Plus(uintptr(o.Offset)), uintptr(o.Size), m.step.Traits&abi.Broadcasts != 0)
 	case o.IsRegister() && m.undefined.Has(o.Slot):
 		v.widen(sys.AddrOf(&m.shadows[o.Slot]).Plus(uintptr(o.Offset)), uintptr(o.Size), false)
 	default:
@@ -65,27 +65,13 @@ func (m *machine) contents(v *vector, o abi.Operand, stored *[abi.VectorSize]byt
 	switch {
 	case o.IsRegister():
 		v.widen(sys.AddrOf(stored), uintptr(o.Size), false)
-	case o.Place == abi.InMemory && m.step.Mask.Place == abi.Nowhere:
+	case o.Place == abi.InMemory && m.step.Traits&abi.SparesLanes != 0:
+		m.readChosen(v, uintptr(o.Size))
+	case o.Place == abi.InMemory:
 		v.widen(m.addr, uintptr(o.Size), m.step.Traits&abi.Broadcasts != 0)
-	case o.Place == abi.InMemory: // lanes that the mask leaves out need not be readable
-		*v = vector{}
-		for i := range uintptr(o.Size) {
-			if active, _ := m.isActive(i / uintptr(m.step.MaskLane)); active {
-				v.bytes()[i%abi.VectorSize] = *sys.At[byte](m.addr.Plus(i))
-			}
-		}
 	default:
 		*v = vector{uint64(m.step.Imm)}
 	}
-}
-
-// isActive reports whether the mask has a lane, and whether that is defined.
-func (m *machine) isActive(lane uintptr) (active, settled bool) {
-	mask, bit := m.step.Mask, lane
-	if mask.Slot < abi.FirstMask {
-		bit = 8*(lane+1)*uintptr(m.step.MaskLane) - 1
-	}
-	return m.values.Mask[bit/8%abi.VectorSize]>>(bit%8)&1 != 0, !m.undefined.Has(mask.Slot) || m.shadows[mask.Slot][bit/64%8]>>(bit%64)&1 == 0
 }
 
 // vectors propagates through an instruction on vectors.
@@ -98,33 +84,47 @@ func (m *machine) vectors() {
 		m.gather(&c, step.C)
 	}
 	lane, size := uintptr(step.Lane), uintptr(max(step.A.Size, step.B.Size))
+	truths := ^uint64(0) // of a comparison: the lanes for which it may hold
 	switch step.Propagation {
 	case abi.MovesVector:
 		r = a
 	case abi.Permutes:
 		permute(&r, &a, &b, step)
-	case abi.MixesLanes, abi.XorsVectors, abi.GathersLanes:
+	case abi.MixesLanes, abi.XorsVectors:
 		for i := range r {
 			if r[i] = a[i] | b[i] | c[i]; step.Imm != 0 {
 				r[i] &= uint64(step.Imm)
+			} else if step.Cond == abi.LowHalves && i&1 != 0 {
+				r[i] = 0
 			}
 		}
 		if step.Propagation != abi.XorsVectors {
 			r.smear(lane)
 		}
-		if step.Propagation == abi.GathersLanes {
-			r = vector{r.signs(size, lane)}
-		}
 	case abi.GathersSigns:
-		r[0] = a.signs(size, lane)
+		m.set(step.Dst, a.signs(size, lane))
+		return
 	case abi.SpreadsBits:
 		for i := range abi.VectorSize / lane {
 			r.setLane(i, lane, -(a[0] >> i & 1))
 		}
+	case abi.Compresses, abi.Expands:
+		m.rearrange(&r, &a)
+	case abi.Gathers, abi.Scatters:
+		m.byIndexes(&a, &b)
+		return
 	default:
-		m.byValues(&r, &a, &b, &c)
+		truths = m.byValues(&r, &a, &b, &c)
 	}
-	m.scatter(&r)
+	if step.Dst.Slot >= abi.FirstMask {
+		chosen := m.chosen()
+		if step.Traits&abi.SparesLanes != 0 { // those lanes have not been read
+			truths |= ^chosen.value
+		}
+		m.set(step.Dst, and(partial{truths, r.signs(size, lane)}, chosen))
+	} else {
+		m.write(&r)
+	}
 }
 
 func permute(r, a, b *vector, step *abi.Step) {
@@ -148,22 +148,18 @@ func (v *vector) signs(size, lane uintptr) (bits uint64) {
 	return bits
 }
 
-// byValues serves the propagations in which a defined value can settle the result.
-func (m *machine) byValues(r, a, b, c *vector) {
+// byValues serves the propagations in which a defined value can settle the result. It returns the lanes for which a comparison holds.
+func (m *machine) byValues(r, a, b, c *vector) (truths uint64) {
 	step := m.step
-	var x, y vector
+	var x, y, z vector
 	if step.Traits&abi.HasValues != 0 {
 		m.contents(&x, step.A, &m.values.A)
 	}
-	if step.Propagation == abi.Blends {
-		m.contents(&y, step.C, &m.values.C)
-	} else if step.B.Place == abi.InImm {
-		y[0] = uint64(step.Imm)
-	} else {
-		m.contents(&y, step.B, &m.values.B)
+	if m.contents(&y, step.B, &m.values.B); step.C.Place != abi.Nowhere {
+		m.contents(&z, step.C, &m.values.C)
 	}
 	lane := uintptr(step.Lane)
-	if step.Propagation <= abi.OrsVectors || step.Propagation == abi.TestsVectors {
+	if step.Propagation <= abi.LooksUp || step.Propagation == abi.TestsVectors {
 		lane = 8
 	}
 	mask, top := shadow.Low(lane), uint64(1)<<(8*lane-1)
@@ -178,9 +174,10 @@ func (m *machine) byValues(r, a, b, c *vector) {
 		case abi.OrsVectors:
 			result = or(p, q)
 		case abi.ComparesLanes:
-			if open := p.undefined | q.undefined; (p.value^q.value)&^open == 0 {
-				result = all(open)
-			}
+			truth := compare(abi.Predicate(step.Cond), p, q, top)
+			result, truths = -truth.undefined, truths|truth.value<<i
+		case abi.LooksUp:
+			result = lookUp(uint8(step.Imm), p, q, partial{z[i%8], c[i%8]})
 		case abi.TakesLeast:
 			if result = all(p.undefined | q.undefined); p.most() <= q.least() {
 				result = p.undefined
@@ -194,7 +191,7 @@ func (m *machine) byValues(r, a, b, c *vector) {
 		case abi.ShiftsLanesSigned:
 			result = uint64(signExtend(p.undefined, lane)>>y[0]) | all(b[0])
 		case abi.Blends:
-			if result = p.undefined; q.value&top != 0 {
+			if result = p.undefined; z.lane(i, lane)&top != 0 {
 				result = q.undefined
 			}
 			result |= all(c.lane(i, lane) & top)
@@ -207,6 +204,45 @@ func (m *machine) byValues(r, a, b, c *vector) {
 		r.setLane(i, lane, result)
 	}
 	m.setFlags((when(both.undefined != 0 && both.value == 0, equal) | when(second.undefined != 0 && second.value == 0, below)).combined())
+	return truths
+}
+
+// compare returns one bit, which is undefined unless the defined bits settle it. top is the sign of a lane.
+func compare(predicate abi.Predicate, p, q partial, top uint64) partial {
+	if predicate&abi.AfterAnding != 0 {
+		p, q = partial{p.value & q.value, and(p, q)}, partial{}
+	}
+	if predicate&abi.Signed != 0 {
+		p.value, q.value = p.value^top, q.value^top
+	}
+	var may, must bool
+	switch open := p.undefined | q.undefined; predicate & abi.Never {
+	case abi.Equal:
+		may = (p.value^q.value)&^open == 0
+		must = may && open == 0
+	case abi.Less:
+		may, must = p.least() < q.most(), p.most() < q.least()
+	case abi.LessOrEqual:
+		may, must = p.least() <= q.most(), p.most() <= q.least()
+	}
+	return partial{uint64(when(must != (predicate&abi.Negated != 0), 1)), uint64(when(may != must, 1))}
+}
+
+// lookUp returns the bits for which the defined bits of three sources leave both values of a truth table possible.
+func lookUp(table uint8, p, q, r partial) uint64 {
+	var gives [2]uint64
+	for row := range 8 {
+		gives[table>>row&1] |= p.mayBe(row&4 != 0) & q.mayBe(row&2 != 0) & r.mayBe(row&1 != 0)
+	}
+	return gives[0] & gives[1]
+}
+
+// mayBe returns the bits that may be set, or else those that may be clear.
+func (p partial) mayBe(set bool) uint64 {
+	if set {
+		return p.most()
+	}
+	return ^p.least()
 }
 
 // shuffled returns the undefined bits of the lane that an index chooses.
@@ -230,8 +266,8 @@ func (m *machine) shuffled(first, second *vector, lane uintptr, index partial) u
 	return first.lane(lane&^(count-1)+uintptr(index.value)&(count-1), size) | all(index.undefined&used)
 }
 
-// scatter writes a result to the destination.
-func (m *machine) scatter(r *vector) {
+// write gives a result to the destination.
+func (m *machine) write(r *vector) {
 	step, dst := m.step, m.step.Dst
 	size := uintptr(dst.Size)
 	if step.Width != 0 {
@@ -249,13 +285,13 @@ func (m *machine) scatter(r *vector) {
 			m.store(m.addr.Plus(i), min(size-i, 8), r[i/8%8]&shadow.Low(min(size-i, 8)))
 		}
 	case !dst.IsRegister():
-	case dst.Slot < abi.FirstVector || dst.Slot >= abi.FirstMask:
+	case dst.Slot < abi.FirstVector:
 		m.set(dst, r[0])
 	default:
 		to, any := &m.shadows[dst.Slot], uint64(0)
 		keeps := dst.Place == abi.InRegister && m.undefined.Has(dst.Slot)
 		for i := range to {
-			if uintptr(i) < size/8 {
+			if 8*uintptr(i) < size {
 				to[i] = r[i]
 			} else if !keeps {
 				to[i] = 0
@@ -266,35 +302,4 @@ func (m *machine) scatter(r *vector) {
 			m.undefined, m.origins[dst.Slot] = m.undefined|1<<(dst.Slot&63), m.origin
 		}
 	}
-}
-
-// applyMask gives the lanes that the mask leaves out their due. It reports whether it has stored the others in memory.
-func (m *machine) applyMask(r *vector) (stored bool) {
-	step := m.step
-	if step.Dst.Slot >= abi.FirstMask {
-		mask := partial{*sys.At[uint64](sys.AddrOf(&m.values.Mask)), m.slot(step.Mask.Slot)}
-		r[0] = and(partial{0, r[0]}, mask) | mask.undefined
-		return false
-	}
-	var old vector
-	if step.Traits&abi.ZeroMasks == 0 && step.Width == 0 && step.Rest.Place != abi.Nowhere {
-		m.gather(&old, step.Rest)
-	} else if step.Traits&abi.ZeroMasks == 0 && step.Dst.IsRegister() {
-		m.gather(&old, step.Dst)
-	}
-	size, lanes := uintptr(min(step.MaskLane, 8)), uintptr(step.Dst.Size)
-	if step.Width != 0 {
-		lanes = size
-	}
-	for i := range lanes / size {
-		switch active, settled := m.isActive(i); {
-		case step.Dst.Place == abi.InMemory && active:
-			m.store(m.addr.Plus(i*size), size, r.lane(i, size))
-		case !settled:
-			r.setLane(i, size, ^uint64(0))
-		case !active:
-			r.setLane(i, size, old.lane(i, size))
-		}
-	}
-	return step.Dst.Place == abi.InMemory
 }

@@ -12,7 +12,7 @@ import (
 // lanesOf makes each lane of the result depend on all of that lane in each source. With 0, the name gives the size.
 func lanesOf(size uint8) rule {
 	return func(b *builder) {
-		if b.set(abi.MixesLanes, b.first(), b.last()); b.isVEX && b.in.Reads.Has(b.in.Args[0].Reg) && b.in.Mask == x86.NoReg && b.accumulates() {
+		if b.set(abi.MixesLanes, b.first(), b.last()); b.accumulates() {
 			b.C = b.arg(0)
 		}
 		if b.args == 2 && b.isUnary() {
@@ -22,14 +22,14 @@ func lanesOf(size uint8) rule {
 			b.Lane = laneOf(b.name)
 		}
 		b.finishLanes()
-		if b.Traits&abi.SameSources != 0 && (strings.HasPrefix(b.name, "pcmp") || strings.HasPrefix(b.name, "psub")) {
+		if b.Traits&abi.SameSources != 0 && strings.HasPrefix(b.name, "psub") && b.in.Mask == x86.NoReg {
 			b.Propagation = abi.Defines
 		}
 	}
 }
 
 func (b *builder) accumulates() bool {
-	return b.name[0] == 'f' || strings.HasPrefix(b.name, "pdp") || strings.HasPrefix(b.name, "pmadd52")
+	return b.name[0] == 'f' || strings.HasPrefix(b.name, "pdp") || strings.HasPrefix(b.name, "pmadd52") || strings.HasSuffix(b.name[:len(b.name)-1], "dv")
 }
 
 func (b *builder) isUnary() bool {
@@ -42,15 +42,12 @@ func (b *builder) unaryLanes() {
 	b.finishLanes()
 }
 
-// finishLanes deals with a scalar instruction, and with one that writes a mask.
+// finishLanes deals with a scalar instruction.
 func (b *builder) finishLanes() {
 	if b.MaskLane = b.Lane; isScalar(b.name) && b.Lane < xmm {
 		if b.Rest, b.Width = b.first(), b.Lane; b.name[0] == 'f' {
 			b.Rest = b.arg(0)
 		}
-	}
-	if b.in.Args[0].Reg.IsMask() {
-		b.Propagation, b.Rest = abi.GathersLanes, abi.Operand{}
 	}
 }
 
@@ -61,20 +58,35 @@ func bitwise(p abi.Propagation) rule {
 			b.Traits |= abi.HasValues
 		}
 		b.Lane = laneOf(b.name)
-		if b.finishLanes(); b.Traits&abi.SameSources != 0 && (p == abi.ComparesLanes || p == abi.AndsNotVectors) {
+		if b.finishLanes(); b.Traits&abi.SameSources != 0 && p == abi.AndsNotVectors && b.in.Mask == x86.NoReg {
 			b.Propagation, b.Traits = abi.Defines, b.Traits&^abi.HasValues
 		}
 	}
 }
 
-// ternary leaves out a source on which the truth table does not depend.
-func (b *builder) ternary() {
-	b.set(abi.XorsVectors, b.arg(0), b.arg(1), b.arg(2))
-	for i, source := range []*abi.Operand{&b.A, &b.B, &b.C} {
-		if table, low := b.imm(), []int{0x0f, 0x33, 0x55}[i]; table>>(4>>i)&low == table&low {
-			*source = abi.Operand{}
-		}
+func (b *builder) compareLanes() {
+	bitwise(abi.ComparesLanes)(b)
+	predicate := abi.Predicate(b.imm()&7) | abi.Signed
+	switch kind := b.name[:len(b.name)-1]; kind {
+	case "pcmpeq":
+		predicate = abi.Equal
+	case "pcmpgt":
+		predicate = abi.LessOrEqual | abi.Negated | abi.Signed
+	case "pcmpu":
+		predicate &^= abi.Signed
+	case "ptestnm":
+		predicate = abi.AfterAnding
+	case "ptestm":
+		predicate = abi.AfterAnding | abi.Negated
 	}
+	if b.Cond = uint8(predicate); b.Traits&abi.SameSources != 0 && predicate < abi.AfterAnding && b.in.Mask == x86.NoReg {
+		b.Propagation, b.Traits = abi.Defines, b.Traits&^abi.HasValues
+	}
+}
+
+func (b *builder) ternary() {
+	b.set(abi.LooksUp, b.arg(0), b.arg(1), b.arg(2))
+	b.Imm, b.Traits = int64(b.imm()), b.Traits|abi.HasValues
 }
 
 func (b *builder) testVectors() {

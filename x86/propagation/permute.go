@@ -1,6 +1,7 @@
 package propagation
 
 import (
+	"cmp"
 	"strings"
 
 	"hoist/abi"
@@ -51,7 +52,39 @@ func (b *builder) moveScalar() {
 	source.Size = size
 	if b.set(abi.MovesVector, source); strings.HasPrefix(b.name, "movs") && b.in.MemArg() < 0 {
 		b.Rest, b.Width = b.first(), size
+	} else {
+		b.limitMask(int(size))
 	}
+}
+
+// limitMask says that an instruction writes only some bytes of a register and clears the rest, whatever its mask holds.
+func (b *builder) limitMask(bytes int) {
+	if b.in.Mask != x86.NoReg {
+		b.Dst.Size = uint8(min(bytes, int(b.Dst.Size)))
+	}
+}
+
+func sideBySide(p abi.Propagation) rule {
+	return func(b *builder) {
+		if b.set(p, b.last()); b.in.Mask == x86.NoReg {
+			b.Propagation = abi.MovesVector
+		}
+	}
+}
+
+// byIndexes serves gathers and scatters.
+func (b *builder) byIndexes() {
+	var buf [1]x86.Access
+	access := b.in.Accesses(buf[:0])[0]
+	indexes := register(access.Mem.Index, access.Lanes*access.IndexSize)
+	if access.Write {
+		b.set(abi.Scatters, b.last(), indexes)
+	} else {
+		b.set(abi.Gathers, abi.Operand{}, indexes)
+	}
+	b.setAddress(access.Mem)
+	b.Index, b.Dst.Size, b.Lane, b.MaskLane = 0, uint8(access.Size), access.IndexSize, access.Elem
+	b.Mask, b.Traits = register(access.Mask, b.Dst.Size), b.Traits|abi.HasValues|abi.HasIndexes
 }
 
 func (b *builder) moveHalf() {
@@ -120,7 +153,8 @@ func (b *builder) convertLanes(from, to int) {
 	source := b.last()
 	lanes := int(source.Size) / from
 	if b.in.Is(x86.Broadcast) {
-		lanes = int(b.in.Args[0].Size) / to
+		var buf [1]x86.Access
+		lanes = cmp.Or(int(b.in.Accesses(buf[:0])[0].Lanes), int(b.in.Args[0].Size)/to)
 	}
 	b.permute(source, abi.Operand{}, 1, func(i int) int {
 		if i/to >= lanes || i/to*from >= abi.VectorSize {
@@ -129,6 +163,7 @@ func (b *builder) convertLanes(from, to int) {
 		return i / to * from
 	})
 	b.Lane, b.MaskLane = uint8(from), uint8(to)
+	b.limitMask(lanes * to)
 }
 
 // halve makes each lane of size bytes depend on one of twice that: in each 16 bytes, the low half on the first source and the high on the second.
@@ -267,5 +302,5 @@ func (b *builder) blend() {
 func (b *builder) multiplyCarryless() {
 	b.set(abi.MixesLanes, b.first(), b.last())
 	b.A.Offset, b.B.Offset = uint8(b.imm()&1*8), uint8(b.imm()>>4&1*8)
-	b.A.Size, b.B.Size, b.Lane = 8, 8, xmm
+	b.A.Size, b.B.Size, b.Lane, b.Cond = b.A.Size-8, b.B.Size-8, xmm, abi.LowHalves
 }

@@ -70,7 +70,7 @@ func Describe(step *Step, in *x86.Inst) {
 		b.A = b.arg(0)
 	case in.Op == x86.VZEROUPPER:
 		b.Writes = 0
-	case in.Is(x86.ZeroIdiom) && in.Mask == x86.NoReg || b.rule == nil || b.usesMMX() || in.Mem.Index.IsVector():
+	case in.Is(x86.ZeroIdiom) && in.Mask == x86.NoReg || b.rule == nil || b.usesMMX():
 	default:
 		b.rule(&b)
 		if b.applyMask(); b.Propagation < abi.Permutes && x86.Reg(b.A.Slot).IsMask() {
@@ -103,6 +103,9 @@ func (b *builder) describeMemory() {
 		}
 		if access.Write {
 			b.Traits |= abi.WritesMemory
+		}
+		if access.Shape == x86.Masked {
+			b.Traits |= abi.SparesLanes
 		}
 	}
 }

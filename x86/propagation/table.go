@@ -75,6 +75,9 @@ var table = []struct {
 
 	{`mov(nt|a|u)p[sd]|mov(dq[au]|ntdqa?)\d*|lddqu`, (*builder).moveVector},
 	{`p?maskmov(ps|pd|d|dqu)|pmaskmovq`, (*builder).moveMasked},
+	{`p?compress.*`, sideBySide(abi.Compresses)},
+	{`p?expand.*`, sideBySide(abi.Expands)},
+	{`p?(gather|scatter)[dq]([dq]|p[sd])`, (*builder).byIndexes},
 	{`mov[dqw]|movs[sdh]`, (*builder).moveScalar},
 	{`mov[hl]p[sd]|movhlps|movlhps`, (*builder).moveHalf},
 	{`mov(d|sh|sl)dup`, (*builder).duplicate},
@@ -98,7 +101,7 @@ var table = []struct {
 	{`pxor[dq]?|xorp[sd]`, bitwise(abi.XorsVectors)},
 	{`pternlog[dq]`, (*builder).ternary},
 	{`ptest`, (*builder).testVectors},
-	{`pcmpeq[bwdq]`, bitwise(abi.ComparesLanes)},
+	{`(pcmp(eq|gt|u)?|ptestn?m)[bwdq]`, (*builder).compareLanes},
 	{`pminu[bwdq]`, bitwise(abi.TakesLeast)},
 	{`psll[wdq]`, shiftLanes(abi.ShiftsLanesLeft)},
 	{`psrl[wdq]`, shiftLanes(abi.ShiftsLanesRight)},
@@ -114,8 +117,8 @@ var table = []struct {
 	{`psadbw|pmadd52.*`, lanesOf(8)},
 	{`aes.*|sha.*`, lanesOf(16)},
 	{`pclmulqdq`, (*builder).multiplyCarryless},
-	{`p(add|sub|avg|max|min|cmp|mul|abs|sign|opcnt|lzcnt|testn?m|s(ll|rl|ra)v|ro[lr]v?)(u?s?|gt|l|h|hu|hrs)[bwdq]`, lanesOf(0)},
-	{`(add|sub|addsub|mul|div|max|min|cmp|scalef|fn?m(add|sub|addsub|subadd)\d*)[ps][sdh]`, lanesOf(0)},
+	{`p(add|sub|avg|max|min|mul|abs|sign|opcnt|lzcnt|s(ll|rl|ra)v|ro[lr]v?|sh[lr]dv?)(u?s?|l|h|hu|hrs)[bwdq]`, lanesOf(0)},
+	{`(add|sub|addsub|mul|div|max|min|cmp|range|scalef|fn?m(add|sub|addsub|subadd)\d*)[ps][sdh]`, lanesOf(0)},
 	{`(sqrt|rcp|rsqrt|round|rndscale|getexp|getmant|reduce)\d*[ps][sdh]`, (*builder).unaryLanes},
 }
 

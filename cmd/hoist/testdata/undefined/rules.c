@@ -14,7 +14,8 @@ struct state {
 	uint8_t conditions[8]; // on input, the first is the carry
 } __attribute__((aligned(64)));
 
-enum { O = 1, B = 2, E = 4, BE = 8, S = 16, P = 32, L = 64, LE = 128, ALL = 255, EXACT = 256, AVX512 = 512, SMALL = 1024, ODD = 2048 };
+enum { O = 1, B = 2, E = 4, BE = 8, S = 16, P = 32, L = 64, LE = 128, ALL = 255, EXACT = 256, AVX512 = 512, SMALL = 1024, ODD = 2048, STORES = 4096 };
+#define LANES(n) (n) << 16
 
 struct form {
 	const char *text;
@@ -29,7 +30,7 @@ struct form {
 	                 text ";seto 288(%%rdi); setb 289(%%rdi); sete 290(%%rdi); setbe 291(%%rdi);"                                    \
 	                 "sets 292(%%rdi); setp 293(%%rdi); setl 294(%%rdi); setle 295(%%rdi);"                                          \
 	                 "mov %%rax, 256(%%rdi); mov %%rcx, 264(%%rdi); mov %%rdx, 272(%%rdi);" after "vzeroupper"                      \
-	                 : : "D"(s) : "rax", "rcx", "rdx", "rsi", "xmm0", "xmm1", "xmm2", "memory")
+	                 : : "D"(s) : "rax", "rcx", "rdx", "rsi", "xmm0", "xmm1", "xmm2", "xmm3", "xmm4", "memory")
 #define NAMED(n, traits, text, body)    \
 	static void run##n(struct state *s) { body; } \
 	__attribute__((used, section("forms"), aligned(8))) static const struct form form##n = {text, run##n, traits};
@@ -85,9 +86,9 @@ F(EXACT, "vpermq $0x72, %%ymm1, %%ymm0") F(EXACT, "vpermilps $0x72, %%ymm1, %%ym
 TWO_I(EXACT, "palignr", 5) TWO_I(EXACT, "palignr", 20) BY_COUNT("pslldq") BY_COUNT("psrldq") TWO_I(EXACT, "blendps", 0x65) TWO_I(EXACT, "pblendw", 0x65) F(EXACT, "vpblendd $0x65, %%ymm2, %%ymm1, %%ymm0")
 F(0, "pblendvb %%xmm0, %%xmm2, %%xmm1") F(0, "vblendvpd %%ymm0, (%%rdi), %%ymm1, %%ymm2") TWO(0, "pshufb") F(0, "vpermd %%ymm2, %%ymm1, %%ymm0") F(0, "vpermps (%%rdi), %%ymm1, %%ymm0") F(0, "vpermilpd %%ymm2, %%ymm1, %%ymm0")
 TWO(EXACT, "pand") TWO(EXACT, "andnps") TWO(EXACT, "por") TWO(EXACT, "xorpd") F(EXACT, "pxor %%xmm1, %%xmm1") F(EXACT, "pcmpeqd %%xmm1, %%xmm1") F(EXACT | E | B, "vptest %%ymm1, %%ymm0")
-BYTES_WORDS(EXACT, "pcmpeq") BYTES_WORDS(0, "pminu") BYTES_WORDS(0, "padd") BYTES_WORDS(0, "psubus") BYTES_WORDS(0, "pavg") BYTES_WORDS(0, "pcmpgt") BYTES_WORDS(0, "psign")
+BYTES_WORDS(EXACT, "pcmpeq") BYTES_WORDS(0, "pminu") BYTES_WORDS(0, "padd") BYTES_WORDS(0, "psubus") BYTES_WORDS(0, "pavg") BYTES_WORDS(EXACT, "pcmpgt") BYTES_WORDS(0, "psign")
 TWO(0, "paddq") TWO(0, "psubd") TWO(0, "pmaxsd") TWO(0, "pmullw") TWO(0, "pmulhuw") TWO(0, "pmulhrsw") TWO(0, "pmulld") TWO(0, "pmuludq") TWO(0, "pmaddwd") TWO(0, "pmaddubsw") TWO(0, "psadbw") ONE(0, "pabsd")
-TWO(0, "phaddw") TWO(0, "phsubd") TWO(0, "haddps") TWO(0, "haddpd") F(0, "aesenc %%xmm1, %%xmm0") F(0, "pclmulqdq $0x10, %%xmm1, %%xmm0") F(0, "vpsllvd %%ymm2, %%ymm1, %%ymm0")
+TWO(0, "phaddw") TWO(0, "phsubd") TWO(0, "haddps") TWO(0, "haddpd") F(0, "aesenc %%xmm1, %%xmm0") F(0, "pclmulqdq $0x10, (%%rdi), %%xmm0") F(0, "vpsllvd %%ymm2, %%ymm1, %%ymm0")
 BY_COUNT("psllw") BY_COUNT("psrld") BY_COUNT("psllq") BY_COUNT("psraw") F(SMALL, "movd %%ecx, %%xmm1; psrad %%xmm1, %%xmm0")
 F(EXACT, "pmovmskb %%xmm1, %%eax") F(EXACT, "vpmovmskb %%ymm1, %%eax") F(EXACT, "movmskps %%xmm1, %%eax") F(EXACT, "vmovmskpd %%ymm1, %%eax")
 F(0, "vpmaskmovd (%%rdi), %%ymm1, %%ymm0") F(0, "vpcmpgtd %%ymm3, %%ymm3, %%ymm1; vpcmpeqd %%xmm1, %%xmm1, %%xmm1; vmaskmovps %%ymm0, %%ymm1, (%%rdi)")
@@ -101,12 +102,28 @@ F(0, "fldl (%%rdi); fstpt 16(%%rdi)") F(0, "fildl (%%rdi); fld1; fxch; fstps 8(%
 F(0, "fld1; flds (%%rdi); fmulp; fsqrt; fstpl 8(%%rdi)") F(0, "fld1; fldl (%%rdi); fadd %%st, %%st(1); fstp %%st(0); fsubs 8(%%rdi); fstpl 16(%%rdi)")
 F(B | E | P, "fldl (%%rdi); fld1; fucomip %%st(1), %%st; fstp %%st(0)") F(0, "fldl (%%rdi); fld %%st(0); fld1; fpatan; fstpl 8(%%rdi); fstpl 16(%%rdi)") F(0, "fldz; fld1; fcmovb %%st(1), %%st; fstpl (%%rdi); ffreep %%st(0)")
 
-#define MASKED(traits, text) Z(traits, text) Z(0, text "%{%%k1%}") Z(0, text "%{%%k1%}%{z%}")
-MASKED(EXACT, "vmovdqu8 (%%rdi), %%zmm0") MASKED(EXACT, "vmovdqa64 %%zmm1, %%zmm0") MASKED(0, "vpaddd (%%rdi)%{1to16%}, %%zmm1, %%zmm0") MASKED(0, "vaddsd %%xmm2, %%xmm1, %%xmm0")
-MASKED(EXACT, "vpandq %%zmm2, %%zmm1, %%zmm0") MASKED(EXACT, "valignd $3, %%zmm2, %%zmm1, %%zmm0") MASKED(EXACT, "vshufi32x4 $0x9c, %%zmm2, %%zmm1, %%zmm0") MASKED(EXACT, "vpmovdb %%zmm1, %%xmm0")
-MASKED(0, "vpermt2d %%zmm2, %%zmm1, %%zmm0") MASKED(0, "vpternlogd $0xe8, %%zmm2, %%zmm1, %%zmm0") MASKED(EXACT, "vinserti64x4 $1, %%ymm2, %%zmm1, %%zmm0") MASKED(EXACT, "vpbroadcastw %%ecx, %%zmm0")
-Z(0, "vpcmpeqb %%zmm2, %%zmm1, %%k1") Z(0, "vpcmpud $1, (%%rdi), %%zmm1, %%k1%{%%k1%}") Z(0, "vptestnmb %%ymm1, %%ymm1, %%k1") Z(0, "vpblendmd %%zmm2, %%zmm1, %%zmm0%{%%k1%}")
+// A form with a mask is exact only while the bits of its lanes are defined.
+#define K "%{%%k1%}"
+#define MASKED(traits, n, text) Z(traits, text) Z(traits | LANES(n), text K) Z(traits | LANES(n), text K "%{z%}")
+#define STORE(traits, n, text) Z(traits | LANES(n) | STORES, text K)
+#define COMPARE(traits, n, text) Z(traits, text ", %%k1") Z(traits | LANES(n), text ", %%k1" K)
+MASKED(EXACT, 64, "vmovdqu8 (%%rdi), %%zmm0") MASKED(EXACT, 8, "vmovdqa64 %%zmm1, %%zmm0") MASKED(EXACT, 1, "vmovss (%%rdi), %%xmm0") MASKED(0, 1, "vaddsd %%xmm2, %%xmm1, %%xmm0")
+MASKED(0, 16, "vpaddd (%%rdi)%{1to16%}, %%zmm1, %%zmm0") MASKED(EXACT, 8, "vpandq %%zmm2, %%zmm1, %%zmm0") MASKED(EXACT, 16, "vpandd (%%rdi)%{1to16%}, %%zmm1, %%zmm0")
+MASKED(EXACT, 16, "valignd $3, %%zmm2, %%zmm1, %%zmm0") MASKED(EXACT, 16, "vshufi32x4 $0x9c, %%zmm2, %%zmm1, %%zmm0") MASKED(0, 16, "vpermt2d %%zmm2, %%zmm1, %%zmm0")
+MASKED(EXACT, 16, "vpmovdb %%zmm1, %%xmm0") MASKED(EXACT, 2, "vpmovqb %%xmm1, %%xmm0") MASKED(EXACT, 8, "vinserti64x4 $1, %%ymm2, %%zmm1, %%zmm0") MASKED(EXACT, 32, "vpbroadcastw %%ecx, %%zmm0")
+MASKED(EXACT, 16, "vpternlogd $0xca, %%zmm2, %%zmm1, %%zmm0") MASKED(EXACT, 4, "vpternlogq $0xe8, (%%rdi), %%ymm1, %%ymm0") MASKED(0, 16, "vfmadd231ps %%zmm2, %%zmm1, %%zmm0")
+MASKED(EXACT, 16, "vpcompressd %%zmm1, %%zmm0") MASKED(EXACT, 8, "vexpandpd (%%rdi), %%zmm0") MASKED(0, 16, "vpsrad (%%rdi), %%zmm1, %%zmm0") Z(EXACT | LANES(16), "vpblendmd %%zmm2, %%zmm1, %%zmm0" K)
+STORE(EXACT, 64, "vmovdqu8 %%zmm0, (%%rdi)") STORE(EXACT, 4, "vpmovqw %%ymm0, (%%rdi)") STORE(EXACT, 8, "vpcompressq %%zmm0, (%%rdi)")
+COMPARE(EXACT, 64, "vpcmpeqb %%zmm2, %%zmm1") COMPARE(EXACT, 16, "vpcmpud $1, (%%rdi), %%zmm1") MASKED(0, 2, "vcvtpd2ps (%%rdi)%{1to2%}, %%xmm0") COMPARE(EXACT, 8, "vpcmpw $5, %%xmm2, %%xmm1") COMPARE(EXACT, 32, "vptestnmb %%ymm1, %%ymm1")
+COMPARE(EXACT, 2, "vptestmq %%xmm2, %%xmm1") COMPARE(0, 4, "vcmppd $1, %%ymm2, %%ymm1") Z(EXACT, "vxorps %%xmm3, %%xmm3, %%xmm3; vmovss %%xmm3, %%xmm1, %%xmm1; vcmpss $0, %%xmm3, %%xmm1, %%k1")
 Z(EXACT, "kmovd %%k1, %%eax") Z(EXACT, "kmovw %%ecx, %%k1") Z(EXACT, "kshiftlq $7, %%k1, %%k1") Z(E | B, "kortestw %%k1, %%k1") Z(EXACT, "vpmovb2m %%zmm1, %%k1") Z(EXACT, "vpmovm2w %%k1, %%zmm0")
+
+__attribute__((used)) static const int32_t order[16] = {5, 0, -1, 3, 1, 6, 2, 4, -7, -2, 7, -8, -4, -6, -3, -5};
+#define ORDER "vmovdqu order(%%rip), %%ymm3;"
+#define WHOLE_ORDER "vmovdqu64 order(%%rip), %%zmm3;"
+F(EXACT, "vpcmpeqd %%ymm4, %%ymm4, %%ymm4;" ORDER "vpgatherdd %%ymm4, 32(%%rdi,%%ymm3,4), %%ymm0") F(0, ORDER "vgatherdpd %%ymm1, 8(%%rdi,%%xmm3,8), %%ymm0")
+F(EXACT, "vpcmpeqd %%ymm4, %%ymm4, %%ymm4; vpmovsxdq order(%%rip), %%xmm3; vgatherqps %%xmm4, (%%rdi,%%xmm3,8), %%xmm0")
+Z(EXACT | LANES(16), WHOLE_ORDER "vpgatherdd 32(%%rdi,%%zmm3,4), %%zmm0" K) STORE(EXACT, 16, WHOLE_ORDER "vpscatterdd %%zmm0, 32(%%rdi,%%zmm3,4)") STORE(EXACT, 4, ORDER "vscatterdpd %%ymm1, 8(%%rdi,%%xmm3,8)")
 
 extern const struct form __start_forms[], __stop_forms[];
 
@@ -134,6 +151,9 @@ static int try(const struct form *form) {
 		undefined[places[i] / 8] |= 1 << places[i] % 8;
 	}
 	if (form->traits & ODD) in.rcx |= 1 << 30, in.memory[3] |= 64, undefined[267] &= ~64, undefined[3] &= ~64;
+	long lanes = form->traits >> 16;
+	uint64_t *mask = (uint64_t *)&undefined[offsetof(struct state, k1)], used = lanes ? -1UL >> (64 - lanes) : 0;
+	if (form->traits & STORES) *mask &= ~used; // or else there is a report
 	out = in;
 	(void)VALGRIND_SET_VBITS(&out, undefined, size);
 	form->run(&out);
@@ -151,18 +171,17 @@ static int try(const struct form *form) {
 		// No compiler relies on the upper half that an SSE instruction keeps. The shadow cannot hold the pattern 0xdf.
 		if (i >= 64 && i < 256 && i % 64 >= 16 && form->text[0] != 'v') continue;
 		if (marked[i] == 0x9f) marked[i] |= changed[i] & 0x40;
-		int isExact = form->traits & EXACT && (!condition || condition & (B | E | L | LE | BE) && !strncmp(form->text, "cmp", 3));
+		int isExact = form->traits & EXACT && !(*mask & used) && (!condition || condition & (B | E | L | LE | BE) && !strncmp(form->text, "cmp", 3));
 		if (changed[i] & ~marked[i] || isExact && marked[i] & ~changed[i])
 			return printf("%s: byte %d changes in %#x and is marked %#x, with bit %d of %d undefined\n", form->text, i, changed[i], marked[i], places[0], count);
 	}
 	return 0;
 }
 
-// The forms of AVX-512 run only if there is an argument.
-int main(int argc, char **argv) {
+int main(void) {
 	int tested = 0;
 	for (const struct form *form = __start_forms; form < __stop_forms; form++) {
-		if (form->traits & AVX512 && argc == 1) continue;
+		if (form->traits & AVX512 && !(__builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512vl"))) continue;
 		for (int trial = 0; trial < 150 && !try(form); trial++) {}
 		tested++;
 	}

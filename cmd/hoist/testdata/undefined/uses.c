@@ -154,6 +154,12 @@ CASE(limits_are_the_programs, OK) {
 	}
 	KEEP(block(20 << 20));
 }
+CASE(gathered_value, UNDEFINED) {
+	int got;
+	__asm__ volatile("vpxor %%xmm1, %%xmm1, %%xmm1; vpcmpeqd %%xmm2, %%xmm2, %%xmm2; vpgatherdd %%xmm2, (%1,%%xmm1,4), %%xmm0; vmovd %%xmm0, %0" : "=r"(got) : "r"(FRESH(int, 4)) : "xmm0", "xmm1", "xmm2", "memory");
+	DECIDE(got);
+}
+CASE(mask_of_store, UNDEFINED) { __asm__ volatile("vmovdqu (%0), %%xmm0; vpmaskmovd %%xmm0, %%xmm0, (%0)" : : "r"(FRESH(int, 4)) : "xmm0", "memory"); }
 CASE(other_checks_stay, OVERFLOW) { int *p = FRESH(int, 2); p[HIDE(2)] = p[0] + 1, KEEP(p); }
 
 // Valgrind reports these two, which optimisers make of correct code.
