@@ -137,7 +137,12 @@ func (so *shadowOps) instruction(b cfg.BlockID, id cfg.InstID) {
 	first := so.insts[id].firstSite
 	so.buffer = in.Accesses(so.buffer[:0])
 	if kind, isSpecial := specialShadowOp(in, so.buffer); isSpecial {
-		so.ops = append(so.ops, ShadowOp{Kind: kind, Inst: id})
+		op := ShadowOp{Kind: kind, Inst: id}
+		// Whichever lanes a mask chooses, there is nothing to do if all of them are defined.
+		if a := &so.buffer[0]; (a.Shape == x86.Masked || a.Shape == x86.Compressed) && hasShadow(a) {
+			op = ShadowOp{Kind: TestShadow, Inst: id, Mem: a.Mem, Size: int32(a.Size)}
+		}
+		so.ops = append(so.ops, op)
 		for i := range so.buffer {
 			if so.buffer[i].Read {
 				so.plan.Accesses[first+int32(i)].Definedness = Verdict{InPlace, NoReason, NoGuard}

@@ -103,14 +103,28 @@ func Compressed(r *self.Regs) {
 // Gathered checks a gather or scatter from AX, with the mask in DX and the indexes stored at BX.
 func Gathered(r *self.Regs) {
 	use := abi.Use(r.CX)
+	lowest, highest := ^uintptr(0), uintptr(0)
 	for mask := use.Active(r.DX); mask != 0; mask &= mask - 1 {
-		lane := uintptr(bits.TrailingZeros64(mask))
-		index := uintptr(*sys.At[int32](sys.Addr(r.BX + 4*lane)))
-		if use&abi.WideIndexes != 0 {
-			index = *sys.At[uintptr](sys.Addr(r.BX + 8*lane))
-		}
-		Range(r.Frame(), accessOf(use, r.AX+index*use.Scale(), 1))
+		a := laneAddress(r, mask)
+		lowest, highest = min(lowest, a), max(highest, a)
 	}
+	if !pool.Hiding && heap.Addressable(sys.Addr(lowest), highest-lowest+use.Size()) { // as a rule they lie in one array
+		return
+	}
+	for mask := use.Active(r.DX); mask != 0; mask &= mask - 1 {
+		Range(r.Frame(), accessOf(use, laneAddress(r, mask), 1))
+	}
+}
+
+// laneAddress returns where the lowest lane of a mask is gathered from.
+//
+//hoist:inline
+func laneAddress(r *self.Regs, mask uint64) uintptr {
+	use, lane := abi.Use(r.CX), uintptr(bits.TrailingZeros64(mask))
+	if use&abi.WideIndexes != 0 {
+		return r.AX + *sys.At[uintptr](sys.Addr(r.BX + 8*lane))*use.Scale()
+	}
+	return r.AX + uintptr(*sys.At[int32](sys.Addr(r.BX + 4*lane)))*use.Scale()
 }
 
 // BitString checks the byte that a bit instruction finds from AX and the bit number in DX.

@@ -60,6 +60,30 @@ func (m *machine) readChosen(v *vector, size uintptr) {
 	}
 }
 
+// packed moves the bits that are set to the low end.
+func packed(lanes uint64) (low uint64) {
+	for ; lanes != 0; lanes &= lanes - 1 {
+		low = low<<1 | 1
+	}
+	return low
+}
+
+// defineChosen is defineAll for an instruction with a mask.
+func (m *machine) defineChosen() {
+	if m.undefined &^= m.step.Writes; m.step.Dst.Place != abi.InMemory {
+		return
+	}
+	chosen, size := m.chosen().value, uintptr(m.step.MaskLane)
+	if m.step.Propagation == abi.Compresses {
+		chosen = packed(chosen)
+	}
+	for chosen != 0 {
+		first := uintptr(bits.TrailingZeros64(chosen))
+		m.clear(m.addr.Plus(first*size), uintptr(bits.TrailingZeros64(^(chosen>>first)))*size)
+		chosen &= chosen + 1<<first
+	}
+}
+
 // applyMask gives the lanes that the mask leaves out their due. It reports whether it has stored the others in memory.
 func (m *machine) applyMask(r *vector) (stored bool) {
 	step := m.step
@@ -69,11 +93,7 @@ func (m *machine) applyMask(r *vector) (stored bool) {
 		chosen = partial{m.chosenToStore(), 0}
 	}
 	if step.Propagation == abi.Compresses {
-		first := partial{0, all(chosen.undefined)}
-		for rest := chosen.value; rest != 0; rest &= rest - 1 {
-			first.value = first.value<<1 | 1
-		}
-		chosen = first
+		chosen = partial{packed(chosen.value), all(chosen.undefined)}
 	}
 	var old vector
 	if step.Traits&abi.ZeroMasks == 0 && step.Width == 0 && step.Rest.Place != abi.Nowhere {
@@ -97,12 +117,12 @@ func (m *machine) applyMask(r *vector) (stored bool) {
 // rearrange compresses or expands the lanes of a.
 func (m *machine) rearrange(r, a *vector) {
 	_, size := m.lanes()
-	chosen, packed := m.chosen(), uintptr(0)
-	for rest := chosen.value; rest != 0; rest, packed = rest&(rest-1), packed+1 {
+	chosen, rank := m.chosen(), uintptr(0)
+	for rest := chosen.value; rest != 0; rest, rank = rest&(rest-1), rank+1 {
 		if i := uintptr(bits.TrailingZeros64(rest)); m.step.Propagation == abi.Compresses {
-			r.setLane(packed, size, a.lane(i, size))
+			r.setLane(rank, size, a.lane(i, size))
 		} else {
-			r.setLane(i, size, a.lane(packed, size)|all(chosen.undefined<<(63-i)))
+			r.setLane(i, size, a.lane(rank, size)|all(chosen.undefined<<(63-i)))
 		}
 	}
 }
@@ -112,6 +132,7 @@ func (m *machine) byIndexes(data, indexes *vector) {
 	step := m.step
 	_, size := m.lanes()
 	chosen, width := m.chosen().value, uintptr(step.Lane)
+	matters := m.undefined&(step.Reads|step.Writes) != 0
 	if step.Propagation == abi.Scatters {
 		chosen = m.chosenToStore()
 	}
@@ -122,15 +143,17 @@ func (m *machine) byIndexes(data, indexes *vector) {
 		}
 		a := m.addr + sys.Addr(signExtend(sys.At[vector](sys.AddrOf(&m.values.B)).lane(i, width), width))*sys.Addr(step.Scale)
 		if step.Propagation == abi.Gathers {
-			m.load(a, size)
-			data.setLane(i, size, m.memory[0])
+			if m.load(a, size) {
+				data.setLane(i, size, m.memory[0])
+				matters = true
+			}
 		} else if abi.HasShadow(a) {
 			if shadow.SetWord(a, size, data.lane(i, size)); data.lane(i, size) != 0 {
 				shadow.SetOrigin(a, size, m.origin)
 			}
 		}
 	}
-	if step.Propagation == abi.Gathers {
+	if step.Propagation == abi.Gathers && matters {
 		m.write(data)
 	}
 	m.undefined &^= 1 << (step.Mask.Slot & 63) // the instruction clears it

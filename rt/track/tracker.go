@@ -195,6 +195,9 @@ func (t *tracker) follow(r *self.Regs) {
 		t.control(site)
 	case !isUndefined && step.Mask.Place == abi.Nowhere || step.Propagation == abi.Defines:
 		t.defineAll()
+	case !isUndefined && step.Traits&abi.HasIndexes == 0:
+		sys.Rarely()
+		t.defineChosen()
 	case step.Propagation == abi.Floats:
 		sys.Rarely()
 		t.floats()

@@ -116,7 +116,7 @@ func (m *machine) vectors() {
 	default:
 		truths = m.byValues(&r, &a, &b, &c)
 	}
-	if step.Dst.Slot >= abi.FirstMask {
+	if step.Dst.Slot >= abi.FirstMask && step.A.Slot < abi.FirstMask { // a comparison
 		chosen := m.chosen()
 		if step.Traits&abi.SparesLanes != 0 { // those lanes have not been read
 			truths |= ^chosen.value
@@ -285,7 +285,7 @@ func (m *machine) write(r *vector) {
 			m.store(m.addr.Plus(i), min(size-i, 8), r[i/8%8]&shadow.Low(min(size-i, 8)))
 		}
 	case !dst.IsRegister():
-	case dst.Slot < abi.FirstVector:
+	case dst.Slot < abi.FirstVector || dst.Slot >= abi.FirstMask:
 		m.set(dst, r[0])
 	default:
 		to, any := &m.shadows[dst.Slot], uint64(0)

@@ -106,18 +106,24 @@ func (e *Emitter) testShadow(op *memcheck.ShadowOp, s site) {
 		defer e.mark(abi.Added)
 	}
 	pieces(op.Size, widest, func(offset, size int32) {
+		spare := asm.Vector(e.shadow.Spare, int(max(size, xmmSize)))
 		e.inShadow(op.Mem, s, func(at func(offset, size int32) asm.Operand) {
 			switch {
-			case size >= xmmSize:
-				spare := asm.Vector(e.shadow.Spare, int(size))
+			case size >= xmmSize && offset == 0:
 				e.Vmovdqu(spare, at(offset, size))
-				e.Vptest(spare, spare)
+			case size >= xmmSize:
+				e.Vpor(spare, at(offset, size))
 			case op.Bits != 0:
 				e.Test(at(offset, size), asm.Imm(int64(op.Bits)))
 			default:
 				e.Cmp(at(offset, size), asm.Imm(0))
 			}
 		})
+		if size >= xmmSize && offset+size < op.Size {
+			return
+		} else if size >= xmmSize {
+			e.Vptest(spare, spare)
+		}
 		e.JccLong(x86.CondNE, s.fail)
 	})
 }

@@ -251,6 +251,7 @@ func TestOtherInstructions(t *testing.T) {
 		{"vmovd [rax], xmm9", func(a A) { a.Vmovd(word, asm.XMM(x86.Vector(9))) }},
 		{"vmovq xmm9, [rax]", func(a A) { a.Vmovq(asm.XMM(x86.Vector(9)), word) }},
 		{"vmovq [rax], xmm9", func(a A) { a.Vmovq(word, asm.XMM(x86.Vector(9))) }},
+		{"vpor ymm9, ymm9, [rax]", func(a A) { a.Vpor(asm.Vector(x86.Vector(9), 32), asm.Ptr(asm.Base(x86.RAX, 0))) }},
 		{"vptest ymm9, ymm9", func(a A) { a.Vptest(asm.Vector(x86.Vector(9), 32), asm.Vector(x86.Vector(9), 32)) }},
 		{"kmovw [rax], k3", func(a A) { a.StoreMask(word, asm.Mask(x86.K0+3), false) }},
 		{"kmovq [rax], k3", func(a A) { a.StoreMask(word, asm.Mask(x86.K0+3), true) }},

@@ -99,6 +99,13 @@ func (a *Assembler) Vzero(dst Operand) {
 	}
 }
 
+// Vpor adds to one of the first 16 xmm or ymm registers the bits of another, or of memory.
+func (a *Assembler) Vpor(dst, src Operand) {
+	if !vectorPair(dst, src) || !a.vexFrom(op66|0xeb, dst.form, dst.form.num(), src, dst.form.size()) {
+		a.reject("vpor", dst, src)
+	}
+}
+
 // Vptest adds vptest, of two of the first 16 xmm or ymm registers.
 func (a *Assembler) Vptest(x, y Operand) {
 	const map0F38 = 0x02
@@ -201,11 +208,16 @@ func (op opcode) vexFields() (extensions, modifiers byte) {
 
 // vex adds a VEX instruction of the 0F map, on vectors of size bytes.
 func (a *Assembler) vex(op opcode, reg form, rm Operand, size int) bool {
+	return a.vexFrom(op, reg, 0, rm, size)
+}
+
+// vexFrom is vex with the number of a first source.
+func (a *Assembler) vexFrom(op opcode, reg form, source byte, rm Operand, size int) bool {
 	if op = op.with(reg, opRexR).withRM(rm.form); !op.valid() || size != 16 && size != 32 {
 		return false
 	}
 	extensions, modifiers := op.vexFields()
-	modifiers |= byte(size / 32 << 2)
+	modifiers = modifiers&^(source<<3) | byte(size/32<<2)
 	s, b := a.open()
 	n := putAddressPrefixes(b, rm.form)
 	if op&(opRexB|opRexX|opRexW) == 0 {

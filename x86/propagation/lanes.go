@@ -12,7 +12,7 @@ import (
 // lanesOf makes each lane of the result depend on all of that lane in each source. With 0, the name gives the size.
 func lanesOf(size uint8) rule {
 	return func(b *builder) {
-		if b.set(abi.MixesLanes, b.first(), b.last()); b.accumulates() {
+		if b.set(abi.MixesLanes, b.first(), b.last()); b.in.Reads.Has(b.in.Args[0].Reg) && b.accumulates() {
 			b.C = b.arg(0)
 		}
 		if b.args == 2 && b.isUnary() {

@@ -116,7 +116,7 @@ MASKED(EXACT, 16, "vpcompressd %%zmm1, %%zmm0") MASKED(EXACT, 8, "vexpandpd (%%r
 STORE(EXACT, 64, "vmovdqu8 %%zmm0, (%%rdi)") STORE(EXACT, 4, "vpmovqw %%ymm0, (%%rdi)") STORE(EXACT, 8, "vpcompressq %%zmm0, (%%rdi)")
 COMPARE(EXACT, 64, "vpcmpeqb %%zmm2, %%zmm1") COMPARE(EXACT, 16, "vpcmpud $1, (%%rdi), %%zmm1") MASKED(0, 2, "vcvtpd2ps (%%rdi)%{1to2%}, %%xmm0") COMPARE(EXACT, 8, "vpcmpw $5, %%xmm2, %%xmm1") COMPARE(EXACT, 32, "vptestnmb %%ymm1, %%ymm1")
 COMPARE(EXACT, 2, "vptestmq %%xmm2, %%xmm1") COMPARE(0, 4, "vcmppd $1, %%ymm2, %%ymm1") Z(EXACT, "vxorps %%xmm3, %%xmm3, %%xmm3; vmovss %%xmm3, %%xmm1, %%xmm1; vcmpss $0, %%xmm3, %%xmm1, %%k1")
-Z(EXACT, "kmovd %%k1, %%eax") Z(EXACT, "kmovw %%ecx, %%k1") Z(EXACT, "kshiftlq $7, %%k1, %%k1") Z(E | B, "kortestw %%k1, %%k1") Z(EXACT, "vpmovb2m %%zmm1, %%k1") Z(EXACT, "vpmovm2w %%k1, %%zmm0")
+Z(EXACT, "kmovd %%k1, %%eax") Z(EXACT, "kmovw %%ecx, %%k2; kunpckwd %%k1, %%k2, %%k1") Z(EXACT, "kmovw %%ecx, %%k1") Z(EXACT, "kshiftlq $7, %%k1, %%k1") Z(E | B, "kortestw %%k1, %%k1") Z(EXACT, "vpmovb2m %%zmm1, %%k1") Z(EXACT, "vpmovm2w %%k1, %%zmm0")
 
 __attribute__((used)) static const int32_t order[16] = {5, 0, -1, 3, 1, 6, 2, 4, -7, -2, 7, -8, -4, -6, -3, -5};
 #define ORDER "vmovdqu order(%%rip), %%ymm3;"
