@@ -100,7 +100,7 @@ func Find(from stack.Frame, a sys.Addr) (p Place) {
 	case from.SP-a <= deadReach:
 		p.Owner, p.Base, p.Region = from, a, abi.Region{High: 1}
 	}
-	if p.Area == Nowhere && enabled && !heap.Holds(a) {
+	if p.Area == Nowhere && enabled && !heap.Holds(a) && (p.Owner.PC == 0 || mayBeInImage(a)) {
 		p.findInImage(a)
 	}
 	return p

@@ -31,6 +31,9 @@ func markImage(start, end sys.Addr) {
 	}
 }
 
+//hoist:inline
+func mayBeInImage(a sys.Addr) bool { return images[a>>imageBits%sys.Addr(len(images))] }
+
 // Forget drops every entry. Memory that is unmapped may hold their slots.
 func Forget() {
 	if isUsed {
@@ -54,7 +57,7 @@ const Everywhere = ^sys.Addr(0) >> 1
 func Recent(a sys.Addr) (low, high sys.Addr) {
 	var marker byte
 	sp := sys.AddrOf(&marker)
-	if a-sp+deadReach >= stackReach+deadReach && !images[a>>imageBits%sys.Addr(len(images))] {
+	if a-sp+deadReach >= stackReach+deadReach && !mayBeInImage(a) {
 		sys.Rarely()
 		return 0, Everywhere
 	}

@@ -18,7 +18,7 @@ func (f Frame) Above() (caller Frame, known bool) {
 
 // IsOutermost reports whether a frame is a call that its unwind rule gives no caller, as at the start of a thread.
 func (f Frame) IsOutermost() bool {
-	return IsReturnAddress(f.PC) && ruleAfterCall(f.PC) == abi.Rule(abi.Outermost)
+	return ruleAfterCall(f.PC) == abi.Rule(abi.Outermost) && IsReturnAddress(f.PC)
 }
 
 // IsReturnAddress reports whether a word follows a call in translated code.

@@ -2,6 +2,7 @@ package emit
 
 import (
 	"hoist/abi"
+	"hoist/internal/sys"
 	"hoist/memcheck"
 	"hoist/x86"
 	"hoist/x86/asm"
@@ -72,7 +73,7 @@ func (e *Emitter) checkAddresses(id cfg.InstID) {
 		case x86.BitString:
 			e.checkBit(in, access, variant)
 		default:
-			e.checkLanes(access, variant)
+			e.checkLanes(access, variant, e.pointAt(id).DeadRegs)
 		}
 	}
 }
@@ -124,24 +125,27 @@ func (e *Emitter) checkRepeated(in *x86.Inst, access x86.Access, variant thunkVa
 	e.callThunk(newThunk(repeatedThunk, variant, uint64(abi.NewUse(access.Size, 0, 0))|uint64(propagation.RepeatOf(in))<<32), asm.Base(x86.RAX, 0))
 }
 
-func (e *Emitter) checkLanes(access x86.Access, variant thunkVariant) {
-	readMask := func() {
-		mask, vector := asm.R32(x86.RDX), asm.Vector(access.Mask, max(int(access.Elem)*int(access.Lanes), 16))
-		switch {
-		case access.Mask.IsMask() && access.Lanes > 16:
-			e.Kmovq(asm.R64(x86.RDX), asm.Mask(access.Mask))
-		case access.Mask.IsMask():
-			e.Kmovw(mask, asm.Mask(access.Mask))
-		case !access.Mask.IsVector(): // maskmovq, whose mask is in the MMX file: take every lane
-			e.Mov(asm.R64(x86.RDX), asm.Imm(-1))
-		case access.Elem == 1:
-			e.Pmovmskb(mask, vector)
-		case access.Elem == 4:
-			e.Vmovmskps(mask, vector)
-		default:
-			e.Vmovmskpd(mask, vector)
-		}
+// readMask gives a register a bit for each active lane. Bits above the lanes may be set too.
+func (e *Emitter) readMask(access x86.Access, r x86.Reg) {
+	mask, vector := asm.R32(r), asm.Vector(access.Mask, max(int(access.Elem)*int(access.Lanes), 16))
+	switch {
+	case access.Mask.IsMask() && access.Lanes > 16:
+		e.Kmovq(asm.R64(r), asm.Mask(access.Mask))
+	case access.Mask.IsMask():
+		e.Kmovw(mask, asm.Mask(access.Mask))
+	case !access.Mask.IsVector(): // maskmovq, whose mask is in the MMX file: take every lane
+		e.Mov(asm.R64(r), asm.Imm(-1))
+	case access.Elem == 1:
+		e.Pmovmskb(mask, vector)
+	case access.Elem == 4:
+		e.Vmovmskps(mask, vector)
+	default:
+		e.Vmovmskpd(mask, vector)
 	}
+}
+
+func (e *Emitter) checkLanes(access x86.Access, variant thunkVariant, dead x86.RegSet) {
+	readMask := func() { e.readMask(access, x86.RDX) }
 	kind, size := maskedThunk, int(access.Elem)
 	switch {
 	case access.Shape == x86.Gathered:
@@ -152,7 +156,38 @@ func (e *Emitter) checkLanes(access x86.Access, variant thunkVariant) {
 	case int(access.Lanes)*size > access.Size:
 		kind, size = broadcastThunk, access.Size
 	}
-	e.checkWithOperand(newThunk(kind, variant, useOf(access, size)), access.Mem, x86.NoReg, readMask)
+	exact := func() {
+		e.checkWithOperand(newThunk(kind, variant, useOf(access, size)), access.Mem, x86.NoReg, readMask)
+	}
+	if variant != 0 || !fits32(access.Mem.Disp+int64(access.Size)) {
+		exact()
+		return
+	}
+	done := e.NewLabel()
+	e.probeLanes(access, dead, done, e.later(&e.stubs, func() {
+		exact()
+		e.Jmp(done)
+	}))
+	e.Bind(done)
+}
+
+// probeLanes probes all lanes, if some lane is active and all lie in one page: then a probe faults only if the access does.
+func (e *Emitter) probeLanes(access x86.Access, dead x86.RegSet, inactive, unsure asm.Label) {
+	regs, release := e.borrow(&site{dead: dead}, 1, access.Mem.Regs())
+	r, decided := asm.R64(regs[0]), e.NewLabel()
+	e.Lea(r, e.addressOf(access.Mem))
+	e.And(r, asm.Imm(sys.PageSize-1))
+	e.Cmp(r, asm.Imm(int64(sys.PageSize-access.Size)))
+	e.Jcc(x86.CondA, decided)
+	if e.readMask(access, regs[0]); access.Lanes < 64 {
+		e.Shl(r, asm.Imm(64-int64(access.Lanes)))
+	}
+	e.Neg(r) // never "above"
+	e.Bind(decided)
+	release()
+	e.Jcc(x86.CondA, unsure)
+	e.Jcc(x86.CondE, inactive)
+	e.probes(access.Mem, memcheck.RedzoneApart(int32(access.Size)), unsure)
 }
 
 // checkGathered leaves the indexes on the stack, where the thunk's caller has pushed nothing else.

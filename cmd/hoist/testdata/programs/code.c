@@ -1,6 +1,8 @@
 // Shapes of code that rewriters get wrong.
 #include "cases.h"
 #include <immintrin.h>
+#include <signal.h>
+#include <sys/mman.h>
 
 long table_sum(const long *cells, long i);
 void bump(int *cell, int locked);
@@ -144,6 +146,18 @@ __attribute__((target("avx2"))) static void masked(void) {
 	printf("%d\n", cells[4]);
 }
 
+// Lanes that are left out may lie in a page that faults, even while no handler can run.
+__attribute__((target("avx2"))) static void masked_at_edge(void) {
+	int *page = mmap(0, 8192, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0), *cells = calloc(8, sizeof *cells);
+	sigset_t all;
+	mprotect(page + 1024, 4096, PROT_NONE), sigfillset(&all), sigprocmask(SIG_BLOCK, &all, NULL);
+	for (volatile int left = 8; left >= 0; left--) {
+		__m256i mask = _mm256_cmpgt_epi32(_mm256_set1_epi32(left), _mm256_setr_epi32(0, 1, 2, 3, 4, 5, 6, 7));
+		_mm256_maskstore_epi32(cells + slip, mask, _mm256_maskload_epi32(page + 1024 - left, mask));
+	}
+	printf("%d\n", cells[7]);
+}
+
 __attribute__((target("avx2"))) static void gathered(void) {
 	int *cells = calloc(5, sizeof *cells);
 	__m256i at = _mm256_setr_epi32(0, 4, 2, 4 + slip, 1, 5, 6, 7), mask = _mm256_setr_epi32(-1, -1, -1, -1, -1, 0, 0, 0);
@@ -152,4 +166,4 @@ __attribute__((target("avx2"))) static void gathered(void) {
 
 MAIN(CASE(data_in_text), CASE(known_index), CASE(unknown_table), CASE(cramped_entry), CASE(wide_address),
      CASE(with_lock), CASE(past_lock), CASE(tiny_functions), CASE(computed_goto),
-     CASE(relative_goto), CASE(threaded_goto), CASE(ifunc), CASE(masked), CASE(gathered))
+     CASE(relative_goto), CASE(threaded_goto), CASE(ifunc), CASE(masked), CASE(masked_at_edge), CASE(gathered))
