@@ -94,3 +94,12 @@ func TestTheShadowFindsBadReadsInPlaceOfProbes(t *testing.T) {
 		assert.NotContains(t, outcome.Stderr, "uninitialised", tool)
 	}
 }
+
+func TestStringFunctionsNeedJustTheBytesThatDecide(t *testing.T) {
+	testprog.SkipIfShort(t)
+	t.Parallel()
+	program := testprog.Build(t, "gcc", "testdata/undefined/strings.c", "-O2", "-s", "-w", "-fno-builtin")
+	want := testprog.Run(t, "valgrind", "--log-file=/dev/null", program).Stdout
+	require.Contains(t, want, "111001")
+	assert.Equal(t, want, testprog.Run(t, testprog.Hoist(t), "valgrind", "--log-file=/dev/null", program).Stdout)
+}

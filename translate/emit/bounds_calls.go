@@ -64,7 +64,7 @@ func (e *Emitter) answerFromRecents(q question, lookup asm.Label) {
 	const size = x86.R9 // of a string, with its NUL
 	measure := func(pointer x86.Reg) {
 		e.startVectors(pointer, lookup)
-		e.findZeros(x86.Mem{Base: pointer})
+		e.findZeros(pointer)
 		e.JccLong(x86.CondE, lookup)
 		e.mark(abi.Added)
 		e.Tzcnt(asm.R32(size), asm.R32(lastByte))

@@ -67,15 +67,20 @@ func (e *Emitter) checkCall(contract abi.Contract, body asm.Label) {
 		exact()
 		e.Jmp(body)
 	})
-	if first := questions[0]; first.leaf == abi.Terminated && first.other != x86.NoReg {
-		e.Test(asm.R64(first.other), asm.R64(first.other))
+	strings, limit := stringsRead(contract)
+	if strings != 0 && limit != x86.NoReg {
+		e.Test(asm.R64(limit), asm.R64(limit))
 		e.Jcc(x86.CondE, body) // nothing is read, so the pointers may lead nowhere
 	}
-	if e.Definedness != memcheck.IgnoreUndefined {
-		e.testShortStrings(contract, decide)
+	isScanned := strings != 0 && e.Definedness != memcheck.IgnoreUndefined
+	if isScanned {
+		e.scanStrings(contract, decide)
 	}
 	if e.Bounded {
 		e.boundArguments(contract, questions, decide)
+	}
+	if isScanned && !contract.Writes() {
+		return
 	}
 	kind := contract &^ abi.Bounded
 	apart := kind == abi.CopyApart || kind == abi.CopyApartOrSame
@@ -188,7 +193,7 @@ func (e *Emitter) probeSized(questions []question, body, unsure asm.Label) {
 // is not poison, and so is addressable.
 func (e *Emitter) probeString(pointer x86.Reg, unsure asm.Label) {
 	e.startVectors(pointer, unsure)
-	e.findZeros(x86.Mem{Base: pointer})
+	e.findZeros(pointer)
 	e.Jcc(x86.CondE, unsure)
 	e.Tzcnt(asm.R32(lastByte), asm.R32(lastByte))
 	e.findMiddle()
@@ -199,17 +204,27 @@ func (e *Emitter) probeString(pointer x86.Reg, unsure asm.Label) {
 
 // startVectors starts probes that read two vectors at a pointer, unless those would cross a page.
 func (e *Emitter) startVectors(pointer x86.Reg, unsure asm.Label) {
-	e.Lea(asm.R32(lastByte), asm.Ptr(asm.Base(pointer, 2*xmmSize)))
-	e.Test(asm.R32(lastByte), asm.Imm(sys.PageSize-2*xmmSize))
-	e.Jcc(x86.CondE, unsure)
+	e.testPageEnd(x86.Mem{Base: pointer}, unsure)
 	e.mark(abi.Probes)
 }
 
-// findZeros sets a bit of lastByte for each zero in two vectors at m, and ZF if there is none.
-func (e *Emitter) findZeros(m x86.Mem) {
+// testPageEnd branches if two vectors at m reach the end of their page.
+func (e *Emitter) testPageEnd(m x86.Mem, reaches asm.Label) {
+	e.Lea(asm.R32(lastByte), asm.Ptr(e.rebased(m, 2*xmmSize)))
+	e.Test(asm.R32(lastByte), asm.Imm(sys.PageSize-2*xmmSize))
+	e.Jcc(x86.CondE, reaches)
+}
+
+// findZeros sets a bit of lastByte for each zero in two vectors at a pointer, and ZF if there is none.
+func (e *Emitter) findZeros(pointer x86.Reg) {
+	e.findZerosOf(func(v asm.Operand, disp int64) { e.Movdqu(v, asm.Ptr(asm.Base(pointer, disp))) })
+}
+
+// findZerosOf is findZeros for the two vectors that load computes.
+func (e *Emitter) findZerosOf(load func(v asm.Operand, disp int64)) {
 	low, high, zero := asm.XMM(x86.V13), asm.XMM(x86.V14), asm.XMM(x86.V15)
-	e.Movdqu(low, asm.Ptr(m))
-	e.Movdqu(high, asm.Ptr(e.rebased(m, xmmSize)))
+	load(low, 0)
+	load(high, xmmSize)
 	e.Pxor(zero, zero)
 	e.Pcmpeqb(low, zero)
 	e.Pcmpeqb(high, zero)

@@ -203,7 +203,7 @@ var unwrittenSymbol = asm.Named("unwritten")
 
 // markFrame fills part of a frame and its shadow with abi.Unwritten: in place, by a thunk, or by the runtime.
 func (e *Emitter) markFrame(op *memcheck.ShadowOp, live x86.Flags) {
-	const mostInPlace, mostByThunk = 4 * xmmSize, 16 << 10
+	const mostInPlace, mostByThunk = 4 * xmmSize, 4 << 10 // beyond that the runtime's rep stosb is quicker
 	variant := thunkVariant(0)
 	if live&x86.StatusFlags != 0 {
 		variant = keepsFlags

@@ -31,41 +31,94 @@ func stringsRead(contract abi.Contract) (pointers x86.RegSet, limit x86.Reg) {
 	return 0, limit
 }
 
-// testShortStrings goes on if the function can only read within 32 bytes of each pointer, and those that it can read have no mark.
-func (e *Emitter) testShortStrings(contract abi.Contract, unsure asm.Label) {
-	pointers, limit := stringsRead(contract)
-	kind := contract &^ abi.Bounded
-	if pointers != 0 && (contract&abi.Wide != 0 || kind == abi.Append) {
-		e.Jmp(unsure)
-		return
-	}
-	ends, marks := asm.R32(x86.R10), asm.R32(lastByte)
-	for pointer := range pointers.All() {
-		e.Xor(ends, ends)
-		if limit != x86.NoReg {
-			long := e.NewLabel()
-			e.Lea(asm.R64(lastByte), asm.Ptr(asm.Base(limit, -1)))
-			e.Cmp(asm.R64(lastByte), asm.Imm(2*xmmSize))
-			e.Jcc(x86.CondAE, long)
-			e.Bts(ends, asm.R32(lastByte))
-			e.Bind(long)
+// scanStrings goes on if no byte that decides what the function does has a mark. The shadow of poison
+// is poison, so that also proves those bytes addressable.
+func (e *Emitter) scanStrings(contract abi.Contract, unsure asm.Label) {
+	pointers, _ := stringsRead(contract)
+	switch contract &^ abi.Bounded {
+	case abi.Compare, abi.CompareMemory:
+		e.scan(contract, unsure, x86.RDI, x86.RSI)
+	default:
+		for pointer := range pointers.All() {
+			e.scan(contract, unsure, pointer)
 		}
-		if kind != abi.CompareMemory && kind != abi.FindByte {
-			e.startVectors(pointer, unsure)
-			e.findZeros(x86.Mem{Base: pointer})
-			e.Or(ends, asm.R32(lastByte))
-		} else {
-			e.Test(ends, ends)
-		}
-		e.JccLong(x86.CondE, unsure)
-		e.mark(abi.Added)
-		e.findZeros(x86.Mem{Base: pointer, Seg: x86.GS})
-		e.Lea(asm.R32(middleByte), asm.Ptr(asm.Base(x86.R10, -1)))
-		e.Xor(ends, asm.R32(middleByte))
-		e.Not(marks)
-		e.Test(marks, ends)
-		e.Jcc(x86.CondNE, unsure)
 	}
+}
+
+// scan walks strings two vectors at a time, to where the function stops. It gives up at the end of a page.
+func (e *Emitter) scan(contract abi.Contract, unsure asm.Label, strings ...x86.Reg) {
+	const offset, stride = x86.R9, 2 * xmmSize
+	const longestGuess = 8 * stride // how far to go where the function may stop much sooner
+	kind, stops, bits := contract&^abi.Bounded, asm.R32(x86.R10), asm.R32(lastByte)
+	wanted, scratch := asm.XMM(x86.V11), asm.XMM(x86.V12)
+	at := func(pointer x86.Reg, disp int64) x86.Mem {
+		return x86.Mem{Base: pointer, Index: offset, Scale: 1, Disp: disp}
+	}
+	if kind == abi.FindByte || kind == abi.FindChar {
+		e.Movzx(bits, asm.R8(x86.RSI))
+		e.Mov(asm.R64(middleByte), asm.Imm(0x0101_0101_0101_0101))
+		e.Imul(asm.R64(lastByte), asm.R64(middleByte))
+		e.Movq(wanted, asm.R64(lastByte))
+		e.Punpcklqdq(wanted, wanted)
+	}
+	e.Mov(asm.R64(offset), asm.Imm(-stride))
+	next := e.Here()
+	e.Add(asm.R64(offset), asm.Imm(stride))
+	if kind == abi.CompareFolded || kind >= abi.SpanIn {
+		e.Cmp(asm.R32(offset), asm.Imm(longestGuess))
+		e.Jcc(x86.CondE, unsure)
+	}
+	e.Xor(stops, stops)
+	if _, limit := stringsRead(contract); limit != x86.NoReg {
+		far := e.NewLabel()
+		e.Lea(asm.R64(lastByte), asm.Ptr(asm.Base(limit, -1)))
+		e.Sub(asm.R64(lastByte), asm.R64(offset))
+		e.Cmp(asm.R64(lastByte), asm.Imm(stride))
+		e.Jcc(x86.CondAE, far)
+		e.Bts(stops, bits)
+		e.Bind(far)
+	}
+	for _, pointer := range strings {
+		e.testPageEnd(at(pointer, 0), unsure)
+	}
+	e.mark(abi.Probes)
+	e.findZerosOf(func(v asm.Operand, disp int64) { // v gets a zero at each stop
+		e.Movdqu(v, asm.Ptr(at(strings[0], disp)))
+		switch kind {
+		case abi.FindByte:
+			e.Pxor(v, wanted)
+		case abi.FindChar:
+			e.Movdqu(scratch, v)
+			e.Pxor(scratch, wanted)
+			e.Pminub(v, scratch)
+		case abi.CompareMemory:
+			e.Movdqu(scratch, asm.Ptr(at(strings[1], disp)))
+			e.Pcmpeqb(v, scratch)
+		case abi.Compare:
+			e.Movdqu(scratch, asm.Ptr(at(strings[1], disp)))
+			e.Pcmpeqb(v, scratch)
+			e.Pminub(v, scratch)
+		}
+	})
+	e.Or(stops, bits)
+	e.findZerosOf(func(v asm.Operand, disp int64) {
+		e.Pxor(v, v)
+		for _, pointer := range strings {
+			shadow := at(pointer, disp)
+			shadow.Seg = x86.GS
+			e.Movdqu(scratch, asm.Ptr(shadow))
+			e.Por(v, scratch)
+		}
+	})
+	read := asm.R32(middleByte) // the bytes up to the first stop
+	e.Lea(read, asm.Ptr(asm.Base(x86.R10, -1)))
+	e.Xor(read, stops)
+	e.Not(bits)
+	e.Test(bits, read)
+	e.JccLong(x86.CondNE, unsure)
+	e.mark(abi.Added)
+	e.Test(stops, stops)
+	e.Jcc(x86.CondE, next)
 }
 
 // copyShadow has a function such as memcpy copy the shadow, before it copies the bytes.

@@ -280,7 +280,7 @@ func TestOtherInstructions(t *testing.T) {
 
 func TestVectorInstructions(t *testing.T) {
 	lines := pairs(map[string]twoOperands{
-		"movups": A.Movups, "movdqu": A.Movdqu, "xorps": A.Xorps, "pxor": A.Pxor, "pcmpeqb": A.Pcmpeqb,
+		"movups": A.Movups, "movdqu": A.Movdqu, "xorps": A.Xorps, "pxor": A.Pxor, "por": A.Por, "pcmpeqb": A.Pcmpeqb,
 		"pminub": A.Pminub, "punpcklqdq": A.Punpcklqdq, "pmovmskb": A.Pmovmskb, "movq": A.Movq, "vmovdqu": A.Vmovdqu,
 		"vmovdqu64": A.Vmovdqu64, "vmovmskps": A.Vmovmskps, "vmovmskpd": A.Vmovmskpd,
 		"vpmovmskb": A.Vpmovmskb, "kmovw": A.Kmovw, "kmovq": A.Kmovq,

@@ -18,6 +18,9 @@ func (a *Assembler) Xorps(dst, src Operand) { a.moveSSE("xorps", 0x57, opInvalid
 // Pxor adds pxor.
 func (a *Assembler) Pxor(dst, src Operand) { a.moveSSE("pxor", op66|0xef, opInvalid, dst, src) }
 
+// Por adds por.
+func (a *Assembler) Por(dst, src Operand) { a.moveSSE("por", op66|0xeb, opInvalid, dst, src) }
+
 // Pcmpeqb adds pcmpeqb.
 func (a *Assembler) Pcmpeqb(dst, src Operand) { a.moveSSE("pcmpeqb", op66|0x74, opInvalid, dst, src) }
 

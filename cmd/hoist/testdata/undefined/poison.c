@@ -28,7 +28,8 @@ static char *around(char *p, size_t size)
 static void stale(char *p, size_t size)
 {
     use(p), use(p + size / 2), use(p + size - 1);
-    made += 3;
+    seen += !memchr(p + size / 2, 0, 1);
+    made += 4;
 }
 
 int main(void)
