@@ -16,7 +16,7 @@ import (
 // NewPlanner returns a planner whose plans are the ones that Image emits, for the functions that its
 // hooks do not exempt. It also serves a program that Image refuses.
 func NewPlanner(prog *cfg.Program, options Options) *memcheck.Planner {
-	set, _ := hooks.Find(prog, hooks.Options{Allocator: options.Allocator})
+	set, _ := findHooks(prog, options, false)
 	if !options.NoBounds {
 		options.Checks.Objects = objects.Read(prog.Image)
 	}
@@ -34,8 +34,15 @@ func newPlanner(prog *cfg.Program, set *hooks.Set, options Options) *memcheck.Pl
 	return memcheck.NewPlanner(prog, options.Checks)
 }
 
+func findHooks(prog *cfg.Program, options Options, isLoader bool) (*hooks.Set, error) {
+	return hooks.Find(prog, hooks.Options{
+		IsLoader: isLoader, NoChecks: options.NoChecks, Allocator: options.Allocator,
+		Substitutes: options.Checks.Definedness != memcheck.IgnoreUndefined,
+	})
+}
+
 func (j *job) findHooks() (err error) {
-	j.Hooks, err = hooks.Find(j.Program, hooks.Options{IsLoader: j.role == Loader, NoChecks: j.options.NoChecks, Allocator: j.options.Allocator})
+	j.Hooks, err = findHooks(j.Program, j.options, j.role == Loader)
 	if j.flags |= j.Hooks.Flags; errors.Is(err, hooks.ErrHiddenAllocator) {
 		return Refusal(err.Error())
 	}

@@ -103,3 +103,13 @@ func TestStringFunctionsNeedJustTheBytesThatDecide(t *testing.T) {
 	require.Contains(t, want, "111001")
 	assert.Equal(t, want, testprog.Run(t, testprog.Hoist(t), "valgrind", "--log-file=/dev/null", program).Stdout)
 }
+
+func TestSubstitutesForValgrindRunInPlaceOfTheirOriginals(t *testing.T) {
+	testprog.SkipIfShort(t)
+	t.Parallel()
+	program := testprog.Build(t, "gcc", "testdata/undefined/substitute.c", "-O2", "-s", "-rdynamic", "-fno-builtin")
+	const want = "1 0\n1 0\n1 0\n1 1\n0 1\n"
+	for _, tool := range [][]string{{"valgrind"}, {testprog.Hoist(t), "valgrind"}} {
+		assert.Equal(t, want, testprog.Run(t, append(tool, "--log-file=/dev/null", program)...).Stdout, tool)
+	}
+}

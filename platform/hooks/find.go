@@ -18,6 +18,8 @@ type Options struct {
 	IsLoader bool
 	// NoChecks keeps the allocator and the string functions as they are.
 	NoChecks bool
+	// Substitutes runs the functions that the image has for Valgrind, in place of their originals.
+	Substitutes bool
 	// Allocator serves a statically linked program in which no symbol shows a malloc.
 	Allocator Allocator
 }
@@ -68,6 +70,9 @@ func (h *finder) find() error {
 	h.hookSymbolizers()
 	if h.options.NoChecks {
 		return nil
+	}
+	if h.options.Substitutes {
+		h.hookSubstitutes()
 	}
 	if platform.IsCLibrary(h.img) {
 		h.hookStringFunctions()

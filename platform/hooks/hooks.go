@@ -13,12 +13,13 @@ type Kind uint8
 
 // The kinds. Up to Offered, other code may run in the function's place.
 const (
-	Replaced   Kind = iota + 1 // by the runtime's function
-	Preceded                   // by the runtime's function, which may leave the work to the original
-	Offered                    // to the runtime, with a description of its arguments
-	ByContract                 // the call is checked, and the body is not
-	Adjusted                   // the runtime changes the arguments first
-	Resolver                   // of an IFUNC, whose calls are checked on their way to an implementation
+	Replaced    Kind = iota + 1 // by the runtime's function
+	Preceded                    // by the runtime's function, which may leave the work to the original
+	Substituted                 // by another function of the image
+	Offered                     // to the runtime, with a description of its arguments
+	ByContract                  // the call is checked, and the body is not
+	Adjusted                    // the runtime changes the arguments first
+	Resolver                    // of an IFUNC, whose calls are checked on their way to an implementation
 )
 
 // A Hook stands at an entry of a function. The zero value is none.
@@ -27,7 +28,7 @@ type Hook struct {
 	Entry    abi.Entry
 	Contract abi.Contract
 	Shape    abi.Shape
-	Targets  []x86.Addr // a resolver's implementations, each of which is hooked by a weaker contract
+	Targets  []x86.Addr // a substitute; or a resolver's implementations, each of which is hooked by a weaker contract
 }
 
 // A Set is what has been found in one image.

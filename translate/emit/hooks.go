@@ -33,6 +33,8 @@ func (e *Emitter) hook(b cfg.BlockID) {
 		e.Test(asm.R64(x86.RAX), asm.R64(x86.RAX))
 		e.Jcc(x86.CondE, body)
 		e.Ret()
+	case hooks.Substituted:
+		e.Jmp(e.destination(h.Targets[0]))
 	case hooks.Offered:
 		e.Mov(asm.R32(x86.RAX), asm.Imm(int64(h.Shape)))
 		e.Mov(asm.R64(x86.R11), asm.Ptr(x86.Mem{Seg: x86.FS}))
