@@ -20,8 +20,9 @@ func (r *recovery) gapRegions() []*region {
 		r.summarize(swept[i])
 	})
 	r.noteMentions(swept)
-	pieces := make([][]*region, len(gaps))
-	r.parallel(len(gaps), func(_ *explorer, i int) { pieces[i] = r.cutGap(swept[i]) })
+	pieces, labels := make([][]*region, len(gaps)), make([][]pointer, len(gaps))
+	r.parallel(len(gaps), func(_ *explorer, i int) { pieces[i], labels[i] = r.cutGap(swept[i]) })
+	r.pointers = append(r.pointers, slices.Concat(labels...)...)
 	return slices.Concat(pieces...)
 }
 
@@ -89,20 +90,26 @@ type gapCutter struct {
 	jumped []bool // by a jump that leaves its function
 }
 
-func (r *recovery) cutGap(gap *region) []*region {
+// cutGap returns the functions of a gap, and the labels that its hand-written tables name.
+func (r *recovery) cutGap(gap *region) (regions []*region, labels []pointer) {
 	if len(gap.insts) == 0 {
-		return nil
+		return nil, nil
 	}
 	c := r.newGapCutter(gap.insts)
 	var starts []int
 	var spanning int32
+	joined := -1 // a table's targets stay in its function, even behind a subroutine
 	for i := range c.insts {
 		spanning += c.spans[i]
-		if c.isCertain(i) || c.open[i] && spanning == 0 && !c.followsCall(i) && (c.jumped[i] || r.evidence.has(c.insts[i].Addr, pointed|guessed|jumpedTo)) {
+		if i > joined && (c.isCertain(i) || c.open[i] && spanning == 0 && !c.followsCall(i) && (c.jumped[i] || r.evidence.has(c.insts[i].Addr, pointed|guessed|jumpedTo))) {
 			starts = append(starts, i)
 		}
+		targets := c.computedTargets(i)
+		for _, target := range targets {
+			labels = append(labels, pointer{target: c.insts[target].Addr, kind: pointed})
+		}
+		joined = max(joined, c.farthestOwn(i, targets))
 	}
-	var regions []*region
 	for n, first := range starts {
 		end, limit := len(c.insts), gap.End
 		if n+1 < len(starts) {
@@ -113,7 +120,7 @@ func (r *recovery) cutGap(gap *region) []*region {
 			regions = append(regions, reg)
 		}
 	}
-	return regions
+	return regions, labels
 }
 
 // piece makes a region of the instructions up to limit, or returns nil if they may be data.

@@ -197,9 +197,9 @@ func (e *explorer) enterOrphans() (found bool) {
 	if !e.hasLocalJump() {
 		return false
 	}
-	// Without unwind data, what follows the last reached instruction is another function's.
-	end := nodeID(e.inSweep)
-	for e.unit.regions[0].fde == nil && end > 0 && !e.nodes[end-1].reached {
+	// Without unwind data, what follows the last reached instruction is another function's, if the jumps may be tail calls.
+	end, isOpen := nodeID(e.inSweep), e.unit.regions[0].fde == nil && !slices.ContainsFunc(e.jumps, e.goesToSum)
+	for isOpen && end > 0 && !e.nodes[end-1].reached {
 		end--
 	}
 	for n := range end {
