@@ -2,7 +2,9 @@ package platform
 
 import (
 	"bytes"
+	"debug/elf"
 	"encoding/binary"
+	"slices"
 	"strings"
 
 	"hoist/x86"
@@ -15,6 +17,15 @@ import (
 // IsManaged reports whether an image was compiled ahead of time for Mono or Dart.
 func IsManaged(img *image.Image) bool {
 	return img.Lookup("mono_aot_file_info") != nil || img.Lookup("_kDartVmSnapshotInstructions") != nil
+}
+
+// IsDumped recognises a program that a process has written from its own memory, as GNU Common Lisp does: its bss has become data.
+// Its heap goes on at the break, which must follow that data, where a translation has its code.
+func IsDumped(img *image.Image) bool {
+	bss, data := img.Lookup("__bss_start"), img.Lookup("_edata")
+	return !img.PositionIndependent() && bss != nil && data != nil && data.Addr > bss.Addr &&
+		!slices.ContainsFunc(img.Progs, func(p elf.ProgHeader) bool { return p.Type == elf.PT_LOAD && p.Memsz > p.Filesz }) &&
+		slices.ContainsFunc(img.Imports(), func(s *image.Symbol) bool { return s.Name == "sbrk" })
 }
 
 // MinV8Builtins is the least size of V8's embedded code.

@@ -156,6 +156,8 @@ func (j *job) admit() error {
 		return Refusal("already translated by hoist; run it directly")
 	case platform.UsesSanitizer(j.img):
 		return Refusal("built with a sanitizer, whose allocator hoist cannot replace; run it directly, or use a plain build")
+	case platform.IsDumped(j.img):
+		return Refusal("dumped with a heap that must go on where its data ends, which leaves no room for a translation; run it directly")
 	case j.role == Program && (j.img.Entry == 0 || j.img.IsLibrary() && j.img.Interp == "" && !j.img.IsLoader()):
 		return Refusal("a shared library, not a program")
 	case j.role == Loader && (j.img.Interp != "" || len(j.img.Needed) > 0):

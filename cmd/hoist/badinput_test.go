@@ -315,6 +315,17 @@ func TestProgramsThatCheckThemselves(t *testing.T) {
 	assertAccepted(t, inspecting, own)
 }
 
+func TestDumpedProgram(t *testing.T) {
+	const source = "void *sbrk(long); char heap[4096] = {1}; void _start(void) { sbrk(heap[0]); }"
+	build := func(flags ...string) string {
+		return testprog.BuildText(t, "gcc", "dumped.c", source, append(flags, "-no-pie", "-nostartfiles", "-rdynamic")...)
+	}
+	assert.Zero(t, testprog.Run(t, "hoist", "translate", build(), "-o", filepath.Join(t.TempDir(), "out")).Status)
+	script := filepath.Join(t.TempDir(), "dumped.ld")
+	require.NoError(t, os.WriteFile(script, []byte("SECTIONS { .dump : { __bss_start = heap; } } INSERT AFTER .bss;"), 0o644))
+	assertRefused(t, translating, build("-Wl,-T,"+script), "dumped with a heap")
+}
+
 func TestMissingLibrary(t *testing.T) {
 	library := testprog.BuildText(t, "gcc", "library.c", "", "-shared")
 	program := testprog.BuildText(t, "gcc", "program.c", emptyMain, "-Wl,--no-as-needed", library)
