@@ -81,27 +81,31 @@ func Recent(a sys.Addr) (low, high sys.Addr) {
 // Remember notes the place of an address, if an access may begin there.
 func (p *Place) Remember(a sys.Addr) {
 	const leastLarge = 512
-	offset, page := p.Offset(a), a&^(sys.PageSize-1)
-	e := abi.Recent{Low: a - sys.Addr(min(offset-p.Low, int64(a), stackReach)), High: p.Addr(min(p.High, offset+1<<32)), Slot: mainStack, CodeSize: ^uintptr(0)}
-	switch _, limit := p.Limits(); {
-	case p.Area == Dead || p.Part == abi.InPadding:
+	if p.Area == Dead || p.Part == abi.InPadding {
 		return
+	}
+	// The entry is written in place: a copy would wait for its fields' stores.
+	offset, page, e := p.Offset(a), a&^(sys.PageSize-1), &Recents.ByWord[a>>fineBits%entries]
+	low, high := a-sys.Addr(min(offset-p.Low, int64(a), stackReach)), p.Addr(min(p.High, offset+1<<32))
+	slot, code, codeSize, open := mainStack, sys.Addr(0), ^uintptr(0), false
+	switch _, limit := p.Limits(); {
 	case p.Area == Nowhere && p.Owner.PC != 0: // nothing is known, as seen from this call
-		e.Slot, e.Code, e.CodeSize, e.Open = p.Owner.SP-8, p.Owner.PC, 1, true
+		slot, code, codeSize, open = p.Owner.SP-8, p.Owner.PC, 1, true
 	case p.Area == Nowhere:
-		e.Low, e.High, e.Open = max(page, p.Base), page+sys.PageSize, true
+		low, high, open = max(page, p.Base), page+sys.PageSize, true
 	case p.Area == Image:
-		e.Open = limit == abi.Unbounded
+		open = limit == abi.Unbounded
 	default:
-		e.Slot, e.Code, e.CodeSize = p.Owner.SP-8, p.Module.Bias+sys.Addr(p.frame.Start)+1, uintptr(p.frame.Size)
+		slot, code, codeSize = p.Owner.SP-8, p.Module.Bias+sys.Addr(p.frame.Start)+1, uintptr(p.frame.Size)
 		if bottom := p.Addr(-int64(p.frame.Depth)); a >= bottom {
-			e.Low = max(e.Low, bottom)
+			low = max(low, bottom)
 		}
 	}
-	if isUsed = true; e.High-e.Low >= leastLarge {
-		Recents.ByPage[a>>pageBits%entries] = e
+	e.Low, e.High, e.Slot, e.Code, e.CodeSize, e.Open = low, high, slot, code, codeSize, open
+	if isUsed = true; high-low >= leastLarge {
+		e = &Recents.ByPage[a>>pageBits%entries]
+		e.Low, e.High, e.Slot, e.Code, e.CodeSize, e.Open = low, high, slot, code, codeSize, open
 	}
-	Recents.ByWord[a>>fineBits%entries] = e
 }
 
 // Room returns how many bytes may be accessed from an address that is not in the heap.
