@@ -3,9 +3,7 @@ package main
 import (
 	"fmt"
 	"os"
-	"strconv"
 	"strings"
-	"syscall"
 
 	"github.com/spf13/cobra"
 
@@ -88,20 +86,4 @@ func libraryPathOf(pid int) string {
 		}
 	}
 	return ""
-}
-
-// newServeCommand also serves the runtime. See launch.ServeCommand.
-func newServeCommand() *cobra.Command {
-	return &cobra.Command{
-		Use:    strings.TrimSuffix(launch.ServeCommand, "\x00") + " PID",
-		Hidden: true,
-		Args:   cobra.ExactArgs(1),
-		RunE: func(_ *cobra.Command, args []string) error {
-			pid, err := strconv.Atoi(args[0])
-			if err != nil {
-				return err
-			}
-			return run.Serve(syscall.Stdin, pid)
-		},
-	}
 }

@@ -19,6 +19,10 @@ import (
 )
 
 func newSymbolizeCommand() *cobra.Command {
+	return symbolizeCommand(os.Stdin, os.Stdout, symbolize.New)
+}
+
+func symbolizeCommand(stdin, stdout *os.File, open func(debugDirs ...string) *symbolize.Symbolizer) *cobra.Command {
 	var format, color string
 	var debugDirs []string
 	var names, replies bool
@@ -37,22 +41,23 @@ func newSymbolizeCommand() *cobra.Command {
 				}
 			}
 			debugDirs = slices.DeleteFunc(debugDirs, func(dir string) bool { return dir == "" })
-			s := symbolize.New(append(debugDirs, symbolize.DebugDir)...)
-			defer s.Close()
-			log := os.Stdin
+			s, log := open(append(debugDirs, symbolize.DebugDir)...), stdin
 			if len(args) > 0 {
 				if log, err = os.Open(args[0]); err != nil {
 					return err
 				}
 				defer log.Close()
 			}
+			if names || replies {
+				log.Seek(0, io.SeekStart) // of the runtime's draft
+			}
 			if names {
 				return nameFrames(s, log)
 			}
 			if replies {
-				return reply(s, os.Stdout, log, &style)
+				return reply(s, stdout, log, &style)
 			}
-			return complete(s, os.Stdout, log, style.Format, wantsColor(os.Stdout, style.Color))
+			return complete(s, stdout, log, style.Format, wantsColor(stdout, style.Color))
 		},
 	}
 	cmd.Flags().StringVar(&format, "format", "text", "text, json for one object a report, or sarif")

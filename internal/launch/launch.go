@@ -39,9 +39,9 @@ const Prefix = "hoist:="
 // with the file itself as standard input. If it cannot translate the file, it says why.
 const FillCommand = "fill-cache\x00"
 
-// ServeCommand is the hidden command that runs the others for a program that has restricted itself:
+// ServeCommand is the hidden command that runs the others, for as long as a process lives:
 //
-//	Tool ServeCommand Root
+//	Tool ServeCommand PID
 //
 // Its standard input is a listening socket. Each request is the arguments, each ended by NUL, with the
 // standard streams attached, and the answer is one byte, the exit status.

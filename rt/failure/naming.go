@@ -57,7 +57,6 @@ func (n *naming) fetch() {
 	if asked == 0 {
 		return
 	}
-	sys.Call(syscall.SYS_LSEEK, uintptr(n.draft), 0, 0)
 	debugDir := sys.NewText(reporting.path[:])
 	if debugDir.Add("--debug-dir="); self.Process.Options.Valgrind.DebugDir != "" {
 		self.Process.Options.AppendPath(&debugDir, self.Process.Options.Valgrind.DebugDir)
@@ -66,7 +65,7 @@ func (n *naming) fetch() {
 		sys.StringAddr(self.Process.Settings[launch.Tool]), sys.StringAddr("symbolize\x00"), sys.StringAddr("--names\x00"),
 		sys.StringAddr(debugDir.String()), 0,
 	}
-	tool.Run(argv[:], n.draft, n.draft)
+	tool.Symbolize(argv[:], n.draft, n.draft)
 	sys.Call(syscall.SYS_LSEEK, uintptr(n.draft), asked, 0)
 	n.text, _ = reporting.files.Take(n.draft, n.draft.Size())
 	n.answer = n.text

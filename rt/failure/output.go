@@ -102,10 +102,9 @@ var colorFlags = [...]string{
 }
 
 func (out output) complete() {
-	sys.Call(syscall.SYS_LSEEK, uintptr(out.draft), 0, 0)
 	argv := [...]sys.Addr{
 		sys.StringAddr(self.Process.Settings[launch.Tool]), sys.StringAddr("symbolize\x00"), sys.StringAddr("--reply\x00"),
 		sys.StringAddr(formatFlags[self.Process.Options.Format]), sys.StringAddr(colorFlags[self.Process.Options.Color]), 0,
 	}
-	tool.Run(argv[:], out.draft, out.to)
+	tool.Symbolize(argv[:], out.draft, out.to)
 }

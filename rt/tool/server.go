@@ -12,6 +12,41 @@ import (
 // The hoist command needs higher resource limits than `ulimit` often leaves, and a hard limit cannot
 // be raised again. Nor can it work under most seccomp filters. So just before the program restricts
 // itself, the runtime starts a server that keeps the old rights and runs the command from then on.
+//
+// A process that reports more than once starts a server too, which keeps the debug information that it has read.
+
+// A server is named by the id of the process that it serves.
+type server uintptr
+
+// ofRun serves every process that has restricted itself.
+const ofRun server = 0
+
+// lastReporter is the process that last had a report completed.
+var lastReporter server
+
+// reportServer starts the calling process's server, at its second report, and says whether to ask it.
+func reportServer() (server, bool) {
+	own := server(sys.Pid())
+	if lastReporter != own {
+		lastReporter = own
+		return own, false
+	}
+	if adoptsOrphans() { // the server would become its child
+		return own, false
+	}
+	var digits [24]byte
+	pid := sys.NewText(digits[:])
+	pid.Decimal(uintptr(own))
+	own.start(pid.String())
+	return own, true
+}
+
+func adoptsOrphans() bool {
+	const getChildSubreaper = 37
+	var isSubreaper int32
+	sys.Call(syscall.SYS_PRCTL, getChildSubreaper, sys.Ptr(&isSubreaper))
+	return isSubreaper != 0 || sys.Pid() == 1
+}
 
 const rlimitProcesses = 6
 
@@ -43,19 +78,20 @@ func BeforeLimitChanges(resource uintptr, new sys.Addr) {
 func BeforeRestriction() {
 	if !self.Standalone() && self.Process.Settings[launch.Limited] == "" {
 		self.Process.Settings[launch.Limited] = "yes"
-		startServer()
+		ofRun.start(self.Process.Settings[launch.Root])
 	}
 }
 
-// toServer binds or connects a new socket to the run's own abstract address.
-func toServer(operation uintptr) sys.FD {
+// socket binds or connects a new socket to the server's abstract address.
+func (s server) socket(operation uintptr) sys.FD {
 	socket := sys.FD(sys.Call(syscall.SYS_SOCKET, syscall.AF_UNIX, syscall.SOCK_SEQPACKET|syscall.SOCK_CLOEXEC))
 	address := struct {
 		family uint16
 		name   [108]byte
 	}{family: syscall.AF_UNIX}
 	name := sys.NewText(address.name[1:])
-	name.Add("hoist-", sys.BaseName(self.Process.Settings[launch.FailureLog]))
+	name.Add("hoist-", sys.BaseName(self.Process.Settings[launch.FailureLog]), "-")
+	name.Decimal(uintptr(s))
 	if sys.Call(operation, uintptr(socket), sys.Ptr(&address), unsafe.Sizeof(address)).Failed() {
 		socket.Close()
 		return -1
@@ -63,28 +99,28 @@ func toServer(operation uintptr) sys.FD {
 	return socket
 }
 
-// startServer does nothing if another process of the run has already started one.
+// start does nothing if the server is running. It lasts as long as the process that has the given id.
 //
 //go:noinline
-func startServer() {
-	socket := toServer(syscall.SYS_BIND)
+func (s server) start(pid string) {
+	socket := s.socket(syscall.SYS_BIND)
 	if socket < 0 {
 		return
 	}
 	sys.Call(syscall.SYS_LISTEN, uintptr(socket), syscall.SOMAXCONN)
 	argv := [...]sys.Addr{
-		sys.StringAddr(self.Process.Settings[launch.Tool]), sys.StringAddr(launch.ServeCommand), sys.StringAddr(self.Process.Settings[launch.Root]), 0,
+		sys.StringAddr(self.Process.Settings[launch.Tool]), sys.StringAddr(launch.ServeCommand), sys.StringAddr(pid), 0,
 	}
-	server := command{argv: argv[:], stdin: socket, stdout: socket, isServer: true}
-	server.spawn()
+	serve := command{argv: argv[:], stdin: socket, stdout: socket, isServer: true, isBrief: true}
+	serve.spawn()
 	socket.Close()
 }
 
-// askServer is Run by way of the server. Anyone can bind an abstract address, so it checks the peer's credentials.
+// ask runs a command by way of the server. Anyone can bind an abstract address, so it checks the peer's credentials.
 //
 //go:noinline
-func askServer(argv []sys.Addr, stdin, stdout sys.FD) (status uintptr, served bool) {
-	socket := toServer(syscall.SYS_CONNECT)
+func (s server) ask(argv []sys.Addr, stdin, stdout sys.FD) (status uintptr, served bool) {
+	socket := s.socket(syscall.SYS_CONNECT)
 	var peer syscall.Ucred
 	size := uint32(unsafe.Sizeof(peer))
 	if sys.Call(syscall.SYS_GETSOCKOPT, uintptr(socket), syscall.SOL_SOCKET, syscall.SO_PEERCRED, sys.Ptr(&peer), sys.Ptr(&size)).Failed() ||

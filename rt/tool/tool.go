@@ -46,18 +46,32 @@ type command struct {
 	mask              sys.Signals // the program's
 }
 
-// Run runs a brief hoist command to its end, unseen by the program.
-func Run(argv []sys.Addr, stdin, stdout sys.FD) {
+// Symbolize runs `hoist symbolize` to its end, unseen by the program. The caller holds the reporting lock.
+func Symbolize(argv []sys.Addr, stdin, stdout sys.FD) {
 	run(command{argv: argv, stdin: stdin, stdout: stdout, isBrief: true})
 }
 
 func run(c command) (exitStatus uintptr) {
-	if self.Process.Settings[launch.Limited] != "" {
-		if status, served := askServer(c.argv, c.stdin, c.stdout); served {
-			return status
+	server, isServed := ofRun, self.Process.Settings[launch.Limited] != ""
+	if c.isBrief && !isServed {
+		server, isServed = reportServer()
+	}
+	if isServed {
+		if exitStatus, isServed = c.runBy(server); isServed {
+			return exitStatus
 		}
 	}
 	return c.spawn()
+}
+
+func (c *command) runBy(s server) (exitStatus uintptr, served bool) {
+	if !c.isBrief {
+		return s.ask(c.argv, c.stdin, c.stdout)
+	}
+	mask := sys.SetMask(sys.AllSignals)
+	exitStatus, served = s.ask(c.argv, c.stdin, c.stdout)
+	sys.SetMask(mask)
+	return exitStatus, served
 }
 
 const (

@@ -6,6 +6,7 @@ package symbolize
 
 import (
 	"slices"
+	"syscall"
 
 	"github.com/ianlancetaylor/demangle"
 
@@ -20,12 +21,29 @@ const DebugDir = debuginfo.SystemDir
 // A Symbolizer keeps the modules that it has read. It is for one goroutine.
 type Symbolizer struct {
 	debugDirs []string
-	modules   map[string]*debuginfo.Module
+	modules   map[string]module
+}
+
+type module struct {
+	*debuginfo.Module
+	file identity
+}
+
+// An identity changes when its file does.
+type identity struct {
+	device, inode uint64
+	changed       syscall.Timespec
+}
+
+func identityOf(path string) identity {
+	var stat syscall.Stat_t
+	syscall.Stat(path, &stat)
+	return identity{stat.Dev, stat.Ino, stat.Ctim}
 }
 
 // New returns a Symbolizer that looks for separate debug files in the given folders.
 func New(debugDirs ...string) *Symbolizer {
-	return &Symbolizer{debugDirs, map[string]*debuginfo.Module{}}
+	return &Symbolizer{debugDirs, map[string]module{}}
 }
 
 // Close closes the modules.
@@ -36,11 +54,21 @@ func (s *Symbolizer) Close() {
 	clear(s.modules)
 }
 
-func (s *Symbolizer) module(path string) *debuginfo.Module {
-	if s.modules[path] == nil {
-		s.modules[path] = debuginfo.Open(path, s.debugDirs...)
+// Refresh forgets the modules whose files have changed since they were read.
+func (s *Symbolizer) Refresh() {
+	for path, m := range s.modules {
+		if m.file != identityOf(path) {
+			m.Close()
+			delete(s.modules, path)
+		}
 	}
-	return s.modules[path]
+}
+
+func (s *Symbolizer) module(path string) *debuginfo.Module {
+	if s.modules[path].Module == nil {
+		s.modules[path] = module{file: identityOf(path), Module: debuginfo.Open(path, s.debugDirs...)}
+	}
+	return s.modules[path].Module
 }
 
 // Resolve returns the functions at a link-time address of a module, innermost first. There is
